@@ -1,0 +1,129 @@
+"""The run record: schema 10, with casegate's own facts under `casegate`."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from gate.cases import Case, is_score, settle
+from gate.errors import Refusal
+from gate.files import MAX_CASES, validating
+from gate.redact import redact_cases
+
+SCHEMA = 10
+OLDEST_SCHEMA = 9
+FORMAT = 1  # of everything under `casegate`, in runs and baselines
+
+# trial, calibration: the whole suite. confirmation, appeal: more evidence on a doubt. history: for a promotion.
+Role = Literal["trial", "calibration", "confirmation", "appeal", "history"]
+
+
+@dataclass
+class Candidate:
+    agent: str | None = None
+    model: str | None = None
+    recipe_git_commit_sha: str | None = None
+    recipe_git_dirty: bool | None = None
+
+
+@dataclass
+class Result:
+    cases: list[Case]
+    completion_reason: str | None = None
+    retries: Any = None
+
+
+@dataclass
+class Stamp:
+    """How a run came to be."""
+
+    format: int = FORMAT
+    suite: str | None = None
+    runner: str | None = None
+    role: Role = "trial"
+    launch: str | None = None  # shared by the records of one start of the runner, and by what mends them
+    batch: str | None = None  # shared by the launches that answer one request for more evidence
+    revision: int = 0  # a record that mends a launch's incomplete cases replaces the lower revisions
+    digest: str | None = None  # of everything that defines the measurement
+    setting: str | None = None  # the part of it that is not in git: agent, arguments and `env`
+    own_files: str | None = None  # the part of it that is the suite's own files
+    fresh: Literal["drift", "release"] | None = None  # measured anew on purpose; earlier runs are not pooled with it
+    shard: tuple[int, int] | None = None
+    partial: bool = False
+    ad_hoc: bool = False  # run with arguments that the config does not hold
+    untrusted: bool = False  # made by a fork's code, or changed under the runner's feet
+    replay: bool = False
+    method: str | None = None
+    crashed: bool = False
+    interrupted: bool = False  # ended early by a signal or the timeout
+    lists_all: bool = False
+    problems: list[str] = field(default_factory=list)
+    # In a baseline only:
+    runs: list[str] = field(default_factory=list)
+    trials: int | None = None  # the length of a full history; set by calibration alone
+    spent: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    schema_version: int
+    result: Result
+    id: str | None = None
+    status: str | None = "completed"
+    started_at: str | None = None
+    completed_at: str | None = None
+    candidate: Candidate = field(default_factory=Candidate)
+    trial: dict[str, int] | None = None
+    casegate: Stamp = field(default_factory=Stamp)
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.result.cases
+
+
+@cache
+def adapter() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)
+
+
+def is_record(document: dict[str, Any]) -> bool:
+    return "schema_version" in document and "result" in document
+
+
+def parse_run(document: dict[str, Any], name: object) -> Run:
+    """The one way in for cases from any source, so all are validated, settled and redacted alike."""
+    _check_versions(document, name)
+    result = document.get("result")
+    if isinstance(result, dict) and isinstance(cases := result.get("cases"), list) and len(cases) > MAX_CASES:
+        raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
+    with validating(name, "Repair that field or write the file again."):
+        run = adapter().validate_python({key: value for key, value in document.items() if value is not None})
+    for case in run.cases:
+        settle(case)
+        if "history" in case and not all(map(is_score, case["history"])):
+            raise Refusal(f"{name}: a history holds something other than scores from 0 to 1. Calibrate again.")
+    redact_cases(run.cases)
+    if run.status != "completed" and not run.casegate.crashed:
+        run.casegate.crashed = True
+        run.casegate.problems.append("The runner did not finish.")
+    return run
+
+
+def _check_versions(document: dict[str, Any], name: object) -> None:
+    schema = document.get("schema_version")
+    stamp = document.get("casegate")
+    own = stamp.get("format", FORMAT) if isinstance(stamp, dict) else FORMAT
+    if not isinstance(schema, int) or schema < OLDEST_SCHEMA:
+        raise Refusal(
+            f"{name} is not schema {OLDEST_SCHEMA} or {SCHEMA}, the ones casegate reads. Run the suite again."
+        )
+    if schema > SCHEMA:
+        raise Refusal(f"{name} is schema {schema}, newer than the {SCHEMA} that this casegate reads. Upgrade casegate.")
+    if own != FORMAT:
+        raise Refusal(f"{name} is in a newer casegate format than {FORMAT}, which this one reads. Upgrade casegate.")
+
+
+def as_document(run: Run) -> dict[str, Any]:
+    document: dict[str, Any] = adapter().dump_python(run, exclude_none=True, warnings=False)
+    return document

@@ -1,0 +1,71 @@
+"""Takes secrets out of text, before anything escapes or cuts it."""
+
+import os
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gate.cases import Case
+
+MASK = "[redacted]"
+SHORTEST_SECRET = 6  # a shorter value, such as "1" or "true", would blank out ordinary words
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL)S?(?![A-Z])|(^|_)(PAT|PASS)$", re.IGNORECASE)
+# Each shape starts with its key, so a quick substring search rules most text out.
+_SHAPES = {
+    "sk-": r"(?<![A-Za-z0-9]sk-)(?:(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[\w-]*?[A-Za-z0-9]{20}[\w-]*)",
+    "sk_live_": r"\w{16,}",
+    "github_pat_": r"\w{20,}",
+    **{f"gh{kind}_": r"\w{20,}" for kind in "pousr"},
+    "glpat-": r"[\w-]{20,}",
+    "AKIA": r"[A-Z0-9]{16}",
+    "ASIA": r"[A-Z0-9]{16}",
+    "AIza": r"[\w-]{35}",
+    "hf_": r"[A-Za-z0-9]{30,}",
+    "gsk_": r"[A-Za-z0-9]{30,}",
+    "xai-": r"[A-Za-z0-9]{30,}",
+    "npm_": r"[A-Za-z0-9]{30,}",
+    "xox": r"[abeprs]-[\w-]{10,}",
+    "eyJ": r"[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]+",
+    "Bearer ": r"[\w.~+/=-]{20,}",
+    "-----BEGIN ": r"[A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
+}
+
+
+@cache
+def secret_values() -> list[str]:
+    """Longest first, so that a secret which holds another is masked whole."""
+    values = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    values |= {line.strip() for value in values for line in value.splitlines() if len(line) >= 16}
+    values |= {value.encode("unicode_escape").decode().replace('"', '\\"') for value in values}
+    return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
+
+
+def redact(text: str) -> str:
+    for value in secret_values():
+        text = text.replace(value, MASK)
+    for start, rest in _SHAPES.items():
+        if start in text:
+            text = re.sub(re.escape(start) + rest, MASK, text)
+    return text
+
+
+def redact_cases(cases: "list[Case]") -> None:
+    from pydantic_core import to_json
+
+    # One search of many cases at a time is far quicker than one a field, and nearly always finds nothing.
+    for start in range(0, len(cases), 1000):
+        text = to_json(cases[start : start + 1000]).decode()
+        if redact(text) != text:
+            cases[start : start + 1000] = _redact_within(cases[start : start + 1000])
+
+
+def _redact_within(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, list):
+        return [_redact_within(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _redact_within(item) for key, item in value.items()}
+    return value
