@@ -1,0 +1,25 @@
+"""Finds the runners: every module here but `protocol` and those that start with an underscore."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import cast
+
+from gate.errors import Refusal
+from gate.runners.protocol import Runner
+
+
+def names() -> list[str]:
+    modules = (module.name for module in pkgutil.iter_modules(__path__))
+    return sorted(name.replace("_", "-") for name in modules if name != "protocol" and not name.startswith("_"))
+
+
+def load(name: str) -> Runner:
+    if name not in names():
+        raise Refusal(f"There is no runner named {name!r}. Choose one of: {', '.join(names())}.")
+    return cast(Runner, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
+
+
+def infer(root: Path, path: str) -> str | None:
+    sureness, name = max((load(name).recognise(root, path), name) for name in names())
+    return name if sureness else None

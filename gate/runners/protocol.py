@@ -1,0 +1,100 @@
+"""What a runner module provides, and what it is given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from gate.cases import Case
+from gate.errors import Refusal
+from gate.files import parse_json, read_text
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str] | str  # a string goes to the shell; only a user's own words may be one
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: Path | None = None  # the repository root unless given
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of a runner."""
+
+    root: Path  # the repository, absolute
+    path: str  # the suite's folder or file, from the root
+    out: Path  # a new, empty, absolute folder for whatever the runner writes
+    capture: Callable[[Command], str]  # runs a helper such as a listing and gives its standard output
+    command: str | None = None  # the suite's `command`; a native runner takes it in place of its executable
+    args: Sequence[str] = ()
+    agent: str | None = None
+    trial: int = 1
+    shard: tuple[int, int] | None = None  # (I, N), from 1
+    retry_errors: int = 0  # for a runner whose own tool retries; casegate retries for the others
+    # Only these cases, each that many times. A runner may give fewer (it is launched again) but never pays for more.
+    wanted: Mapping[str, int] | None = None
+    known: Mapping[str, Case] = field(default_factory=dict)  # wanted cases as last seen, for `selector` and `file`
+
+
+@dataclass
+class Source:
+    """A runner's result file or folder."""
+
+    path: Path
+    root: Path  # the repository, which ids are relative to
+    launch: Launch | None = None  # None when the results were handed over
+    exit_code: int | None = None  # negative after a signal
+
+    @cached_property
+    def text(self) -> str:
+        return read_text(self.path)
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The file's JSON object, parsed once for all runners; empty when it is anything else."""
+        try:
+            parsed = parse_json(self.text, self.path) if self.path.is_file() else None
+        except Refusal:
+            return {}
+        return parsed if isinstance(parsed, dict) else {}
+
+
+@dataclass
+class Reading:
+    """What a runner reported. The caller validates, settles and redacts the cases, and finds duplicate ids."""
+
+    cases: list[Case]
+    problems: list[str] = field(default_factory=list)  # faults of the whole suite; any one blocks
+    crashed: bool = False  # cases may be lost, so one that is missing is incomplete rather than removed
+    lists_all: bool = False  # every planned case is in `cases`, even if it never ran
+    model: str | None = None
+    agent: str | None = None
+    method: str | None = None  # another way of measuring, such as "fresh-steps"; runs that differ are not compared
+    replay: bool = False  # can be compared and viewed, never gated on or promoted
+    hosted_commit: str | None = None  # what a hosted run measured, in place of the working tree
+    retries: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Runner(Protocol):
+    """A module in this package. Its name, with hyphens for underscores, is the runner's name."""
+
+    FORMAT: str  # its result format, in a few words, for the list of known formats
+    EXPECTS: str  # what a suite's path must hold, to finish "expected ..."
+    SELECTS: bool  # whether it can run chosen cases only
+    TOOLCHAIN: str  # "python", "node", "docker" or "any"; `init` picks the action and the set-up by it
+
+    def recognise(self, root: Path, path: str) -> int:
+        """How surely the path holds its kind of suite: 0 for not at all. The surest runner is chosen."""
+
+    def command(self, launch: Launch) -> Command | None:
+        """How to run the suite so that it writes under `launch.out`; None when a shard has no cases."""
+
+    def claims(self, source: Source) -> bool:
+        """Whether handed-over results are in its format."""
+
+    def read(self, source: Source) -> Reading:
+        """After a launch, `source.path` is `launch.out`, which may be empty. May raise on malformed input."""
+
+    def viewer(self, path: Path) -> Command | None:
+        """The runner's own viewer for a launch's `out` folder."""
