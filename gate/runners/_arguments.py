@@ -1,0 +1,41 @@
+"""Building a runner's command line around the suite's own `command` and `args`."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+from gate.errors import Refusal
+from gate.runners.protocol import Launch
+
+
+def executable(launch: Launch, *default: str) -> list[str]:
+    try:
+        return shlex.split(launch.command or "") or list(default)
+    except ValueError as error:
+        raise Refusal(f"The `command` of the suite at {launch.path} cannot be split into words: {error}.") from error
+
+
+def take(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]:
+    """The values of an option that has these names, and the other arguments."""
+    values, others = [], []
+    remaining = iter(args)
+    for arg in remaining:
+        name, equals, value = arg.partition("=")
+        if name in names:
+            values.append(value if equals else next(remaining, ""))
+        else:
+            others.append(arg)
+    return values, others
+
+
+def has(args: Sequence[str], *names: str) -> bool:
+    return any(arg.partition("=")[0] in names for arg in args)
+
+
+def js_literal(text: str) -> str:
+    """A JavaScript pattern for exactly this text."""
+    return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    return f"^(?:{'|'.join(patterns)})$"
