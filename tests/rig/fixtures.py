@@ -1,0 +1,12 @@
+"""The `world` fixture. Import it into a conftest.py."""
+
+import pytest
+
+from tests.rig.world import World
+
+
+@pytest.fixture
+def world(tmp_path):
+    """An empty repository on the loopback GitHub. The test fails if GitHub would have rejected a request."""
+    with World(tmp_path / "world") as world:
+        yield world
