@@ -1,8 +1,11 @@
 """Building a runner's command line around the suite's own `command` and `args`."""
 
+import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from gate.errors import Refusal
 from gate.runners.protocol import Launch
@@ -13,6 +16,24 @@ def executable(launch: Launch, *default: str) -> list[str]:
         return shlex.split(launch.command or "") or list(default)
     except ValueError as error:
         raise Refusal(f"The `command` of the suite at {launch.path} cannot be split into words: {error}.") from error
+
+
+def node_tool(launch: Launch, name: str) -> tuple[list[str], dict[str, str]]:
+    """The project's own copy of a tool, with the PATH that npx would give it; else the one on PATH."""
+    suite = launch.root / launch.path
+    for folder in (suite, *suite.parents):
+        scripts = folder / "node_modules" / ".bin"
+        if local := shutil.which(name, path=scripts):
+            return executable(launch, local), prepend("PATH", scripts)
+    return executable(launch, name), {}
+
+
+def prepend(variable: str, folder: Path) -> dict[str, str]:
+    return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
+
+
+def suite_argument(launch: Launch) -> str:
+    return f"./{launch.path}" if launch.path.startswith("-") else launch.path
 
 
 def take(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]:

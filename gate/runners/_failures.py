@@ -27,10 +27,15 @@ def kind_of(message: str, default: str = "Error") -> str:
     return named[1] if named else default
 
 
-def failed(case: Case, kind: str, message: str) -> Case:
-    """Marks a case that an exception ended."""
+def is_transient(kind: str, message: str) -> bool:
     summary = f"{kind} {headline(message)}"
-    if _TRANSIENT.search(summary) and not _LASTING.search(summary):
+    return bool(_TRANSIENT.search(summary)) and not _LASTING.search(summary)
+
+
+def failed(case: Case, message: str, kind: str | None = None, *, after_low_score: bool = False) -> Case:
+    """Marks a case that an exception ended. One that had already failed is not retried, which would re-roll it."""
+    kind = kind or kind_of(message)
+    if is_transient(kind, message) and not after_low_score:
         case["retryable"] = True
     return broken(case, kind, message)
 

@@ -1,10 +1,14 @@
 """Looking through a suite's files, and naming them the same way in every checkout."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
+from typing import Any
+
+from gate.files import parse_json, read_text
 
 _FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__", "eval-runs"}
 _MAX_FOLDERS = 2_000
@@ -35,6 +39,14 @@ def peek(path: Path) -> bytes:
             return stream.read(_MAX_PEEK_BYTES)
     except OSError:
         return b""
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def any_holds(files: Iterable[Path], pattern: bytes) -> bool:
+    return any(re.search(pattern, peek(file)) for file in files)
 
 
 def folders_up(root: Path, path: str) -> list[Path]:

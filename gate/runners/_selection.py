@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gate.errors import Refusal
-from gate.files import parse_json, read_text, write_whole
+from gate.files import write_whole
+from gate.runners._paths import read_json
 from gate.runners.protocol import Launch
 
 # Linux allows one argument 128 KiB and Windows a whole command line 32 KiB; half is left for escaping.
 MAX_NAME_BYTES = 12_000 if os.name == "nt" else 60_000
-_PLAN = "casegate-plan.json"
+PLAN = "casegate-plan.json"
 
 
 def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
@@ -47,10 +48,10 @@ def batch(wanted: Mapping[str, int]) -> tuple[list[str], int]:
 
 def save_plan(launch: Launch, plan: Mapping[str, Any]) -> None:
     """Leaves what `command` decided where `read` will find it."""
-    write_whole(launch.out / _PLAN, json.dumps(plan))
+    write_whole(launch.out / PLAN, json.dumps(plan))
 
 
 def load_plan(launch: Launch | None) -> dict[str, Any]:
-    if launch is None or not (path := launch.out / _PLAN).is_file():
+    if launch is None or not (path := launch.out / PLAN).is_file():
         return {}
-    return dict(parse_json(read_text(path), path))
+    return dict(read_json(path))

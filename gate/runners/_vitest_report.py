@@ -8,11 +8,12 @@ from typing import Any
 
 from gate.cases import SKIPPED, Case, Score, broken, is_score
 from gate.runners._failures import cached, failed, headline, kind_of
+from gate.runners._measures import judges, set_usage, tokens
 from gate.runners._paths import base_name, in_repository
 from gate.runners.protocol import Reading
 
 SEPARATOR = " > "
-_BELOW_THRESHOLD = re.compile(r"(?:Assertion)?Error: Score: (\S+)(?: \(\w\))? below threshold: (\S+)")
+BELOW_THRESHOLD = re.compile(r"(?:Assertion)?Error: Score: (\S+)(?: \(\w\))? below threshold: (\S+)")
 _NOT_RUN = ("skipped", "todo", "disabled")
 
 Suite = tuple[str, ...]  # a file, then the titles of the describe blocks down to this one
@@ -98,46 +99,34 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
     meta = test.get("meta") or {}
     evaluation = meta.get("eval") or {}
     run = (meta.get("harness") or {}).get("run") or {}
-    case["scores"] = [
-        {"name": judge.get("name") or "judge", "score": judge.get("score"), "reasoning": _rationale(judge)}
+    case["scores"] = scores = judges(
+        (judge.get("name") or "judge", judge.get("score"), (judge.get("metadata") or {}).get("rationale"))
         for judge in evaluation.get("scores") or ()
-    ]
+    )
     case["output"] = evaluation.get("output", run.get("output"))
     usage = run.get("usage") or {}
-    if usage:
-        cost = (usage.get("metadata") or {}).get("costUsd", usage.get("estimatedCost"))
-        case["usage"] = {
-            "agent": {
-                "input_tokens": usage.get("inputTokens"),
-                "output_tokens": usage.get("outputTokens"),
-                "cost_usd": cost if isinstance(cost, int | float) else None,
-            }
-        }
+    cost = (usage.get("metadata") or {}).get("costUsd", usage.get("estimatedCost"))
+    set_usage(case, tokens([{**usage, "cost": cost}], "inputTokens", "outputTokens", "cost"))
     messages = test.get("failureMessages") or []
-    thrown = [message for message in messages if not _BELOW_THRESHOLD.match(message)]
+    thrown = [message for message in messages if not BELOW_THRESHOLD.match(message)]
     if test["status"] not in ("passed", "failed"):
         broken(case, "Unfinished", "Vitest's worker ended before this case did.")
     elif test["status"] == "failed" and (thrown or not messages):
-        _thrown(case, thrown[0] if thrown else "The test failed with no message.")
+        _thrown(case, thrown[0] if thrown else "The test failed with no message.", len(thrown) < len(messages))
     elif _replayed(run):
         cached(case, "Run vitest with VITEST_EVALS_REPLAY_MODE=off.")
-    elif case["scores"] and all(is_score(judge["score"]) for judge in case["scores"]):
+    elif scores and all(is_score(judge["score"]) for judge in scores):
         _account_for_thresholds(case, test, bool(evaluation.get("thresholdFailed")))
     model: str | None = usage.get("model")
     return model
 
 
-def _rationale(judge: dict[str, Any]) -> str | None:
-    rationale = (judge.get("metadata") or {}).get("rationale")
-    return None if rationale is None else str(rationale)
-
-
-def _thrown(case: Case, message: str) -> None:
+def _thrown(case: Case, message: str, after_low_score: bool) -> None:
     kind = kind_of(message)
     if headline(message) == "Error: STACK_TRACE_ERROR":
         broken(case, "TestTimeoutError", "The test timed out. Raise `testTimeout` if it needs longer.")
     else:
-        failed(case, "AssertionFailure" if kind == "AssertionError" else kind, message)
+        failed(case, message, "AssertionFailure" if kind == "AssertionError" else kind, after_low_score=after_low_score)
 
 
 def _replayed(run: dict[str, Any]) -> bool:
@@ -149,16 +138,16 @@ def _replayed(run: dict[str, Any]) -> bool:
 
 def _account_for_thresholds(case: Case, test: dict[str, Any], threshold_failed: bool) -> None:
     """Corrects the cases whose recorded scores do not tell the story: negated judges, retries and repeats."""
-    judges = case["scores"] or []
-    misses = [match for message in test.get("failureMessages") or () if (match := _BELOW_THRESHOLD.match(message))]
+    scores = case["scores"] or []
+    misses = [match for message in test.get("failureMessages") or () if (match := BELOW_THRESHOLD.match(message))]
     if test["status"] == "failed":
         case["cut_short"] = True
     if threshold_failed and test["status"] == "passed":
-        _invert(case, [judge for judge in judges if judge["score"] != 1])
+        _invert(case, [judge for judge in scores if judge["score"] != 1])
     elif misses and not threshold_failed:
         score, threshold = map(float, misses[0].groups())
         if score >= threshold and test["status"] == "failed":
-            _invert(case, [judge for judge in judges if f"\n{judge['name']} [" in misses[0].string])
+            _invert(case, [judge for judge in scores if f"\n{judge['name']} [" in misses[0].string])
         else:
             # Only the last attempt's judges are recorded, but a retry must not replace the attempt that failed.
             first = score if score < threshold else 1 - score

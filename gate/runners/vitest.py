@@ -9,9 +9,9 @@ from typing import Any
 from gate.cases import SKIPPED
 from gate.errors import Refusal
 from gate.files import parse_json, read_text, write_whole
-from gate.runners._arguments import any_of, executable, has, js_literal, take
+from gate.runners._arguments import any_of, has, js_literal, node_tool, take
 from gate.runners._failures import no_results
-from gate.runners._paths import folders_up, peek, suite_files
+from gate.runners._paths import folders_up, peek, read_json, suite_files
 from gate.runners._selection import batch, load_plan, save_plan, share_in_one_argument
 from gate.runners._vitest_report import SEPARATOR, case_id, case_name, read_report
 from gate.runners.protocol import Command, Launch, Reading, Source
@@ -23,7 +23,7 @@ TOOLCHAIN = "node"
 
 _REPORT = "vitest.json"
 _JOURNAL = "journal.jsonl"
-_ENV = {"VITEST_EVALS_REPLAY_MODE": "off", "NO_UPDATE_NOTIFIER": "1"}
+ENV = {"VITEST_EVALS_REPLAY_MODE": "off"}
 
 # The JSON report leaves out unhandled errors, and a run that is killed writes none.
 _JOURNAL_REPORTER = """\
@@ -75,16 +75,15 @@ def command(launch: Launch) -> Command | None:
 
 
 def _vitest(launch: Launch, *args: str) -> Command:
-    start = executable(launch, "npx", "--no-install", "vitest")
-    if launch.command:
-        return Command([*(start[:-1] if start[-1] == "run" else start), *args], _ENV)
-    if not has(args, "-c", "--config", "-r", "--root"):
+    start, path = node_tool(launch, "vitest")
+    argv, env = [*(start[:-1] if start[-1] == "run" else start), *args], ENV | path
+    if not launch.command and not has(args, "-c", "--config", "-r", "--root"):
         for folder in folders_up(launch.root, launch.path):
             if for_evals := sorted(folder.glob("vitest.eval*.config.*")):
-                return Command([*start, *args, f"--config={for_evals[0]}"], _ENV, folder)
+                return Command([*argv, f"--config={for_evals[0]}"], env, folder)
             if any(folder.glob("vite*.config.*")):
-                return Command([*start, *args], _ENV, folder)
-    return Command([*start, *args], _ENV)
+                return Command(argv, env, folder)
+    return Command(argv, env)
 
 
 def _as_filter(path: Path) -> str:
@@ -103,7 +102,7 @@ def _listing(launch: Launch, files: Iterable[str]) -> dict[str, set[str]]:
     if not path.is_file():
         raise Refusal(f"vitest could not list the cases at {launch.path}. Run `vitest list` there to see why.")
     names = defaultdict(set)
-    for test in parse_json(read_text(path), path):
+    for test in read_json(path):
         names[test["file"]].add(case_name([test["name"]]))
     return names
 
@@ -152,7 +151,7 @@ def read(source: Source) -> Reading:
         return read_report(source.document, source.root)
     journal = _journal(source.path / _JOURNAL)
     if (path := source.path / _REPORT).is_file():
-        report = parse_json(read_text(path), path)
+        report = read_json(path)
         reading = read_report(report, source.root)
         reading.problems += [f"Unhandled error: {entry['unhandled']}" for entry in journal if "unhandled" in entry][:5]
         if source.exit_code and report.get("success") and not reading.problems:
@@ -196,4 +195,4 @@ def _within(file: Path, suite: Path) -> bool:
 
 
 def viewer(path: Path) -> Command:
-    return Command(["npx", "--no-install", "vitest-evals", "serve", str(path / _REPORT)], _ENV)
+    return Command(["npx", "--no-install", "vitest-evals", "serve", str(path / _REPORT)])

@@ -1,0 +1,10 @@
+#!/bin/sh
+# SANDBOX is set by the example's own environment; in a container it is empty.
+reply="$SANDBOX/logs/agent/reply.txt"
+if grep -q "2 days" "$reply" && grep -q "tracking" "$reply"; then
+  reward=1
+else
+  reward=0
+  echo "The reply must state: 2 days, tracking."
+fi
+echo "$reward" > "$SANDBOX/logs/verifier/reward.txt"

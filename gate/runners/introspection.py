@@ -1,0 +1,95 @@
+"""Introspection's CLI, which runs a Recipe's vitest or Harbor suite and writes a run record of its own."""
+
+import re
+from pathlib import Path
+
+from gate.errors import Refusal
+from gate.records import parse_run
+from gate.runners import harbor, vitest
+from gate.runners._arguments import executable, has, suite_argument, take
+from gate.runners._failures import no_results
+from gate.runners._paths import folders_up, peek, read_json
+from gate.runners.protocol import Command, Launch, Reading, Source
+
+FORMAT = "the run.json of `introspection eval run`"
+EXPECTS = "a Recipe's vitest suite (*.eval.ts) or Harbor tasks (folders with a task.toml)"
+SELECTS = False
+TOOLCHAIN = "node"
+
+_RUNS = "runs"
+
+
+def recognise(root: Path, path: str) -> int:
+    in_recipe = any(map(_holds_recipe, folders_up(root, path)))
+    return 50 if in_recipe and max(vitest.recognise(root, path), harbor.recognise(root, path)) >= 10 else 0
+
+
+def _holds_recipe(folder: Path) -> bool:
+    """A Runtime manifest, or a Pi package that declares agents."""
+    return any(folder.glob(".introspection/*.y*ml")) or bool(
+        re.search(rb'"pi"\s*:\s*\{', peek(folder / "package.json")) and any(folder.glob("agents/*.y*ml"))
+    )
+
+
+def command(launch: Launch) -> Command:
+    if launch.shard or launch.wanted is not None:
+        raise Refusal("`introspection eval run` cannot run part of a suite. Run it whole, or split it into suites.")
+    start = [*executable(launch, "introspection"), "eval", "run"]
+    argv = [*start, "-p", suite_argument(launch)]
+    args = list(launch.args)
+    if launch.agent:
+        argv += ["--agent", launch.agent]
+        args = take(args, "--agent")[1]
+    if launch.retry_errors and not has(args, "--retry-errors", "--from-conversation") and _can_retry(launch, start):
+        argv += ["--retry-errors", str(launch.retry_errors)]
+    return Command([*argv, *args], _env(launch.out))
+
+
+def _env(out: Path) -> dict[str, str]:
+    return {"INTROSPECTION_EVAL_RUNS_DIR": str(out / _RUNS), "DO_NOT_TRACK": "1", **harbor.ENV, **vitest.ENV}
+
+
+def _can_retry(launch: Launch, start: list[str]) -> bool:
+    """Harbor suites can. For the others, the option's help says whether it is limited to Harbor."""
+    if harbor.recognise(launch.root, launch.path):
+        return True
+    try:
+        usage = launch.capture(Command([*start, "--help"], _env(launch.out / "help")))
+    except Refusal:
+        return True  # the run itself will report what is wrong with the CLI
+    about = re.search(r"^\s*--retry-errors(.*?)(?=^\s*-|\Z)", usage, re.MULTILINE | re.DOTALL)
+    words = about[1].lower() if about else ""
+    return not re.search("harbor|container", words) or bool(re.search("vitest|local", words))
+
+
+def claims(source: Source) -> bool:
+    return False  # a run record needs no runner to read it
+
+
+def read(source: Source) -> Reading:
+    runs = [parse_run(read_json(path), path) for path in sorted(source.path.glob(f"{_RUNS}/*/run.json"))]
+    if not runs:
+        return no_results("`introspection eval run`", source)
+    runs.sort(key=lambda run: (run.trial or {}).get("index", 0))
+    candidate = runs[0].candidate
+    reading = Reading([], model=candidate.model, agent=candidate.agent)
+    for repeat, run in enumerate(runs):
+        for case in run.cases:
+            case["repeat"] = repeat
+        reading.cases += run.cases
+        reading.problems += run.casegate.problems
+        reading.crashed |= run.casegate.crashed
+        reading.retries += run.result.retries or []
+    args = source.launch.args if source.launch else ()
+    reading.method = "fresh-steps" if has(args, "--fresh-steps") else None
+    reading.replay = has(args, "--from-conversation")
+    if commits := take(args, "--commit-sha")[0]:
+        recorded = candidate.recipe_git_commit_sha or ""
+        reading.hosted_commit = recorded if recorded.startswith(commits[-1]) else commits[-1]
+    elif versions := take(args, "--runtime-version")[0]:
+        reading.hosted_commit = f"runtime-version:{versions[-1]}"
+    return reading
+
+
+def viewer(path: Path) -> Command:
+    return Command(["introspection", "eval", "view"], _env(path))
