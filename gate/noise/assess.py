@@ -54,7 +54,8 @@ def assess(
     A history keeps its trials in run order, which shows how far whole runs move together.
     """
     trials = trials_by_case(history, rounds)
-    test = CaseTest.of_suite(history, rounds[0] if rounds else {})
+    first = rounds[0] if rounds else {}
+    test = CaseTest.of_suite(history, first)
     drops: dict[str, Reading] = {}
     rises: dict[str, Reading] = {}
     for case, scores in trials.items():
@@ -69,15 +70,16 @@ def assess(
     suite = read_suite(history, unnamed, tolerance)
 
     batch = Batch(trials, spare, launches)
-    batch.add_cases(drops, at_once=test.deterministic)
+    batch.add_cases(drops, deterministic=test.deterministic)
     if suite.in_doubt and not (test.deterministic and batch.wanted):
         batch.add_suite_trial()
     if seek_improvements:
-        batch.add_cases({case: rise for case, rise in rises.items() if rise.beyond_history}, at_once=test.deterministic)
+        batch.add_cases(rises, deterministic=test.deterministic)
 
     cases = {case: Finding("held" if case in trials else "unsettled", None) for case in history}
     for case, drop in drops.items():
-        cases[case] = Finding("dropped" if drop.confirmed else "unsettled" if drop.needed else "flaky", drop.p_value)
+        unsettled = test.must_settle(history[case], first.get(case, ()), drop)
+        cases[case] = Finding("dropped" if drop.confirmed else "unsettled" if unsettled else "flaky", drop.p_value)
     # With no budget to repeat a rise, a deterministic suite is promoted as one without history would be.
     on_trust = seek_improvements and test.deterministic and not batch.wanted
     for case, rise in rises.items():

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import ceil
 
-from gate.noise.case import MOST_TRIALS, Reading
+from gate.noise.case import MOST_TRIALS, REPEATS, Reading
 from gate.noise.scores import Scores
 from gate.noise.suite import QUORUM, whole_trials
 
@@ -18,21 +17,25 @@ class Batch:
     launches: int
     wanted: dict[str, int] = field(default_factory=dict)
 
-    def add_cases(self, readings: Mapping[str, Reading], *, at_once: bool) -> None:
+    def add_cases(self, readings: Mapping[str, Reading], *, deterministic: bool) -> None:
         """Double the trials of each case in doubt, strongest evidence first: most noise is cleared by one more."""
-        doubts = sorted((reading.p_value, case) for case, reading in readings.items() if reading.needed)
-        for _, case in doubts:
-            had, needed = len(self.trials[case]), readings[case].needed
-            on_schedule = needed if at_once else ceil(needed / 2 ** max(0, self.launches - 1))
-            self._raise_to(case, min(needed, MOST_TRIALS, max(2 * had, on_schedule)))
+        for _, case in sorted((reading.p_value, case) for case, reading in readings.items() if reading.in_doubt):
+            had = len(self.trials[case])
+            if deterministic and had < REPEATS:
+                self._raise_to(case, REPEATS)
+            else:
+                self._raise_to(case, MOST_TRIALS if self.launches == 1 else min(MOST_TRIALS, 2 * had))
 
     def add_suite_trial(self) -> None:
-        """Bring every case up to one more trial of the suite, if enough of them can be paid for."""
+        """Bring every case up to one more trial of the suite, or enough of them to count as one."""
         depth = whole_trials(self.trials) + 1
-        behind = [case for case in sorted(self.trials) if self._planned(case) < depth]
-        cost = sum(depth - self._planned(case) for case in behind)
-        if cost - self.spare < (1 - QUORUM) * len(self.trials):
-            for case in behind:
+        # The cases already in this batch may need to double again, and would block if they could not.
+        reserve = sum(map(self._planned, self.wanted)) if self.launches > 1 else 0
+        behind = {case: gap for case in sorted(self.trials) if (gap := depth - self._planned(case)) > 0}
+        if sum(behind.values()) - (self.spare - reserve) >= (1 - QUORUM) * len(self.trials):
+            return
+        for case, gap in behind.items():
+            if gap <= self.spare - reserve:
                 self._raise_to(case, depth)
 
     def _planned(self, case: str) -> int:

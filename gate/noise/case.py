@@ -2,26 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from math import sqrt
 
-from gate.noise.ranks import Tally, chance_so_low, extended, tally, trial_count
-from gate.noise.scores import ROUNDING, Scores, mean, varies
+from gate.noise.ranks import chance_so_low, extended, tally
+from gate.noise.scores import ROUNDING, Scores, is_pass_fail, mean, pooled_variance, varies
 
-FALSE_ALARMS = 0.005  # per check, shared by all cases
-MOST_TRIALS = 32  # five doublings, one for each launch after the first
+FALSE_ALARMS = 0.005  # per check, shared equally by the cases that vary
+# Looking again after each batch gives noise more chances. The coarseness of pass/fail p-values more than pays for
+# that; graded scores pay with a level this many times lower.
+REPEATED_LOOKS = 3
+NEARLY_CONFIRMED = 10  # times the level
+
+MOST_TRIALS = 40  # confirms the break of a case that passed 7 of 10, among 4,000 cases that vary
 REPEATS = 4  # identical trials that confirm a change in a deterministic suite; the default budget always covers them
 
-# The p-values that earn a rerun. One failure of a case that passed 7 of 10 has p = 0.36, and may be a total break.
-SUSPECT = 0.1
-SUSPECT_IF_HALVED = 0.4
+# What earns a rerun. The p-value is divided by the number of trials: a real drop keeps gaining evidence.
+SUSPECT_P_VALUE = 0.4  # one failure of a case that passed 7 of 10 has p = 0.36, and may be a total break
+SUSPECT_ERRORS = 3
 
 
 @dataclass(frozen=True)
 class Reading:
     p_value: float
     confirmed: bool = False
-    needed: int = 0  # while in doubt, the trials in all that should settle it
-    beyond_history: bool = False  # every trial lies outside the history's range
+    in_doubt: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,26 +42,36 @@ class CaseTest:
     def drop(self, history: Sequence[float], trials: Sequence[float]) -> Reading:
         counts = tally(history, trials)
         p_value = chance_so_low(counts)
-        beyond_history = max(trials) < min(history) - ROUNDING
-        if self.deterministic and not varies(trials):
-            repeated = len(trials) >= REPEATS
-            return Reading(p_value, repeated, 0 if repeated else REPEATS, beyond_history)
-        if p_value <= self.level:
+        below_history = max(trials) < min(history)
+        if self.deterministic and below_history and not varies(trials):
+            return Reading(p_value, confirmed=len(trials) >= REPEATS, in_doubt=len(trials) < REPEATS)
+        level = self.level if is_pass_fail([*history, *trials]) else self.level / REPEATED_LOOKS
+        if p_value <= level:
             return Reading(p_value, confirmed=True)
-        suspect = p_value <= (SUSPECT_IF_HALVED if mean(trials) < mean(history) / 2 else SUSPECT)
-        needed = _trials_to_confirm(counts, self.level) if suspect or beyond_history else 0
-        if beyond_history and not needed:
-            needed = MOST_TRIALS  # the history is too short to confirm it, yet it cannot be called noise
-        return Reading(p_value, False, needed, beyond_history)
+        if p_value > SUSPECT_P_VALUE / len(trials) or not _is_large_drop(history, trials):
+            return Reading(p_value)
+        confirmable = len(trials) < MOST_TRIALS and chance_so_low(extended(counts, MOST_TRIALS)) <= level
+        # A drop below the whole history is never called noise, even if that history is too short to confirm it.
+        return Reading(p_value, in_doubt=below_history or confirmable)
+
+    def must_settle(self, history: Sequence[float], first: Sequence[float], reading: Reading) -> bool:
+        """Does this doubt block if the budget ends here?
+
+        Every trial of a large suite casts some doubt on new cases, so a doubt that the first launch did not raise
+        has to be close to confirmed.
+        """
+        if not reading.in_doubt:
+            return False
+        return reading.p_value <= NEARLY_CONFIRMED * self.level or not first or self.drop(history, first).in_doubt
 
     def rise(self, history: Sequence[float], trials: Sequence[float]) -> Reading:
-        return self.drop([1 - score for score in history], [1 - score for score in trials])
+        """The mirror image of a drop, pursued only above the whole history: a missed rise harms no one."""
+        mirrored = self.drop([1 - score for score in history], [1 - score for score in trials])
+        return Reading(mirrored.p_value, mirrored.confirmed, mirrored.in_doubt and min(trials) > max(history))
 
 
-@lru_cache(maxsize=1 << 16)
-def _trials_to_confirm(counts: Tally, level: float) -> int:
-    """How many trials confirm the drop if they go on as they began; 0 if even the most allowed would not."""
-    if chance_so_low(extended(counts, MOST_TRIALS)) > level:
-        return 0
-    sizes = range(trial_count(counts) + 1, MOST_TRIALS + 1)
-    return next((size for size in sizes if chance_so_low(extended(counts, size)) <= level), 0)
+def _is_large_drop(history: Sequence[float], trials: Sequence[float]) -> bool:
+    """Half the score is gone, or several standard errors. Ranks alone would chase every new low of a judge."""
+    usual = sorted(history)[1:]  # one past disaster must not hide the next
+    error = sqrt(pooled_variance(usual) * (1 / len(trials) + 1 / len(history)))
+    return mean(trials) < max(mean(history) / 2, mean(usual) - SUSPECT_ERRORS * error - ROUNDING)

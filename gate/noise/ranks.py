@@ -1,6 +1,6 @@
 """The exact one-sided Wilcoxon rank-sum test, with ties. On pass/fail scores it is Fisher's exact test."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from math import comb, sqrt
@@ -10,20 +10,17 @@ from statistics import NormalDist
 # Thousands of cases share a few tallies, so results are cached by tally.
 Tally = tuple[tuple[int, int], ...]
 
-EXACT_PAIRS = 2500  # with more history-trial pairs, counting graded scores is slow and the normal curve is close
+EXACT_SCORES = 100  # with more distinct scores, counting is slow and the normal curve is close
 
 
 def tally(history: Sequence[float], trials: Sequence[float]) -> Tally:
     return tuple([(history.count(score), trials.count(score)) for score in sorted({*history, *trials})])
 
 
-def trial_count(counts: Tally) -> int:
-    return sum(new for _, new in counts)
-
-
+@lru_cache(maxsize=1 << 16)
 def extended(counts: Tally, size: int) -> Tally:
     """The tally if the trials went on as they began until there were `size` of them."""
-    trials = trial_count(counts)
+    trials = sum(new for _, new in counts)
     result, seen, placed = [], 0, 0
     for old, new in counts:
         seen += new
@@ -36,29 +33,37 @@ def extended(counts: Tally, size: int) -> Tally:
 @lru_cache(maxsize=1 << 16)
 def chance_so_low(counts: Tally) -> float:
     """The share of all ways to split these scores into history and trials in which the trials rank this low."""
-    groups, total, observed = [], 0, 0
+    history = trials = points = 0
     for old, new in counts:
-        rank = 2 * total + old + new  # the midrank, doubled to keep it whole
-        groups.append((rank, old + new))
-        observed += rank * new
-        total += old + new
-    trials = trial_count(counts)
-    if len(groups) > 2 and trials * (total - trials) > EXACT_PAIRS:
-        variance = sum(size * (rank - total) ** 2 for rank, size in groups) / (total - 1)
-        return NormalDist(trials * total, sqrt(variance * trials * (total - trials) / total)).cdf(observed + 1)
-    return _splits_up_to(groups, trials, observed) / comb(total, trials)
+        points += _points(new, tied=old, beaten=history)
+        history, trials = history + old, trials + new
+    sizes, total = [old + new for old, new in counts], history + trials
+    if len(sizes) > EXACT_SCORES:
+        ties = sum(size**3 - size for size in sizes) / (total * (total - 1))
+        return NormalDist(history * trials, sqrt(history * trials * (total + 1 - ties) / 3)).cdf(points + 1)
+    return _splits_up_to(points, sizes, history, trials) / comb(total, trials)
 
 
-def _splits_up_to(groups: Sequence[tuple[int, int]], picks: int, limit: int) -> int:
-    """Count the ways to pick from ascending (rank, size) groups with a rank sum of at most `limit`."""
-    ways = Counter({(picks, 0): 1})  # by picks left and rank sum so far
-    remaining = sum(size for _, size in groups)
-    for rank, size in groups:
-        remaining -= size
-        after: Counter[tuple[int, int]] = Counter()
-        for (left, rank_sum), count in ways.items():
-            if rank_sum + left * rank <= limit:  # later ranks are only higher
-                for taken in range(max(0, left - remaining), min(left, size) + 1):
-                    after[left - taken, rank_sum + taken * rank] += count * comb(size, taken)
-        ways = after
-    return ways.total()
+def _points(trials: int, *, tied: int, beaten: int) -> int:
+    """Mann and Whitney's U, doubled to keep it whole: a trial earns 2 for each past score it beats, 1 for a tie."""
+    return trials * (2 * beaten + tied)
+
+
+def _splits_up_to(limit: int, sizes: Sequence[int], history: int, trials: int) -> int:
+    """Count the splits of ascending groups of equal scores in which the trials earn at most `limit` points.
+
+    The counts for 0, 1, 2... points are the digits of one large integer, so that a shift adds points to them all.
+    """
+    digit = comb(history + trials, trials).bit_length() + 1
+    within_limit = (1 << digit * (limit + 1)) - 1
+    ways, seen = {0: 1}, 0  # by the number of trials among the scores seen
+    for size in sizes:
+        after: dict[int, int] = defaultdict(int)
+        for placed, counts in ways.items():
+            beaten = seen - placed
+            for new in range(max(0, size - history + beaten), min(size, trials - placed) + 1):
+                points = _points(new, tied=size - new, beaten=beaten)
+                if points <= limit:
+                    after[placed + new] += (counts * comb(size, new) << digit * points) & within_limit
+        ways, seen = after, seen + size
+    return ways[trials] % ((1 << digit) - 1)  # the sum of the digits, as in casting out nines

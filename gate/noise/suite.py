@@ -8,8 +8,8 @@ from statistics import NormalDist, median
 from gate.noise.scores import ROUNDING, Scores, mean, pooled_variance, varies
 
 # After 1, 2, 3 and 4 or more trials of the suite: the p-value that confirms a drop, and the one that buys another.
-CONFIRM = (0.001, 0.004, 0.009, 0.014)
-CONTINUE = (0.25, 0.13, 0.06, 0.0)
+CONFIRM = (0.001, 0.004, 0.01, 0.018)
+CONTINUE = (0.23, 0.13, 0.07, 0.0)
 UNSETTLED = 0.03  # blocks if the next trial is unaffordable
 
 QUORUM = 0.75  # of the cases make a trial of the suite, which leaves room for errors and the end of the budget
