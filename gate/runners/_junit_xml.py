@@ -65,6 +65,9 @@ def read_tests(path: Path) -> tuple[list[Test], list[str]]:
         name = suite.get("name", "")
         problems += [f"{name} failed: {fault.summary}" for fault in _outcomes(suite) if fault.tag != "skipped"]
         for element in suite.findall("testcase"):
+            if "name" not in element.attrib:  # as pytest writes a test that was interrupted
+                problems.append("A test has no name and no result.")
+                continue
             found = element.findall("properties/property")
             properties = [(each.get("name", ""), each.get("value", "")) for each in found]
             group = element.get("classname", name)

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import json
 import re
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,12 @@ from typing import Any
 import pytest
 
 PLAN = json.loads(Path(__file__).with_name("casegate-plan.json").read_text(encoding="utf-8"))
+
+
+def pytest_configure() -> None:
+    """On an interrupt pytest still reports the tests that finished, so a timeout should look like one."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def junit_id(item: pytest.Item) -> str:
