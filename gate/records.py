@@ -1,19 +1,21 @@
 """The run record: schema 10, with casegate's own facts under `casegate`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from gate.cases import Case, is_score, settle
 from gate.errors import Refusal
-from gate.files import MAX_CASES, validating
+from gate.files import MAX_CASES, decode, parse_json, validating
 from gate.redact import redact_cases
 
 SCHEMA = 10
 OLDEST_SCHEMA = 9
 FORMAT = 1  # of everything under `casegate`, in runs and baselines
+_CASES = '\n "result": {\n  "cases": ['
 
 # trial, calibration: the whole suite. confirmation, appeal: more evidence on a doubt. history: for a promotion.
 Role = Literal["trial", "calibration", "confirmation", "appeal", "history"]
@@ -40,9 +42,11 @@ class Stamp:
 
     format: int = FORMAT
     suite: str | None = None
+    path: str | None = None
     runner: str | None = None
     role: Role = "trial"
     launch: str | None = None  # shared by the records of one start of the runner, and by what mends them
+    repeats: bool = False  # the launch gave several records, one a native repeat
     batch: str | None = None  # shared by the launches that answer one request for more evidence
     revision: int = 0  # a record that mends a launch's incomplete cases replaces the lower revisions
     digest: str | None = None  # of everything that defines the measurement
@@ -52,7 +56,7 @@ class Stamp:
     shard: tuple[int, int] | None = None
     partial: bool = False
     ad_hoc: bool = False  # run with arguments that the config does not hold
-    untrusted: bool = False  # made by a fork's code, or changed under the runner's feet
+    doubtful: bool = False  # made by a fork, handed over, or its files changed while it ran; never reused
     replay: bool = False
     method: str | None = None
     crashed: bool = False
@@ -124,6 +128,18 @@ def _check_versions(document: dict[str, Any], name: object) -> None:
         raise Refusal(f"{name} is in a newer casegate format than {FORMAT}, which this one reads. Upgrade casegate.")
 
 
-def as_document(run: Run) -> dict[str, Any]:
-    document: dict[str, Any] = adapter().dump_python(run, exclude_none=True, warnings=False)
-    return document
+def parse_record(data: bytes, name: object) -> Run:
+    document = parse_json(decode(data, name), name)
+    if not isinstance(document, dict) or not is_record(document):
+        raise Refusal(f"{name} is not a run record (schema {OLDEST_SCHEMA} or {SCHEMA}).")
+    return parse_run(document, name)
+
+
+def dump_record(run: Run) -> str:
+    """JSON with one case a line, so that a diff shows the cases that changed."""
+    envelope = adapter().dump_python(replace(run, result=replace(run.result, cases=[])), exclude_none=True)
+    envelope["casegate"] = {key: value for key, value in envelope["casegate"].items() if value}
+    envelope["result"] = envelope.pop("result")
+    opening, _, closing = to_json(envelope, indent=1, inf_nan_mode="null").decode().partition(_CASES + "]")
+    cases = b",\n".join(to_json(case, inf_nan_mode="null") for case in run.cases).decode()
+    return f"{opening}{_CASES}\n{cases}\n  ]{closing}\n"

@@ -61,10 +61,11 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
     for case in whole.cases:
         by_repeat[case.pop("repeat", 0)].append(case)
     agent, model = (text and redact(text) for text in (whole.candidate.agent, whole.candidate.model))
-    runs = []
+    runs: list[Run] = []
     for _, cases in sorted(by_repeat.items()) or [(0, [])]:
         stamp = Stamp(
             runner=runner,
+            repeats=len(by_repeat) > 1,
             problems=[redact(problem) for problem in reading.problems],
             crashed=reading.crashed,
             lists_all=reading.lists_all,
@@ -74,6 +75,7 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         run = Run(SCHEMA, Result(cases), candidate=Candidate(agent, model), casegate=stamp)
         if reading.hosted_commit:
             run.candidate.recipe_git_commit_sha, run.candidate.recipe_git_dirty = reading.hosted_commit, False
+        run.trial = {"index": len(runs) + 1, "count": len(by_repeat) or 1}
         run.result.retries = reading.retries or None
         runs.append(run)
     return runs

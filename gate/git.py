@@ -1,0 +1,75 @@
+"""The git commands that casegate needs. Paths are relative to the project's root."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.errors import Refusal
+
+FETCH_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Git:
+    root: Path
+    trust_owner: bool = False  # in a container, the workspace belongs to another user
+
+    def ask(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> bytes | None:
+        """The command's output, or None when it fails."""
+        done = self._run(args, stdin, timeout)
+        return done.stdout if done and done.returncode == 0 else None
+
+    def output(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self._run(args, stdin, None)
+        if not done or done.returncode:
+            cause = done.stderr.decode(errors="replace").strip() if done else ""
+            raise Refusal(f"git {args[0]} failed: {cause}")
+        return done.stdout
+
+    def _run(
+        self, args: tuple[str, ...], stdin: bytes, timeout: float | None
+    ) -> "subprocess.CompletedProcess[bytes] | None":
+        options = ["-c", f"safe.directory={self.root}"] if self.trust_owner else []
+        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+        try:
+            return subprocess.run(
+                ["git", *options, *args], cwd=self.root, env=env, input=stdin, capture_output=True, timeout=timeout
+            )
+        except subprocess.TimeoutExpired:
+            return None
+        except FileNotFoundError as error:
+            raise Refusal("git is not on PATH. Install it.") from error
+
+    def line(self, *args: str) -> str | None:
+        return (self.ask(*args) or b"").decode(errors="replace").strip() or None
+
+    def paths(self, *args: str) -> list[str]:
+        return [os.fsdecode(entry) for entry in self.output(args[0], "-z", *args[1:]).split(b"\0") if entry]
+
+    def commit(self, ref: str) -> str | None:
+        return self.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def parents(self, commit: str) -> list[str]:
+        """From the object itself, since a shallow clone hides the parents from every other command."""
+        header = self.output("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
+        return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", "--end-of-options", commit, of) is not None
+
+    def is_shallow(self) -> bool:
+        return self.line("rev-parse", "--is-shallow-repository") == "true"
+
+    def fetch(self, *args: str) -> bool:
+        return self.ask("fetch", "--quiet", "--no-recurse-submodules", *args, timeout=FETCH_SECONDS) is not None
+
+    def default_branch(self) -> str | None:
+        """Its ref. Where no branch has a usual name, a repository's only branch is the default."""
+        named = self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+        refs = (self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin") or "").split()
+        usual = [
+            f"refs/{place}/{name}" for name in ("main", "master", "trunk") for place in ("remotes/origin", "heads")
+        ]
+        found = next((ref for ref in (named, *usual) if ref in refs), None)
+        return found or (refs[0] if len(refs) == 1 and not self.line("remote") else None)
