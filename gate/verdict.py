@@ -1,0 +1,153 @@
+"""Passes or blocks one suite. A pure function of the baseline, the evidence, the policy and the acceptances."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from gate import covering
+from gate.acceptance import Acceptance, grants
+from gate.baseline import duplicate_ids, level
+from gate.cases import total_cost
+from gate.compare import EPSILON, compare
+from gate.errors import Refusal
+from gate.evidence import Evidence, as_scored, scores_by_case
+from gate.outcome import Block, CaseDiff, Side, SuiteReport
+from gate.policy import Policy
+from gate.records import Run
+
+DEFAULT_METHOD = "default"
+COMPARED = ("regressed", "flaky", "improved", "unchanged")
+
+
+def judge(
+    name: str,
+    baseline: Run | None,
+    evidence: Evidence,
+    policy: Policy,
+    acceptances: Sequence[Acceptance] = (),
+    *,
+    may_ask: bool = False,
+    seek_improvements: bool = False,
+) -> SuiteReport:
+    """With `may_ask`, the report's `wanted` names more trials to run; the verdict is final once it is empty."""
+    evidence, accepted = as_scored(evidence, policy.scored_errors), list(acceptances)
+    report = SuiteReport(name, has_baseline=baseline is not None)
+    method_accepted = _accepted_method(baseline, evidence.first[0], accepted)
+    renames = covering.renames(accepted)
+    report.cases = compare(baseline.cases if baseline else [], evidence, policy.tolerance, renames, not method_accepted)
+    report.blocks = _problems(evidence, report.cases)
+    if method_accepted:
+        covering.record(report, method_accepted, "another way of measuring")
+        for diff in covering.open_changes(report.cases, "redefined"):
+            diff.blocking, diff.accepted = False, method_accepted.reason
+    covering.cover(report, report.cases, accepted, policy.tolerance)
+    if any(diff.history for diff in report.cases):
+        from gate.weighing import weigh
+
+        weigh(report, evidence, policy, accepted, may_ask and not report.blocks, seek_improvements)
+    covering.cover_in_bulk(report, report.cases, accepted)
+    _describe_sides(report, baseline, evidence)
+    _apply_floors(report, policy)
+    if baseline and policy.max_cost_increase is not None:
+        _limit_cost(report, baseline, evidence, policy.max_cost_increase, accepted)
+    return report.conclude()
+
+
+def _accepted_method(baseline: Run | None, run: Run, acceptances: list[Acceptance]) -> Acceptance | None:
+    if baseline is None or baseline.casegate.method == run.casegate.method:
+        return None
+    was, now = (side.casegate.method or DEFAULT_METHOD for side in (baseline, run))
+    for acceptance, grant in grants(acceptances, "method"):
+        if grant.definition == now:
+            return acceptance
+    raise Refusal(
+        f"The two sides were measured in different ways ({was} and {now}), so their scores cannot be compared. "
+        f"Measure both alike, or switch for good with `casegate accept --method {now} --reason ...`."
+    )
+
+
+def _problems(evidence: Evidence, diffs: list[CaseDiff]) -> list[Block]:
+    messages = [problem for run in evidence.first for problem in run.casegate.problems]
+    if twice := list(dict.fromkeys(name for run in evidence.first for name in duplicate_ids(run.cases))):
+        messages.append(f"Several cases share one id: {', '.join(twice[:5])}. Give each case its own.")
+    if all(diff.candidate is None for diff in diffs):
+        messages.append("Nothing was measured: no case has a score.")
+    return [Block("problem", message) for message in dict.fromkeys(messages)]
+
+
+def _describe_sides(report: SuiteReport, baseline: Run | None, evidence: Evidence) -> None:
+    if len(evidence.runs) == 1:
+        scores = {diff.id: diff.candidate for diff in report.cases if diff.candidate is not None}
+        trials = 1
+    else:
+        # Only suspects are run again, so those trials would bias the mean.
+        everyone = {diff.id for diff in report.cases if diff.history and diff.change in COMPARED and not diff.accepted}
+        everyone = everyone or {case["id"] for case in evidence.first[0].cases if case["score"] is not None}
+        whole = [run for runs in evidence.rounds[1:] for run in runs if everyone <= {case["id"] for case in run.cases}]
+        by_case = scores_by_case(evidence.first + whole)
+        measured = (diff.id for diff in report.cases if diff.candidate is not None)
+        scores = {name: sum(by_case[name]) / len(by_case[name]) for name in measured}
+        trials = len(evidence.first + whole)
+    shared = [diff for diff in report.cases if diff.change in COMPARED]
+    overall = _mean(list(scores.values()))
+    report.candidate = _side(evidence.first[0], overall, trials)
+    report.candidate.runs = [run.id for run in evidence.runs if run.id]
+    report.candidate.scores["mean"] = _mean([scores[diff.id] for diff in shared]) if baseline else overall
+    if baseline:
+        levels = [level(case) or 0.0 for case in baseline.cases]
+        report.base = _side(baseline, _mean(levels), baseline.casegate.trials or 1)
+        report.base.scores["mean"] = _mean([diff.base or 0.0 for diff in shared])
+
+
+def _side(run: Run, overall: float | None, trials: int) -> Side:
+    return Side(
+        overall_mean=overall,
+        runs=run.casegate.runs or ([run.id] if run.id else []),
+        commit=run.candidate.recipe_git_commit_sha,
+        agent=run.candidate.agent,
+        model=run.candidate.model,
+        trials=trials,
+        cases=len(run.cases),
+        cost_usd=total_cost(run.cases),
+    )
+
+
+def _mean(scores: list[float]) -> float | None:
+    return round(sum(scores) / len(scores), 12) if scores else None
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)  # an id such as test[a] is no glob of itself
+
+
+def _apply_floors(report: SuiteReport, policy: Policy) -> None:
+    mean = report.candidate.overall_mean
+    if policy.min_score is not None and mean is not None and mean < policy.min_score - EPSILON:
+        report.blocks.append(Block("floor", f"The mean, {mean:.3g}, is below min_score = {policy.min_score:g}."))
+    failing: dict[str, CaseDiff] = {}
+    for pattern in policy.must_pass:
+        chosen = [diff for diff in report.cases if matches(diff.id, pattern) or matches(diff.was or diff.id, pattern)]
+        if not chosen:
+            report.notes.append(f"The must_pass pattern {pattern} matches no case, so it protects nothing.")
+        failing |= {diff.id: diff for diff in chosen if diff.candidate is not None and diff.candidate < 1 - EPSILON}
+    for diff in failing.values():
+        diff.blocking, diff.why = True, "must pass in every trial"
+    if failing:
+        report.blocks.append(Block("must-pass", f"Under must_pass, and failed: {', '.join(list(failing)[:5])}."))
+
+
+def _limit_cost(
+    report: SuiteReport, baseline: Run, evidence: Evidence, increase: float, acceptances: list[Acceptance]
+) -> None:
+    shared = {name for diff in report.cases if diff.change in COMPARED for name in (diff.id, diff.was)}
+    was, now = (total_cost(case for case in run.cases if case["id"] in shared) for run in (baseline, evidence.first[0]))
+    if was is None:
+        report.notes.append("The baseline's cost is unknown, so max_cost_increase protects nothing.")
+    elif now is None:
+        report.blocks.append(Block("problem", "The run states no cost, so max_cost_increase cannot be checked."))
+    elif now > was * (1 + increase) + EPSILON:
+        for acceptance, grant in grants(acceptances, "cost"):
+            if now <= (grant.to or 0) * (1 + increase) + covering.ROUNDING:
+                covering.record(report, acceptance, covering.describe(grant))
+                return
+        message = f"The same cases cost ${now:.4g}, up from ${was:.4g}; max_cost_increase allows {increase:.0%} more."
+        report.blocks.append(Block("cost", message, was, now))

@@ -1,0 +1,76 @@
+"""Replaces the strict reading of calibrated cases with what their history says. Pure."""
+
+from gate import covering
+from gate.acceptance import Acceptance, grants
+from gate.evidence import Evidence, scores_by_case
+from gate.noise.assess import Finding, Scores, assess, suite_within
+from gate.outcome import Block, CaseDiff, SuiteReport, SuiteTest
+from gate.policy import Policy
+
+MAX_LAUNCHES = 6
+
+
+def spare_executions(evidence: Evidence, policy: Policy) -> int:
+    spent = sum(len(run.cases) for run in evidence.first + evidence.with_role("confirmation"))
+    return max(0, int(policy.max_runs * len(evidence.first[0].cases)) - spent)
+
+
+def weigh(
+    report: SuiteReport,
+    evidence: Evidence,
+    policy: Policy,
+    acceptances: list[Acceptance],
+    may_ask: bool,
+    seek_improvements: bool,
+) -> None:
+    report.calibrated = True
+    report.appeals_left = max(0, policy.max_appeals - len(evidence.batches("appeal")))
+    # An accepted drop is settled, and must not count against the suite's mean as well.
+    weighed = {
+        diff.id: diff
+        for diff in report.cases
+        if len(diff.history or ()) > 1 and diff.change in ("regressed", "improved", "unchanged") and not diff.accepted
+    }
+    if not weighed:
+        return
+    history = {name: diff.history or [] for name, diff in weighed.items()}
+    rounds: list[Scores] = [
+        {name: scores for name, scores in scores_by_case(runs).items() if name in history} for runs in evidence.rounds
+    ]
+    launches = max(0, MAX_LAUNCHES - 1 - len(evidence.batches("confirmation"))) if may_ask else 0
+    found = assess(
+        history,
+        rounds,
+        tolerance=policy.tolerance,
+        spare=spare_executions(evidence, policy) if may_ask else 0,
+        launches=launches,
+        seek_improvements=seek_improvements,
+    )
+    report.wanted = found.wanted
+    for name, diff in weighed.items():
+        _relabel(diff, found.cases[name])
+    suite = found.suite
+    report.suite_test = SuiteTest(suite.state, suite.p_value, suite.base, suite.candidate)
+    if suite.state == "held":
+        return
+    for acceptance, grant in grants(acceptances, "suite-drop"):
+        if grant.to is not None and suite_within(history, rounds, grant.to):
+            covering.record(report, acceptance, covering.describe(grant))
+            return
+    doubt = (
+        "more than its noise explains" if suite.state == "dropped" else "and the budget ran out before it was settled"
+    )
+    message = f"The suite as a whole fell from {suite.base:.3f} to {suite.candidate:.3f}, {doubt}."
+    report.blocks.append(Block("suite-drop", message, suite.base, suite.candidate))
+
+
+def _relabel(diff: CaseDiff, finding: Finding) -> None:
+    diff.p_value = finding.p_value
+    diff.blocking = finding.state in ("dropped", "unsettled")
+    diff.why = "too few trials to tell it from noise" if finding.state == "unsettled" else None
+    if diff.blocking:
+        diff.change = "regressed"
+    else:
+        diff.change = (
+            "flaky" if finding.state == "flaky" else "improved" if finding.state == "improved" else "unchanged"
+        )
