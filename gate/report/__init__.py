@@ -1,0 +1,1 @@
+"""Reports for people and programs: one small renderer a format."""

@@ -1,0 +1,74 @@
+"""Every format of a report, by name."""
+
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from gate.files import decode, parse_json, validating
+from gate.log import inert
+from gate.outcome import Report
+from gate.redact import redact
+from gate.report.advice import next_steps
+from gate.report.sections import sections
+
+TABLE_ROWS = 200
+_ALWAYS = ("base", "candidate", "blocking")
+
+
+def render(report: Report, form: str) -> str:
+    if form == "json":
+        return as_json(as_data(report))
+    if form == "markdown":
+        from gate.report import markdown
+
+        return markdown.render(report)
+    if form == "html":
+        from gate.report import page
+
+        return page.render(report)
+    from gate.report.templating import fill
+
+    if form == "junit":
+        return inert(fill("junit.xml.j2", report=report))
+    suites = [(suite, [section.cut(TABLE_ROWS) for section in sections(suite)]) for suite in report.suites]
+    return inert(fill("table.txt.j2", report=report, suites=suites, steps=next_steps(report)))
+
+
+@cache
+def _adapter() -> TypeAdapter[Report]:
+    return TypeAdapter(Report)
+
+
+def as_data(report: Report) -> dict[str, object]:
+    """`compare` of one suite gives that suite; all else gives the verdict and the suites."""
+    data = _adapter().dump_python(report, warnings=False)
+    for suite in data["suites"]:
+        for key in ("cases", "baseline_edits"):
+            suite[key] = [_without_blanks(case) for case in suite[key]]
+    single: dict[str, object] = data["suites"][0] if report.kind == "compare" and len(report.suites) == 1 else data
+    return single
+
+
+def _without_blanks(case: dict[str, object]) -> dict[str, object]:
+    return {key: value for key, value in case.items() if value is not None or key in _ALWAYS}
+
+
+def as_json(data: object) -> str:
+    from pydantic_core import to_json
+
+    # The escape changes no value, and keeps a workflow's log from reading a case's text as a command.
+    return to_json(data, indent=1, inf_nan_mode="null").decode().replace("##[", "#\\u0023[") + "\n"
+
+
+def parse_report(data: bytes, name: str) -> Report:
+    """A report from another job is data: its verdict is derived again, and all its text is escaped as ever."""
+    document = parse_json(decode(data, name), name)
+    with validating(name, "Make it again with the same version of casegate."):
+        report = _adapter().validate_python(document)
+    if not report.suites and not report.error and not report.blocks:
+        report.error = f"{name} holds no suite. Give the report.json that the action wrote."
+    return report.conclude()
+
+
+def refused(message: str) -> Report:
+    return Report(error=redact(message)).conclude()
