@@ -1,0 +1,68 @@
+"""baseline promote, calibrate and show."""
+
+import sys
+
+import click
+
+from gate.cli import shared
+
+
+@click.group()
+def baseline() -> None:
+    """Make and inspect a suite's baseline."""
+
+
+@baseline.command()
+@click.argument("name", required=False, metavar="[RUN]")
+@shared.suite_option
+def promote(name: str | None, choice: str | None) -> None:
+    """Make a complete run from a clean commit the baseline.
+
+    RUN defaults to the latest. A calibrated suite keeps its history, and new or changed cases are measured afresh.
+    """
+    from gate.flows.promote import promote_by_hand
+
+    for suite, promoted in promote_by_hand(shared.project(), name, choice):
+        click.echo(f"Wrote {suite.baseline} with {len(promoted.cases)} cases. Commit it.")
+
+
+@baseline.command()
+@shared.suite_option
+@click.option("--trials", type=click.IntRange(2), default=10, show_default=True, help="Trials of every case.")
+@shared.agent_option
+@click.option("--max-cost-usd", type=click.FloatRange(0), help="Approve this much, in place of the config's limits.")
+@click.option("--fresh", is_flag=True, help="Count none of the runs already made.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before spending.")
+def calibrate(
+    choice: str | None, trials: int, agent: str | None, max_cost_usd: float | None, fresh: bool, yes: bool
+) -> None:
+    """Measure the suite's noise, so that only real drops block.
+
+    States its price, runs the trials on a clean commit, and writes the baseline with every score as history.
+    Run it again to resume.
+    """
+    from gate.files import write_whole
+    from gate.flows.calibrate import calibrate
+    from gate.flows.session import Options
+    from gate.measure.bench import Conditions
+
+    def agree() -> bool:
+        return yes or not sys.stdin.isatty() or click.confirm("Go ahead?", err=True)
+
+    project = shared.project()
+    options = Options(choice, fresh="drift" if fresh else None, conditions=Conditions(agent))
+    proposal = calibrate(project, options, trials, max_cost_usd, agree)
+    for suite in proposal.report.suites:
+        write_whole(project.root / str(suite.baseline), proposal.files[str(suite.baseline)])
+        click.echo(f"{' '.join(suite.notes)} Wrote {suite.baseline}. Commit it.")
+
+
+@baseline.command()
+@shared.suite_option
+@shared.plain_format_option
+def show(choice: str | None, form: str) -> None:
+    """Tell what the gate can see, and what a check costs."""
+    from gate.flows.outlook import describe_baseline
+
+    project = shared.project()
+    shared.print_summaries("baseline.txt.j2", [describe_baseline(project, one) for one in project.suites(choice)], form)

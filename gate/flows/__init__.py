@@ -1,0 +1,1 @@
+"""The use cases. The CLI and the action are thin shells over these."""

@@ -1,0 +1,115 @@
+"""Measures a suite's noise, and makes that its baseline."""
+
+from collections.abc import Callable
+
+from gate.errors import Refusal
+from gate.evidence import Evidence, as_scored, scores_by_case
+from gate.evolve import CALIBRATING, Promotion, planned_cases, sound_trials
+from gate.flows.promote import Proposal, open_suite
+from gate.flows.session import Options, Session, Task
+from gate.log import say
+from gate.measure import trials
+from gate.measure.process import cancelled
+from gate.outcome import Report
+from gate.project import Project
+from gate.records import Run, dump_record
+
+SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
+APPROVE_MORE = "Approve more for this calibration with --max-cost-usd (in the action, max-cost-usd)."
+
+
+def calibrate(
+    project: Project, options: Options, count: int, max_cost_usd: float | None, agree: Callable[[], bool]
+) -> Proposal:
+    session = Session(project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd)
+    prices = []
+    for suite in session.suites():
+        task = open_suite(session, suite)
+        if max_cost_usd is not None:
+            task.bench.wallet.limit = None
+        prices.append(_quote(session, task, count))
+    session.wallet.require(sum(filter(None, prices)) or 0, APPROVE_MORE)
+    if not agree():
+        raise Refusal("Nothing was run.")
+    files = {}
+    for task in session.tasks:
+        evidence = _collect(task, count)
+        promotion = Promotion(task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances)
+        baseline = promotion.calibrated(count)
+        files[task.suite.baseline] = dump_record(baseline)
+        task.pass_unmeasured("measured")
+        if task.report:
+            varying = sum(len(set(case["history"])) > 1 for case in baseline.cases)
+            task.report.notes.append(f"Calibrated {len(baseline.cases)} cases on {count} trials; {varying} vary.")
+            task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
+    report = Report(kind="calibration", suites=session.reports(), commit=project.tree.commit)
+    return Proposal(report.conclude(), session, files)
+
+
+def _quote(session: Session, task: Task, count: int) -> float | None:
+    bench = task.bench
+    if bench.uncommitted:
+        raise Refusal(
+            f"Calibration needs a clean commit, and found uncommitted changes ({', '.join(bench.uncommitted[:3])}). "
+            "Commit them or ignore them in git."
+        )
+    if task.suite.only not in (None, task.suite.path):
+        raise Refusal(f"One file is only part of the suite. Calibrate all of it, with -p {task.suite.name}.")
+    if bench.identity and not session.options.fresh:
+        task.evidence = session.earlier(task.suite, bench.identity.digest)
+    if task.evidence:
+        bench.remember(task.evidence.runs)
+        bench.launches = len(task.evidence.with_role(*CALIBRATING))
+    done = min(count, len(sound_trials(task.evidence))) if task.evidence else 0
+    each = bench.price()
+    price = None if each is None else each * (count - done)
+    say(
+        f"{task.suite.name}: {count - done} trials to run ({done} of {count} are already made), "
+        + (f"{len(bench.seen) * (count - done)} case executions, " if bench.seen else "")
+        + ("at an unknown cost." if price is None else f"at a cost of about ${price:.2f}.")
+    )
+    if done < count:
+        bench.wallet.require(price, APPROVE_MORE)
+    return price
+
+
+def _collect(task: Task, count: int) -> Evidence:
+    bench, failures = task.bench, 0
+    while failures <= SPARE_ATTEMPTS and (missing := _missing(task, count)) != {}:
+        if cancelled.is_set():
+            raise Refusal("Cancelled. Calibrate again to go on from the trials that are done.")
+        whole = missing is None or len(missing) == len(planned_cases(sound_trials(task.evidence or Evidence([]))))
+        bench.wallet.require(bench.price(None if whole else missing), APPROVE_MORE)
+        try:
+            runs = trials.run_trial(bench, "calibration") if whole else trials.sample(bench, missing or {}, "history")
+        except Refusal:
+            if task.evidence is None:
+                raise
+            failures += 1
+            continue
+        _add(task, runs)
+        failures += not whole or any(run.casegate.problems for run in runs)
+    if task.evidence is None or not sound_trials(task.evidence):
+        problems = task.evidence.first[0].casegate.problems if task.evidence else []
+        raise Refusal(f"No trial of {task.suite.name} finished. {' '.join(problems)} Fix that and calibrate again.")
+    return task.evidence
+
+
+def _add(task: Task, runs: list[Run]) -> None:
+    if task.evidence:
+        task.evidence.later += runs
+        return
+    task.evidence = Evidence(runs)
+    report = Promotion(task.suite.name, None, task.evidence, task.suite).report
+    if runs[0].casegate.replay:
+        raise Refusal("A replayed conversation cannot be a baseline. Calibrate the suite itself.")
+    if not runs[0].casegate.problems and (faults := [block for block in report.blocks if block.kind == "problem"]):
+        raise Refusal(f"{faults[0].message} Stopped after one trial; `casegate run` shows each case.")
+
+
+def _missing(task: Task, count: int) -> dict[str, int] | None:
+    """The trials that each case lacks; None until a finished trial has shown which cases there are."""
+    if task.evidence is None or not (sound := sound_trials(task.evidence)):
+        return None
+    scores = scores_by_case(as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING))
+    return {name: lack for name in planned_cases(sound) if (lack := count - len(scores.get(name, ()))) > 0}

@@ -1,0 +1,162 @@
+"""Making the next baseline: by hand from a stored run, or on the default branch after a merge."""
+
+from dataclasses import dataclass, field
+
+from gate import covering
+from gate.acceptance import CASE_KINDS, Acceptance, Grant, dump_file, grants, new_acceptance, unspent
+from gate.config import Suite
+from gate.errors import Refusal
+from gate.evidence import Evidence
+from gate.evolve import Promotion, differs
+from gate.files import write_whole
+from gate.flows.compare import chosen_runs
+from gate.flows.session import Options, Session, Task
+from gate.measure import trials
+from gate.outcome import Report, SuiteReport
+from gate.project import Project
+from gate.records import Run, dump_record
+from gate.store import WHOLE_ROLES
+
+DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
+
+
+@dataclass
+class Proposal:
+    """Files for one commit, and what led to them."""
+
+    report: Report
+    session: Session
+    files: dict[str, str] = field(default_factory=dict)
+
+
+def open_suite(session: Session, suite: Suite) -> Task:
+    """A suite judged by the working tree's own baseline."""
+    baseline = session.project.baseline(suite)
+    renames = grants(session.project.acceptances, "suite-rename")
+    names = dict.fromkeys([suite.name, *(grant.was or "" for _, grant in renames if grant.id == suite.name)])
+    pending = [one for name in names for one in unspent(session.project.acceptances, name, baseline)]
+    return session.add(suite, baseline, pending)
+
+
+def promote_by_hand(project: Project, name: str | None, choice: str | None) -> list[tuple[Suite, Run]]:
+    """Whatever the scores. Nothing is written unless every chosen suite can be promoted."""
+    session = Session(project, Options(), project.config.max_cost_usd)
+    promoted = []
+    for suite, runs in chosen_runs(project, name, choice):
+        task = open_suite(session, suite)
+        lead = runs[0]
+        if lead.casegate.launch is None and lead.candidate.recipe_git_commit_sha is None:
+            task.bench.uncommitted = [path for path in task.bench.uncommitted if path in project.tree.committed]
+            task.bench.stamp(lead)  # a runner's own file says nothing of git, so the tree that is here speaks for it
+        task.evidence = Evidence(runs)
+        task.bench.remember(runs)
+        refuse_unfit(task, spend_all=False)
+        same_tree = task.bench.digest is not None and task.bench.digest == lead.casegate.digest
+        if same_tree and task.bench.baseline and task.bench.baseline.casegate.trials:
+            if earlier := session.reusable(task):
+                task.evidence.later = [run for run in earlier.runs if run.casegate.launch != lead.casegate.launch]
+            session.conclude(task, seek_improvements=True)
+        promoted.append((suite, next_baseline(task, spend_all=False, may_measure=same_tree)))
+    for suite, baseline in promoted:
+        write_whole(project.root / suite.baseline, dump_record(baseline))
+    return promoted
+
+
+def _promotion(task: Task, spend_all: bool) -> Promotion:
+    assert task.evidence is not None
+    return Promotion(task.suite.name, task.bench.baseline, task.evidence, task.suite, task.acceptances, spend_all)
+
+
+def refuse_unfit(task: Task, spend_all: bool) -> None:
+    promotion = _promotion(task, spend_all)
+    run, old = promotion.evidence.first[0], promotion.old
+    stamp = run.casegate
+    if run.candidate.recipe_git_dirty:
+        cause = "was made with uncommitted changes (dirty). Commit them or ignore them in git, and run again"
+    elif stamp.replay:
+        cause = "replayed a conversation. Run the suite itself"
+    elif stamp.partial or stamp.shard or stamp.role not in WHOLE_ROLES:
+        cause = "is partial: it covers only some of the suite. Run the whole suite"
+    elif not run.cases:
+        cause = "is empty. Run a suite that has cases"
+    elif problem := next((block.message for block in promotion.report.blocks if block.kind == "problem"), None):
+        cause = f"is incomplete. {problem} Fix that and run again"
+    elif gaps := [diff.id for diff in promotion.report.cases if diff.change == "incomplete" and diff.blocking]:
+        cause = f"is incomplete: {', '.join(gaps[:5])} had no score. Fix the cause and run again"
+    elif old and (stamp.ad_hoc or task.suite.only) and _drops_cases(promotion.report, old, task.suite.only):
+        cause = "is partial: it was narrowed, and lacks cases that the baseline has. Run the whole suite"
+    else:
+        return
+    raise Refusal(f"Cannot promote: run {run.id or 'given'} {cause}.")
+
+
+def _drops_cases(report: SuiteReport, old: Run, only: str | None) -> bool:
+    gone = {diff.id for diff in report.cases if diff.change == "removed" and diff.blocking}
+    return any(case["id"] in gone and (only is None or case.get("file") not in (None, only)) for case in old.cases)
+
+
+def next_baseline(task: Task, spend_all: bool, may_measure: bool = True) -> Run:
+    promotion = _promotion(task, spend_all)
+    for _ in range(1 + task.suite.retry_errors if may_measure else 0):
+        wanted = promotion.wanted()
+        while wanted and task.bench.wallet.objection(task.bench.price(wanted)):  # a shorter history beats none
+            wanted = {name: count - 1 for name, count in wanted.items() if count > 1}
+        if not wanted:
+            break
+        promotion.evidence.later += trials.sample(task.bench, wanted, "history")
+    return promotion.baseline()
+
+
+def promote_on_merge(project: Project, options: Options, just_pushed: list[str] | None, rebaseline: bool) -> Proposal:
+    """Measures, gates, and proposes every suite's baseline or none. `rebaseline` accepts what main has become."""
+    session = Session(project, options, project.config.max_cost_usd)
+    for suite in session.suites():
+        task = open_suite(session, suite)
+        if not options.fresh and not session.has_results(task) and _already_promoted(project, task, just_pushed):
+            task.pass_unmeasured("skipped")
+    session.settle(seek_improvements=True)
+    files: dict[str, str] = {}
+    for task in session.tasks if rebaseline else ():
+        files |= {one.path: dump_file(one) for one in _accept_drift(session, task)}
+    report = Report(kind="promotion", suites=session.reports(), commit=project.tree.commit).conclude()
+    if report.verdict != "pass":
+        return Proposal(report, session)
+    for task in session.tasks:
+        if task.evidence and task.report:
+            refuse_unfit(task, spend_all=True)
+            baseline = next_baseline(task, spend_all=True)
+            task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
+            if differs(task.bench.baseline, baseline):
+                files[task.suite.baseline] = dump_record(baseline)
+    return Proposal(report, session, files)
+
+
+def _already_promoted(project: Project, task: Task, just_pushed: list[str] | None) -> bool:
+    """Main skips only the very state that its baseline measured. So a promotion's own push starts no loop."""
+    baseline, identity = task.bench.baseline, task.bench.identity
+    if task.acceptances or not baseline or not identity:
+        return False
+    own_push = bool(just_pushed) and all(project.is_bookkeeping(path, task.suite) for path in just_pushed or ())
+    return baseline.casegate.digest == identity.digest and (bool(task.suite.inputs) or own_push)
+
+
+def _accept_drift(session: Session, task: Task) -> list[Acceptance]:
+    accepted = []
+    for _ in range(3):  # setting one drop aside can bring another out
+        report = task.report
+        if not report or not task.evidence:
+            break
+        changes = [
+            covering.grant_for(diff) for kind in CASE_KINDS for diff in covering.open_changes(report.cases, kind)
+        ]
+        changes += [
+            Grant(block.kind, base=block.base, to=block.candidate)
+            for block in report.blocks
+            if block.kind == "suite-drop" or block.kind == "cost"
+        ]
+        if not changes:
+            break
+        accepted.append(new_acceptance(task.suite.name, DRIFT_REASON, changes))
+        task.acceptances = sorted([*task.acceptances, accepted[-1]], key=lambda acceptance: acceptance.path)
+        session.conclude(task, seek_improvements=True)
+    return accepted

@@ -1,0 +1,25 @@
+"""What each release measured, kept under eval-runs/releases/."""
+
+from contextlib import suppress
+
+from gate.errors import Refusal
+from gate.files import read_bytes, write_whole
+from gate.log import say
+from gate.outcome import Report, Verdict
+from gate.report.formats import parse_report, render
+from gate.store import Store
+
+FOLDER = "releases"
+
+
+def keep(store: Store, report: Report) -> None:
+    stem = store.folder(FOLDER) / str(report.commit)
+    write_whole(stem.with_suffix(".json"), render(report, "json"))
+    write_whole(stem.with_suffix(".md"), render(report, "markdown"))
+    say(f"Wrote the release notes' section to {stem}.md and the record to {stem}.json")
+
+
+def recorded_verdict(store: Store, commit: str) -> Verdict | None:
+    with suppress(Refusal):
+        return parse_report(read_bytes(store.path / FOLDER / f"{commit}.json"), commit).verdict
+    return None
