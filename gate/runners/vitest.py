@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -95,11 +94,15 @@ def _pattern(name: str) -> str:
     return "(?: >)? ".join(f"'?{js_literal(title)}'?" for title in name.split(SEPARATOR))
 
 
-def _listing(launch: Launch, files: Iterable[str]) -> dict[str, set[str]]:
+def _listing(launch: Launch, files: list[str]) -> dict[str, set[str]]:
     """The names of the cases that would run, by file. Skipped cases are left out."""
     path = launch.out / "listing.json"
-    launch.capture(_vitest(launch, "list", *files, f"--json={path}", *launch.args))
-    if not path.is_file():
+    # Vitest 5 reads names off the source unless told not to, which misses generated ones. Before 4.1 there is no flag.
+    for flag in (["--no-staticParse"], []):
+        launch.capture(_vitest(launch, "list", *files, f"--json={path}", *flag, *launch.args))
+        if path.is_file():
+            break
+    else:
         raise Refusal(f"vitest could not list the cases at {launch.path}. Run `vitest list` there to see why.")
     names = defaultdict(set)
     for test in read_json(path):
