@@ -22,7 +22,7 @@ ACCEPTED_P_VALUE = 0.01
 @dataclass(frozen=True)
 class Finding:
     state: State
-    p_value: float | None  # one-sided, in the direction of the change; None if nothing moved
+    p_value: float | None  # one-sided, in the direction of the change; None if there was none to test
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Assessment:
     cases: dict[str, Finding]
     suite: SuiteFinding
     wanted: dict[str, int]  # the next batch; the states are final once it is empty
+
+    @property
+    def blocks(self) -> bool:
+        states = {self.suite.state, *(finding.state for finding in self.cases.values())}
+        return not states.isdisjoint(("dropped", "unsettled"))
 
 
 def assess(
@@ -62,7 +67,7 @@ def assess(
         change = mean(scores) - mean(history[case])
         if change < -tolerance - ROUNDING:
             drops[case] = test.drop(history[case], scores)
-        elif change > ROUNDING:
+        elif change > ROUNDING and (seek_improvements or len(scores) > 1):
             rises[case] = test.rise(history[case], scores)
 
     even = balanced(trials)

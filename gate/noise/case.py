@@ -13,6 +13,7 @@ FALSE_ALARMS = 0.005  # per check, shared equally by the cases that vary
 REPEATED_LOOKS = 3
 NEARLY_CONFIRMED = 10  # times the level
 
+LAUNCHES = 6  # of a check; enough to double up to the most trials
 MOST_TRIALS = 40  # confirms the break of a case that passed 7 of 10, among 4,000 cases that vary
 REPEATS = 4  # identical trials that confirm a change in a deterministic suite; the default budget always covers them
 
@@ -65,9 +66,7 @@ class CaseTest:
         return reading.p_value <= NEARLY_CONFIRMED * self.level or not first or self.drop(history, first).in_doubt
 
     def rise(self, history: Sequence[float], trials: Sequence[float]) -> Reading:
-        """The mirror image of a drop, pursued only above the whole history: a missed rise harms no one."""
-        mirrored = self.drop([1 - score for score in history], [1 - score for score in trials])
-        return Reading(mirrored.p_value, mirrored.confirmed, mirrored.in_doubt and min(trials) > max(history))
+        return self.drop([1 - score for score in history], [1 - score for score in trials])
 
 
 def _is_large_drop(history: Sequence[float], trials: Sequence[float]) -> bool:

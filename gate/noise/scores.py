@@ -1,7 +1,7 @@
 """Scores by case id, and their plain summaries."""
 
 from collections.abc import Mapping, Sequence
-from math import fsum
+from math import dist, fsum
 
 Scores = Mapping[str, Sequence[float]]
 
@@ -22,11 +22,12 @@ def is_pass_fail(scores: Sequence[float]) -> bool:
 
 def pooled_variance(*samples: Sequence[float]) -> float:
     """The variance within samples that may each have another mean; 0 if there is nothing to measure it on."""
-    squares = 0.0
+    squares, freedom = 0.0, 0
     for sample in samples:
-        centre = mean(sample)
-        squares += sum([(score - centre) ** 2 for score in sample])
-    return squares / max(1, sum(len(sample) - 1 for sample in samples))
+        freedom += len(sample) - 1
+        if varies(sample):
+            squares += dist(sample, [mean(sample)] * len(sample)) ** 2
+    return squares / max(1, freedom)
 
 
 def trials_by_case(history: Scores, rounds: Sequence[Scores]) -> dict[str, list[float]]:

@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from math import sqrt
-from statistics import NormalDist, median
+from statistics import NormalDist
 
 from gate.noise.scores import ROUNDING, Scores, mean, pooled_variance, varies
 
 # After 1, 2, 3 and 4 or more trials of the suite: the p-value that confirms a drop, and the one that buys another.
-CONFIRM = (0.001, 0.004, 0.01, 0.018)
-CONTINUE = (0.23, 0.13, 0.07, 0.0)
+CONFIRM = (0.001, 0.004, 0.01, 0.019)
+CONTINUE = (0.24, 0.14, 0.07, 0.0)
 UNSETTLED = 0.03  # blocks if the next trial is unaffordable
 
 QUORUM = 0.75  # of the cases make a trial of the suite, which leaves room for errors and the end of the budget
@@ -54,10 +54,10 @@ def read_suite(history: Scores, trials: Scores, tolerance: float) -> SuiteReadin
 def case_weights(scores: Scores) -> dict[str, float]:
     """What each case has to lose over its noise, as in the score test for a proportional loss.
 
-    Adding the typical variance keeps a case that looks steady by luck from deciding alone.
+    Adding the average variance keeps the steadiest cases from deciding alone.
     """
-    variances = {case: pooled_variance(of_case) if varies(of_case) else 0.0 for case, of_case in scores.items()}
-    typical = median([variance for variance in variances.values() if variance] or [1.0])
+    variances = {case: pooled_variance(of_case) for case, of_case in scores.items()}
+    typical = mean([variance for variance in variances.values() if variance] or [1.0])
     return {case: mean(scores[case]) / (variance + typical) for case, variance in variances.items()}
 
 
