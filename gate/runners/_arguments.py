@@ -32,6 +32,11 @@ def prepend(variable: str, folder: Path) -> dict[str, str]:
     return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
 
 
+def agent_variable(launch: Launch) -> dict[str, str]:
+    """For a runner with no option to choose the agent: the suite's own code can read it."""
+    return {"CASEGATE_AGENT": launch.agent} if launch.agent else {}
+
+
 def suite_argument(launch: Launch) -> str:
     return f"./{launch.path}" if launch.path.startswith("-") else launch.path
 

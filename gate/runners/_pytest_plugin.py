@@ -37,6 +37,9 @@ def junit_id(item: pytest.Item) -> str:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.pluginmanager.hasplugin("rerunfailures"):
+        for item in items:  # a rerun would hide the attempt that failed
+            item.add_marker(pytest.mark.flaky(reruns=0), append=False)
     ids = {item: junit_id(item) for item in items}
     if "wanted" in PLAN:
         wanted = set(PLAN["wanted"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.cases import Case
 from gate.files import read_text, write_whole
-from gate.runners._arguments import prepend
+from gate.runners._arguments import agent_variable, prepend
 from gate.runners._junit_xml import Outcome, Test, as_case, read_tests
 from gate.runners._selection import save_plan
 from gate.runners.protocol import Launch, Reading, Source
@@ -17,7 +17,7 @@ TEST_FILES = ("test_*.py", "*_test.py")
 
 _PLUGIN = "casegate_pytest_plugin"
 _FINISHED = (None, 0, 1, 5)  # handed over, all passed, some failed, none selected
-_ASSERTION = re.compile(r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))")
+_ASSERTION = re.compile(r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))|contains \d+ failed subtest")
 _UNSCORED_METRIC = re.compile(r"AssertionError: Metrics: .*\(score: None,")
 
 
@@ -30,13 +30,15 @@ def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], di
         *("-p", _PLUGIN),
         f"--junitxml={launch.out / REPORT}",
         "--override-ini=junit_family=xunit1",  # the family that names each test's file
-        f"--override-ini=cache_dir={launch.out / 'cache'}",  # so that `--last-failed` has nothing to narrow the run by
+        f"--override-ini=cache_dir={launch.out / 'pytest-cache'}",  # leaves `--last-failed` nothing to go by
         "--continue-on-collection-errors",
         "--maxfail=0",
     ]
     # DeepEval's own plugin loads in any pytest run where it is installed.
-    deepeval = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval")}
-    return options, prepend("PYTHONPATH", launch.out) | deepeval | {"PYTHONDONTWRITEBYTECODE": "1"}
+    deepeval = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval-state")}
+    return options, prepend("PYTHONPATH", launch.out) | deepeval | agent_variable(launch) | {
+        "PYTHONDONTWRITEBYTECODE": "1"
+    }
 
 
 def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:

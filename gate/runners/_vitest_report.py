@@ -34,7 +34,7 @@ def read_report(report: dict[str, Any], root: Path) -> Reading:
     reading = Reading([])
     hook_failed, unset_suites = _hook_failures(report)
     if hook_failed:
-        reading.problems.append("A beforeAll or afterAll hook failed. Vitest's output says why.")
+        reading.problems.append("A beforeAll or afterAll hook failed.")
     for file in report["testResults"]:
         path = in_repository(file["name"], root)
         if file.get("message") or (file["status"] == "failed" and not file["assertionResults"]):

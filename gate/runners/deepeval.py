@@ -45,7 +45,8 @@ def claims(source: Source) -> bool:
 
 
 def _test_runs(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("*.json")) if b'"testCases"' in peek(path)[:2000]]
+    files = (path for path in sorted(folder.glob("*")) if path.suffix in (".json", ""))  # older versions write none
+    return [path for path in files if b'"testCases"' in peek(path)[:2000]]
 
 
 def read(source: Source) -> Reading:

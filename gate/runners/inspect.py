@@ -63,7 +63,7 @@ def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list
     if has(args, "--sample-id"):
         raise Refusal("Inspect cannot split a run that `--sample-id` already narrows. Use one or the other.")
     listing = launch.out / "listing"
-    launch.capture(_inspect(launch, listing, [*args, "--limit=0"]))
+    launch.capture(_inspect(launch, listing, [*args, "--limit=0", "--display=none"]))
     sizes = [open_log(Source(log, launch.root))[0]["eval"]["dataset"]["samples"] for log in _logs(listing)]
     if not sizes:
         raise Refusal(f"Inspect could not load the tasks at {launch.path}. Run `inspect eval` on it to see why.")

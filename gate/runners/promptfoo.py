@@ -8,7 +8,7 @@ from typing import Any
 from gate.cases import Case, broken, fingerprint, is_score
 from gate.errors import Refusal
 from gate.files import read_text, write_whole
-from gate.runners._arguments import has, node_tool, take
+from gate.runners._arguments import agent_variable, has, node_tool, take
 from gate.runners._failures import cached, failed, kind_of, no_results
 from gate.runners._measures import joined, judges, set_usage, tokens
 from gate.runners._paths import peek, read_json
@@ -61,7 +61,8 @@ def command(launch: Launch) -> Command:
         args += ["--extension", f"file://{hook}:select"]
     start, path = node_tool(launch, "promptfoo")
     quiet = ["--no-cache", "--no-share", "--no-table", "--no-progress-bar"]
-    return Command([*start, "eval", *args, *quiet, "--output", str(launch.out / _OUTPUT)], _env(launch.out) | path)
+    env = _env(launch.out) | path | agent_variable(launch)
+    return Command([*start, "eval", *args, *quiet, "--output", str(launch.out / _OUTPUT)], env)
 
 
 def _want(launch: Launch, id: str) -> dict[str, Any]:

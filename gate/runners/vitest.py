@@ -8,7 +8,7 @@ from typing import Any
 from gate.cases import SKIPPED
 from gate.errors import Refusal
 from gate.files import parse_json, read_text, write_whole
-from gate.runners._arguments import any_of, has, js_literal, node_tool, take
+from gate.runners._arguments import agent_variable, any_of, has, js_literal, node_tool, take
 from gate.runners._failures import no_results
 from gate.runners._paths import folders_up, peek, read_json, suite_files
 from gate.runners._selection import batch, load_plan, save_plan, share_in_one_argument
@@ -24,7 +24,7 @@ _REPORT = "vitest.json"
 _JOURNAL = "journal.jsonl"
 ENV = {"VITEST_EVALS_REPLAY_MODE": "off"}
 
-# The JSON report leaves out unhandled errors, and a run that is killed writes none.
+# The JSON report leaves out unhandled errors and those of hooks, and a run that is killed writes none.
 _JOURNAL_REPORTER = """\
 import { appendFileSync } from "node:fs";
 
@@ -38,8 +38,11 @@ export default class {
     const result = { ancestorTitles: [], title: test.fullName, status: state, failureMessages, meta: test.meta() };
     note({ name: test.module.moduleId, status: state, assertionResults: [result] });
   }
-  onTestRunEnd(_modules, errors) {
-    for (const error of errors) note({ unhandled: String(error?.message ?? error) });
+  onTestRunEnd(modules, errors) {
+    for (const error of errors) note({ problem: `Unhandled error: ${error?.message ?? error}` });
+    for (const suite of modules.flatMap((module) => [...module.children.allSuites()])) {
+      for (const error of suite.errors()) note({ problem: `${suite.fullName} failed: ${error.message}` });
+    }
   }
 }
 """
@@ -75,7 +78,7 @@ def command(launch: Launch) -> Command | None:
 
 def _vitest(launch: Launch, *args: str) -> Command:
     start, path = node_tool(launch, "vitest")
-    argv, env = [*(start[:-1] if start[-1] == "run" else start), *args], ENV | path
+    argv, env = [*(start[:-1] if start[-1] == "run" else start), *args], ENV | path | agent_variable(launch)
     if not launch.command and not has(args, "-c", "--config", "-r", "--root"):
         for folder in folders_up(launch.root, launch.path):
             if for_evals := sorted(folder.glob("vitest.eval*.config.*")):
@@ -156,7 +159,7 @@ def read(source: Source) -> Reading:
     if (path := source.path / _REPORT).is_file():
         report = read_json(path)
         reading = read_report(report, source.root)
-        reading.problems += [f"Unhandled error: {entry['unhandled']}" for entry in journal if "unhandled" in entry][:5]
+        reading.problems += [entry["problem"] for entry in journal if "problem" in entry][:5]
         if source.exit_code and report.get("success") and not reading.problems:
             reading.problems.append(f"vitest reported success but ended with exit code {source.exit_code}.")
         reading.crashed |= any(case.get("error") == "Unfinished" for case in reading.cases)

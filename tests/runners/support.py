@@ -77,7 +77,7 @@ def drive(runner, root, path, *, prefix=(), env=os.environ, **fields):
 
     def start(command):
         done = subprocess.run(
-            [*prefix, *command.argv],
+            [*prefix, *(["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv)],
             cwd=command.cwd or root,
             env={**env, **command.env},
             capture_output=True,

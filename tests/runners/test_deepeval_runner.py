@@ -26,11 +26,12 @@ def test_a_case_keeps_its_judges_output_and_costs():
     assert case["output"] == "no refunds"
 
 
-@pytest.mark.parametrize("given", ["", "test_run_1.json"])
-def test_the_junit_file_is_found_beside_the_json(tmp_path, given):
-    shutil.copy(SAMPLES / "deepeval/head.json", tmp_path / "test_run_1.json")
+@pytest.mark.parametrize("name", ["test_run_1.json", "20250301_120000"])
+@pytest.mark.parametrize("as_folder", [True, False])
+def test_the_junit_file_is_found_beside_the_json(tmp_path, name, as_folder):
+    shutil.copy(SAMPLES / "deepeval/head.json", tmp_path / name)
     shutil.copy(SAMPLES / "deepeval/head.junit.xml", tmp_path / "report.xml")
-    assert outcomes(read(tmp_path / given)) == outcomes(read("deepeval/head.json"))
+    assert outcomes(read(tmp_path if as_folder else tmp_path / name)) == outcomes(read("deepeval/head.json"))
 
 
 def test_without_the_junit_file_a_missing_case_may_be_lost(tmp_path):

@@ -108,6 +108,22 @@ def test_native_repeats_become_trials_of_the_same_cases(sample):
     assert outcomes(first).items() <= outcomes(head).items()
 
 
+@pytest.mark.parametrize(
+    ("sample", "trials"),
+    [
+        ("deepeval/2.5.0.json", [[0, 1, 1]]),
+        ("inspect/0.3.60.eval", [[1, 1, 1]]),
+        ("promptfoo/0.104.0.json", [[1, 1, 1]] * 2),
+        ("pydantic-evals/0.2.0.json", [[1, 1, 1]]),
+        ("vitest/3.0.json", [[1, 0]]),
+    ],
+)
+def test_the_output_of_early_2025_is_read(sample, trials):
+    runs = results.read_path(SAMPLES / sample, ELSEWHERE)
+    assert [list(outcomes(run).values()) for run in runs] == trials
+    assert not runs[0].casegate.problems
+
+
 @pytest.mark.parametrize("sample", HEADS)
 def test_an_agent_failure_or_a_low_score_is_never_retried(sample):
     assert all("judge-raises" in case["id"] for case in read(sample).cases if case.get("retryable"))
@@ -135,6 +151,12 @@ def test_a_launch_that_wrote_nothing_is_a_crash(repo, name):
     reading = runners.load(name).read(Source(launch.out, repo, launch, 0))
     assert (reading.cases, reading.crashed) == ([], True)
     assert "wrote no results" in reading.problems[0]
+
+
+@pytest.mark.parametrize("name", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval", "introspection"])
+def test_the_chosen_agent_reaches_the_suite(repo, name):
+    command = runners.load(name).command(new_launch(repo, "evals", agent="small"))
+    assert "small" in [command.env.get("CASEGATE_AGENT"), *(arg.rpartition("=")[2] for arg in command.argv)]
 
 
 @pytest.mark.parametrize("name", ["pydantic-evals", "junit"])

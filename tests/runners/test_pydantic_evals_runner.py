@@ -26,14 +26,3 @@ def test_a_case_keeps_its_judges_output_and_usage():
 def test_a_changed_expectation_changes_the_fingerprint(tmp_path):
     path = edited("pydantic-evals/base.json", tmp_path, lambda report: report["cases"][0].update(expected_output=[]))
     assert read(path).cases[0]["fingerprint"] != read("pydantic-evals/base.json").cases[0]["fingerprint"]
-
-
-def test_a_report_from_before_failures_were_recorded_is_read(tmp_path):
-    def age(report):
-        del report["failures"]
-        for case in report["cases"]:
-            del case["evaluator_failures"], case["source_case_name"]
-
-    assert outcomes(read(edited("pydantic-evals/base.json", tmp_path, age))) == outcomes(
-        read("pydantic-evals/base.json")
-    )

@@ -99,3 +99,8 @@ def test_a_run_that_is_terminated_blocks_and_keeps_what_finished(repo, run_suite
     write(repo, {"evals/test_a.py": "import signal\ndef test_a(): ...\ndef test_b(): signal.raise_signal(15)"})
     (run,) = run_suite()
     assert (outcomes(run), run.casegate.crashed) == ({"evals.test_a::test_a": 1}, True)
+
+
+def test_a_failed_subtest_is_a_low_score(repo, run_suite):
+    write(repo, {"evals/test_a.py": "def test_a(subtests):\n    with subtests.test(): assert 1 == 2"})
+    assert outcomes(run_suite()[0])["evals.test_a::test_a"] == 0
