@@ -26,6 +26,9 @@ inputs:
   trials:
     description: With mode calibrate, the number of trials.
     default: "10"
+  max-cost-usd:
+    description: With mode calibrate, the most to spend, in place of the config's limits.
+    default: ""
   since:
     description: With mode release, the tag to compare with. Empty means the last release that passed.
     default: ""
@@ -107,6 +110,7 @@ runs:
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_TRIALS: ${{ inputs.trials }}
+        INPUT_MAX_COST_USD: ${{ inputs.max-cost-usd }}
         INPUT_SINCE: ${{ inputs.since }}
         INPUT_JOBS: ${{ inputs.jobs }}
         INPUT_WAIT_ON_DRAFT: ${{ inputs.wait-on-draft }}

@@ -50,7 +50,7 @@ def install(environment: Path, compile_bytecode: bool) -> None:
     if compile_bytecode:
         # The official Python images ship their standard library without bytecode, and an import writes it.
         subprocess.run([python_of(environment), "-I", "-m", "compileall", "-q", "-j0", packages], check=True)
-        subprocess.run([python_of(environment), "-I", "-c", "import gate.cli.main, github, jinja2"], check=True)
+        subprocess.run([python_of(environment), "-I", "-c", "import gate.action.main, gate.github.client"], check=True)
 
 
 def main() -> int:
