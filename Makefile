@@ -99,7 +99,8 @@ $(OPENAPI): | .tools/conda/.done
 
 .tools/npm-cache/.done: examples/vitest/package.json | .tools/conda/.done
 	rm -rf $(@D) && mkdir -p $(@D) && cp $< $(@D)
-	cd $(@D) && $(WITH_TOOLS) npm install --silent --ignore-scripts --cache cache && rm -r node_modules
+	cd $(@D) && $(WITH_TOOLS) npm install --silent --package-lock-only --cache cache
+	cd $(@D) && $(WITH_TOOLS) npm ci --silent --ignore-scripts --cache cache && rm -r node_modules
 	@touch $@
 
 .tools/images/.done: .ci/stand-in-images | .tools/.debian .tools/conda/.done
