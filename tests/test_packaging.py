@@ -7,14 +7,16 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-PROJECT = Path(__file__).parents[1]
+from tests.real.example import support_agent, worse_agent
+from tests.rig.jobs import PROJECT
+from tests.rig.world import World
+
 EXAMPLE = PROJECT / "examples" / "support-agent"
 CONTAINER = yaml.safe_load((PROJECT / "action.yml").read_text())
 HOST = yaml.safe_load((PROJECT / "host" / "action.yml").read_text())
@@ -75,6 +77,18 @@ def test_every_requirement_has_hashes_and_no_address(name):
 def test_the_root_config_gates_the_example_as_its_own_config_does():
     own, root = ((folder / "casegate.toml").read_text() for folder in (EXAMPLE, PROJECT))
     assert tomllib.loads(root.replace("examples/support-agent/", "")) == tomllib.loads(own)
+
+
+def test_the_projects_own_workflow_gates_its_example(tmp_path):
+    def in_example(files):
+        return {f"examples/support-agent/{path}": content for path, content in files.items()}
+
+    own = {path: (PROJECT / path).read_text() for path in ("casegate.toml", ".github/workflows/casegate.yml")}
+    with World(tmp_path) as world:
+        assert world.commit(own | in_example(support_agent())).run.conclusion == "success"
+        pull = world.open_pull_request(in_example(worse_agent()))
+        assert pull.checks["casegate"] == "failure"
+        assert "receipt" in pull.comment
 
 
 def example_ids(tmp_path, **env):
