@@ -29,6 +29,9 @@ inputs:
   trials:
     description: With mode calibrate, the number of trials.
     default: "10"
+  max-cost-usd:
+    description: With mode calibrate, the most to spend, in place of the config's limits.
+    default: ""
   since:
     description: With mode release, the tag to compare with. Empty means the last release that passed.
     default: ""

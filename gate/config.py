@@ -19,7 +19,7 @@ from gate.layout import CONFIG
 from gate.policy import Amount, Policy
 
 MAX_CONFIG_BYTES = 2**20
-_EVAL_FILE_ENDINGS = {".py", ".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".sh", ".yaml", ".yml", ".json"}
+EVAL_FILE_ENDINGS = {".py", ".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".sh", ".yaml", ".yml", ".json"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Suite(Policy):
     def folder(self) -> str:
         # By name alone, so that a commit which is not checked out gives the same answer.
         path = PurePosixPath(self.path)
-        return str(path.parent if path.suffix in _EVAL_FILE_ENDINGS else path)
+        return str(path.parent if path.suffix in EVAL_FILE_ENDINGS else path)
 
     def with_baseline(self) -> "Suite":
         return replace(self, baseline=self.baseline or posixpath.normpath(f"{self.folder}/baseline.json"))

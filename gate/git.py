@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.errors import Refusal
+from gate.files import check_size
 
 FETCH_SECONDS = 120
 
@@ -49,6 +50,12 @@ class Git:
 
     def commit(self, ref: str) -> str | None:
         return self.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def blob(self, name: str, path: str) -> bytes | None:
+        if (size := self.line("cat-file", "-s", name)) is None:
+            return None
+        check_size(int(size), path)
+        return self.output("cat-file", "blob", name)
 
     def parents(self, commit: str) -> list[str]:
         """From the object itself, since a shallow clone hides the parents from every other command."""

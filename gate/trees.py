@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gate.errors import Refusal
-from gate.files import check_size, read_bytes
+from gate.files import read_bytes
 from gate.git import Git
 from gate.layout import RUNS
 
@@ -47,9 +47,9 @@ class Commit:
         refuse_links(self.files, path)
         if path not in self.files:
             return None
-        blob = self.files[path].split()[1]
-        check_size(int(self.git.output("cat-file", "-s", blob)), path)
-        return self.git.output("cat-file", "blob", blob)
+        if (content := self.git.blob(self.files[path].split()[1], path)) is None:
+            raise Refusal(f"This clone lacks {path} at {self.commit[:7]}. Fetch that commit whole.")
+        return content
 
 
 def refuse_links(files: Files, path: str) -> None:

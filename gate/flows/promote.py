@@ -1,5 +1,6 @@
 """Making the next baseline: by hand from a stored run, or on the default branch after a merge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gate import covering
@@ -107,7 +108,9 @@ def next_baseline(task: Task, spend_all: bool, may_measure: bool = True) -> Run:
     return promotion.baseline()
 
 
-def promote_on_merge(project: Project, options: Options, just_pushed: list[str] | None, rebaseline: bool) -> Proposal:
+def promote_on_merge(
+    project: Project, options: Options, just_pushed: Callable[[], list[str]], rebaseline: bool
+) -> Proposal:
     """Measures, gates, and proposes every suite's baseline or none. `rebaseline` accepts what main has become."""
     session = Session(project, options, project.config.max_cost_usd)
     for suite in session.suites():
@@ -131,13 +134,12 @@ def promote_on_merge(project: Project, options: Options, just_pushed: list[str] 
     return Proposal(report, session, files)
 
 
-def _already_promoted(project: Project, task: Task, just_pushed: list[str] | None) -> bool:
+def _already_promoted(project: Project, task: Task, just_pushed: Callable[[], list[str]]) -> bool:
     """Main skips only the very state that its baseline measured. So a promotion's own push starts no loop."""
     baseline, identity = task.bench.baseline, task.bench.identity
-    if task.acceptances or not baseline or not identity:
+    if task.acceptances or not baseline or not identity or baseline.casegate.digest != identity.digest:
         return False
-    own_push = bool(just_pushed) and all(project.is_bookkeeping(path, task.suite) for path in just_pushed or ())
-    return baseline.casegate.digest == identity.digest and (bool(task.suite.inputs) or own_push)
+    return bool(task.suite.inputs) or {project.is_bookkeeping(path, task.suite) for path in just_pushed()} == {True}
 
 
 def _accept_drift(session: Session, task: Task) -> list[Acceptance]:

@@ -34,6 +34,8 @@ class Options:
     fresh: Literal["drift", "release"] | None = None
     conditions: Conditions = field(default_factory=Conditions)
     archive: Archive | None = None
+    measure_only: bool = False  # a matrix job: it runs what a later job will need, and judges nothing
+    shard: tuple[int, int] | None = None
     approved: Callable[[], bool] = lambda: False  # whether another writer has approved the change
 
 
@@ -64,6 +66,7 @@ class Session:
         self.archive = options.archive or LocalArchive(project)
         self.wallet = Wallet(max_cost_usd, "the whole check")
         self.tasks: list[Task] = []
+        self.measured_only: list[Run] = []
         self._given: dict[str, list[list[Run]]] = {}
         for name in options.given:
             by_suite: dict[str, list[Run]] = {}
@@ -119,7 +122,24 @@ class Session:
         unpaid = [task.bench.price() for task in self.tasks if not task.report and not task.evidence]
         if known := [price for price in unpaid if price is not None]:
             self.wallet.require(sum(known), RAISE_THE_LIMIT)
+        if self.options.measure_only:
+            self._each(self._measure_share, self.options.jobs)
         self._each(lambda task: self._measure(task, seek_improvements), self.options.jobs)
+
+    def _first_trial(self, bench: Bench, shard: tuple[int, int] | None = None) -> list[Run]:
+        runs = trials.run_trial(bench, shard=shard)
+        for run in runs if self.options.fresh else ():
+            run.casegate.fresh = self.options.fresh
+            self.project.store.save(run)
+        return runs
+
+    def _measure_share(self, task: Task) -> None:
+        """The first shard takes the whole of a suite that cannot be split."""
+        shard = self.options.shard
+        if task.evidence is None and (shard is None or shard[0] == 1 or task.bench.selects):
+            self.measured_only += self._first_trial(task.bench, shard if task.bench.selects else None)
+        task.evidence = None
+        task.pass_unmeasured("not-measured")
 
     def _each(self, step: Callable[[Task], None], jobs: int) -> None:
         def guarded(task: Task) -> None:
@@ -177,10 +197,7 @@ class Session:
         bench, evidence = task.bench, task.evidence
         reused = [] if evidence is None or task.handed_over else evidence.runs
         if evidence is None:
-            evidence = Evidence(trials.run_trial(bench))
-            for run in evidence.first if self.options.fresh else ():
-                run.casegate.fresh = self.options.fresh
-                self.project.store.save(run)
+            evidence = Evidence(self._first_trial(bench))
         else:
             bench.remember(evidence.runs)
             bench.launches = len(evidence.runs)

@@ -1,0 +1,1 @@
+"""GitHub's API, as the few named operations that casegate needs."""

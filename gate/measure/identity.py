@@ -47,7 +47,7 @@ def is_own_file(path: str, suite: Suite) -> bool:
 
 def check_inputs(suite: Suite, files: Files) -> None:
     for glob in suite.inputs:
-        if not _matching((glob.removeprefix("!"),), files):
+        if not glob.startswith("!") and not _matching((glob,), files):
             raise Refusal(
                 f"The `inputs` glob {glob} of suite {suite.name} matches no file that git sees. "
                 f"Correct it or remove it in {CONFIG}."

@@ -1,0 +1,90 @@
+"""The action's entry point: judge, then publish. The exit code is the gate, and publishing never changes it."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from pathlib import Path
+
+from gate.action import outputs
+from gate.action.context import Context, Inputs, read_inputs
+from gate.action.jobs import Result, perform
+from gate.action.relay import relayed_report, source_run
+from gate.cases import fingerprint
+from gate.errors import Refusal, explain
+from gate.github import pulls
+from gate.github.comment import MARKER_BYTES, StickyComment
+from gate.measure.process import catch_cancellation
+from gate.outcome import EXIT_CODES, Report
+from gate.project import Project
+from gate.report import markdown, words
+from gate.report.formats import refused, render
+
+
+def main() -> int:
+    started = time.time() - 2  # file times can be coarser than the clock
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
+    catch_cancellation()
+    os.chdir(workspace)
+    try:
+        with redirect_stderr(sys.stdout):  # one stream keeps the log in order
+            return _run(Project(workspace, in_action=True))
+    finally:
+        mounted = [Path(folder) for folder in ("/github/home", "/github/runner_temp")]
+        outputs.return_files([workspace, *mounted], started)
+
+
+def _run(project: Project) -> int:
+    context = Context(dict(os.environ), Inputs(comment=False))
+    relaying = False
+    try:
+        context.inputs = read_inputs(context.environment)
+        relaying = context.event is not None and context.job == "report"
+        result = Result(relayed_report(context)) if relaying else perform(context, project)
+    except (Refusal, OSError, MemoryError) as error:
+        result = Result(refused(explain(error)))
+    report, measuring = result.report, context.inputs.mode == "run"
+    report.report_only |= context.inputs.report_only
+    with _publishing():
+        report.pull_request = context.pull_request
+        if not relaying:
+            outputs.write_files(context, project.store, result)
+    if measuring and report.verdict != "error":
+        return 0
+    with _publishing():
+        outputs.write_verdict(context, report)
+    with _publishing():
+        print(render(report, "table"), flush=True)
+        if not relaying:
+            outputs.annotate_report(report)
+    with _publishing():
+        if context.inputs.comment and not measuring:
+            _comment(context, report)
+    with _publishing():
+        if report.kind == "release" and report.commit:
+            pulls.record_release(context.client, report.commit, report.verdict, words.headline(report))
+    if relaying and context.variable("EVENT_NAME") == "workflow_run" and report.suites:
+        return 0  # such a job never counts as a check, so it fails only when it had nothing to post
+    return 0 if context.inputs.report_only else EXIT_CODES[report.verdict]
+
+
+@contextmanager
+def _publishing() -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, OSError) as error:
+        outputs.annotate("warning", f"{explain(error)} The verdict stands.")
+
+
+def _comment(context: Context, report: Report) -> None:
+    number, head = context.fact("pull_request") and context.pull_request, context.fact("pull_request.head.sha")
+    if run := context.fact("workflow_run"):
+        number, head = pulls.pull_of_run(context.client, run), run.get("head_sha")
+    if not number:
+        return
+    report.pull_request, report.commit = number, head or report.commit
+    run_id, inputs = source_run(context), context.inputs
+    key = fingerprint(inputs.path, inputs.agent)[-8:] if inputs.path or inputs.agent else "report"
+    text = markdown.render(report, markdown.COMMENT_BYTES - MARKER_BYTES, context.run_url(run_id))
+    StickyComment(context.client, number, key, str(head), run_id).publish(text)
