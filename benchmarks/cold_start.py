@@ -1,12 +1,14 @@
 """Times what each action costs a job that has nothing cached. Run it with `make cold-start`.
 
-Each start gates the support-agent example against the loopback GitHub. Wheels and base
-images come from local disk, so a real job adds their download.
+Each start gates the support-agent example against the loopback GitHub. The host action downloads from the package
+index. The image's wheels and base images come from local disk, so a real job adds their download.
 """
 
 import contextlib
 import io
+import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,8 +16,8 @@ from pathlib import Path
 
 from tests.real import host, image
 from tests.real.example import support_agent, worse_agent
-from tests.real.project import export
-from tests.rig.jobs import Job, Launcher, launch_from_source
+from tests.real.project import TOOLS, export
+from tests.rig.jobs import PROJECT, Job, Launcher, launch_from_source
 from tests.rig.world import World
 
 REPEATS = 3
@@ -53,12 +55,21 @@ def report(name: str, measure: Callable[[], float]) -> None:
     print(f"| {name} | {statistics.median(times):.1f} | {min(times):.1f} to {max(times):.1f} |", flush=True)
 
 
+def report_host_action(project: Path, toolchain: Path) -> None:
+    """Most of the time is pip's, and depends on its version."""
+    version = subprocess.check_output([toolchain / "python3", "-m", "pip", "--version"], text=True).split()[1]
+    settings = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    launcher = host.step_of(project, settings | {"PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}"})
+    report(f"Host action: install and gate, pip {version}", lambda: seconds_to_gate(launcher))
+
+
 def main() -> None:
     print(f"| Step | Median of {REPEATS}, s | Range, s |\n|---|--:|--:|")
     report("The gate alone, already installed", lambda: seconds_to_gate(launch_from_source))
     with tempfile.TemporaryDirectory() as folder:
-        launcher = host.step_of(export(Path(folder)))
-        report("Host action: install and gate", lambda: seconds_to_gate(launcher))
+        project = export(Path(folder))
+        for toolchain in (TOOLS / "conda" / "bin", PROJECT / ".venv" / "bin"):
+            report_host_action(project, toolchain)
     report("Container action: build the image", seconds_to_build)
     with image.Containers() as containers:
         report("Container action: gate", lambda: seconds_to_gate(containers))

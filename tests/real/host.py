@@ -8,11 +8,11 @@ from tests.real.project import OFFLINE_PIP
 from tests.rig.jobs import Job, Launcher
 
 
-def step_of(project: Path, pip: dict[str, str] = OFFLINE_PIP) -> Launcher:
+def step_of(project: Path, settings: dict[str, str] = OFFLINE_PIP) -> Launcher:
     [step] = yaml.safe_load((project / "host" / "action.yml").read_text())["runs"]["steps"]
 
     def launch(job: Job, variables: dict[str, str]):
-        env = job.machine_environment() | pip | variables | {"GITHUB_ACTION_PATH": str(project / "host")}
+        env = job.machine_environment() | settings | variables | {"GITHUB_ACTION_PATH": str(project / "host")}
         return ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]], env
 
     return launch

@@ -75,7 +75,7 @@ def test_it_finds_a_newer_python_in_the_tool_cache(world, project, tmp_path):
 
 
 def test_a_failed_install_is_an_error_that_names_the_cure(world, project):
-    world.launcher = host.step_of(project, pip={"PIP_NO_INDEX": "1"})
+    world.launcher = host.step_of(project, {"PIP_NO_INDEX": "1"})
     step = world.action(world.commit(support_agent()))
     assert step.exit_code == 2
     assert "package index" in step.annotations[0].message
