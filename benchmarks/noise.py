@@ -93,7 +93,7 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
 
 def print_figures(title: str, agents: Mapping[str, Agent], checks: int, history_trials: int = 10) -> None:
     rows = ([name, *Experiment(agent, checks, history_trials).figures()] for name, agent in agents.items())
-    print_table(f"{title} ({checks} checks a cell, a fifth of that above {LARGE} cases)", ["Agent", *COLUMNS], rows)
+    print_table(title, ["Agent", *COLUMNS], rows)
 
 
 def targets(checks: int) -> None:
@@ -133,11 +133,7 @@ def shifts(checks: int) -> None:
         for name, agent in profiles().items()
     )
     header = ["Agent", "Unchanged, totals 1.3 times as variable", "Unchanged, 2 times", "One case 0.95 to 0.5"]
-    print_table(
-        f"Runs that shift together, and a case that only degrades ({checks} checks a cell, a fifth of that above {LARGE} cases)",
-        header,
-        rows,
-    )
+    print_table("Runs that shift together, and a case that only degrades", header, rows)
 
 
 def synthetic(checks: int) -> None:
@@ -154,6 +150,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
+    print(f"{options.checks} checks a cell; a fifth of that for suites of over {LARGE} cases.")
     for name in options.tables or TABLES:
         TABLES[name](options.checks)
 
