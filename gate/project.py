@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from gate import runners
 from gate.acceptance import Acceptance, parse_file
 from gate.baseline import parse_baseline
 from gate.config import Config, Suite, inside_root, parse_config
@@ -46,6 +47,12 @@ class Project:
     def acceptances(self) -> list[Acceptance]:
         return read_acceptances(self.tree, (f"{ACCEPTED}/{file.name}" for file in (self.root / ACCEPTED).glob("*")))
 
+    def runner_of(self, suite: Suite) -> str:
+        if name := suite.runner or ("command" if suite.command else runners.infer(self.root, suite.path)):
+            return name
+        expected = "".join(f"\n  {name}: {runners.load(name).EXPECTS}" for name in runners.names())
+        raise Refusal(f"Found no suite at {suite.path}. Set its `runner` or `command` in {CONFIG}. Expected:{expected}")
+
     def is_bookkeeping(self, path: str, suite: Suite) -> bool:
         """Baselines and acceptances record measurements, and define none."""
         baselines = (other.baseline for other in (suite, *self.config.suites.values()))
@@ -76,11 +83,7 @@ class Project:
         around = [suite for suite in configured.values() if is_under(path, suite.path)]
         if around:
             suite = max(around, key=lambda suite: len(suite.path))
-            return [
-                suite
-                if suite.runner == "command" or (suite.command and not suite.runner)
-                else replace(suite, only=path)
-            ]
+            return [suite if self.runner_of(suite) == "command" else replace(suite, only=path)]
         return [Suite(name=path, path=path, only=path).with_baseline()]
 
     def suite_of(self, run: Run, choice: str | None) -> Suite:

@@ -1,5 +1,6 @@
 """Takes secrets out of text, before anything escapes or cuts it."""
 
+import json
 import os
 import re
 from functools import cache
@@ -14,7 +15,8 @@ SHORTEST_SECRET = 6  # a shorter value, such as "1" or "true", would blank out o
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL)S?(?![A-Z])|(^|_)(PAT|PASS)$", re.IGNORECASE)
 # Each shape starts with its key, so a quick substring search rules most text out.
 _SHAPES = {
-    "sk-": r"(?<![A-Za-z0-9]sk-)(?:(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[\w-]*?[A-Za-z0-9]{20}[\w-]*)",
+    # Not as the end of "task-" or "risk-".
+    "sk-": r"(?<![aeiou]sk-)(?:(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[\w-]*?[A-Za-z0-9]{20}[\w-]*)",
     "sk_live_": r"\w{16,}",
     "github_pat_": r"\w{20,}",
     **{f"gh{kind}_": r"\w{20,}" for kind in "pousr"},
@@ -36,9 +38,10 @@ _SHAPES = {
 @cache
 def secret_values() -> list[str]:
     """Longest first, so that a secret which holds another is masked whole."""
-    values = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    named = ((name, value.strip()) for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    values = {value for name, value in named if not (value.isdecimal() and "TOKEN" in name.upper())}  # MAX_TOKENS
     values |= {line.strip() for value in values for line in value.splitlines() if len(line) >= 16}
-    values |= {value.encode("unicode_escape").decode().replace('"', '\\"') for value in values}
+    values |= {json.dumps(value, ensure_ascii=escaped)[1:-1] for value in values for escaped in (False, True)}
     return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 

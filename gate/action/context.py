@@ -83,7 +83,7 @@ class Context:
 
     def run_url(self, run_id: int) -> str | None:
         server = self.variable("SERVER_URL")
-        return f"{server}/{self.variable('REPOSITORY')}/actions/runs/{run_id}" if server and run_id else None
+        return f"{server}/{self.variable('REPOSITORY')}/actions/runs/{run_id}#artifacts" if server and run_id else None
 
     @property
     def default_branch(self) -> str | None:

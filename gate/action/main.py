@@ -12,7 +12,7 @@ from gate.action.context import Context, Inputs, read_inputs
 from gate.action.jobs import Result, perform
 from gate.action.relay import relayed_report, source_run
 from gate.cases import fingerprint
-from gate.errors import Refusal, explain
+from gate.errors import explain
 from gate.github import pulls
 from gate.github.comment import MARKER_BYTES, StickyComment
 from gate.measure.process import catch_cancellation
@@ -42,7 +42,7 @@ def _run(project: Project) -> int:
         context.inputs = read_inputs(context.environment)
         relaying = context.event is not None and context.job == "report"
         result = Result(relayed_report(context)) if relaying else perform(context, project)
-    except (Refusal, OSError, MemoryError) as error:
+    except Exception as error:
         result = Result(refused(explain(error)))
     report, measuring = result.report, context.inputs.mode == "run"
     report.report_only |= context.inputs.report_only
@@ -73,7 +73,7 @@ def _run(project: Project) -> int:
 def _publishing() -> Iterator[None]:
     try:
         yield
-    except (Refusal, OSError) as error:
+    except Exception as error:
         outputs.annotate("warning", f"{explain(error)} The verdict stands.")
 
 

@@ -8,7 +8,6 @@ import click
 
 from gate import __version__
 from gate.cli import accept, baseline, judging, runs, setup
-from gate.errors import Refusal
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -36,7 +35,7 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         code = 2
-    except (click.Abort, Refusal, OSError, MemoryError) as error:
+    except Exception as error:
         from gate.errors import explain
         from gate.log import say
 

@@ -41,6 +41,8 @@ class Request:
     def stated(self, grant: Grant) -> None:
         """A change that the flags spell out."""
         name = self.suite_name()
+        if grant.kind != "removed":
+            self.project.suites(name)  # refuses a mistyped name
         if grant.id is not None and grant.kind == "regressed" and not is_score(grant.to):
             raise Refusal("A regression is accepted down to a score. Give it, from 0 to 1, with --to.")
         if grant.id is not None and grant.kind == "redefined" and not grant.definition:
@@ -106,7 +108,7 @@ class Request:
         if not self.changes:
             raise Refusal(
                 f"The baseline is no lower than at {tag}. If the release scores less than the baseline, "
-                "run the casegate workflow with mode rebaseline first."
+                "run the casegate baseline workflow with mode rebaseline first."
             )
 
     def _add(self, report: SuiteReport, grants: list[Grant]) -> None:

@@ -181,15 +181,14 @@ class Check:
             evidence = pool(run for run in runs if run.id in stamp.runs or self.project.in_action)
             if not evidence or source.read(task.suite.baseline) != stored:
                 continue
+            promotion = Promotion(task.suite.name, baseline, evidence, task.suite, acceptances)
             with suppress(Refusal):
-                promotion = Promotion(task.suite.name, baseline, evidence, task.suite, acceptances)
                 passed = promotion.report.verdict == "pass"
-                expected = [promotion.baseline()] if passed else []
-                if stamp.trials and (passed or evidence.with_role("calibration")):
-                    if any(not differs(one, proposed) for one in expected):
-                        return True
-                    expected = [promotion.calibrated(stamp.trials)]
-                if any(not differs(one, proposed) for one in expected):
+                if passed and not differs(promotion.baseline(), proposed):
+                    return True
+                # Only a calibration that someone started may take scores that would not pass.
+                may_calibrate = passed or evidence.with_role("calibration")
+                if stamp.trials and may_calibrate and not differs(promotion.calibrated(stamp.trials), proposed):
                     return True
         return False
 

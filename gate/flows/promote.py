@@ -73,7 +73,8 @@ def refuse_unfit(task: Task, spend_all: bool) -> None:
     run, old = promotion.evidence.first[0], promotion.old
     stamp = run.casegate
     if run.candidate.recipe_git_dirty:
-        cause = "was made with uncommitted changes (dirty). Commit them or ignore them in git, and run again"
+        which = ", ".join(["dirty", *task.bench.uncommitted[:3]])
+        cause = f"was made with uncommitted changes ({which}). Commit them or ignore them in git, and run again"
     elif stamp.replay:
         cause = "replayed a conversation. Run the suite itself"
     elif stamp.partial or stamp.shard or stamp.role not in WHOLE_ROLES:

@@ -169,14 +169,16 @@ class Session:
     def _adopt(self, task: Task, runs: list[Run]) -> None:
         bench, launch = task.bench, new_id(None)
         digest = bench.digest
+        edited = not self.project.tree.committed.keys().isdisjoint(bench.uncommitted)
         if not any(run.cases for run in runs):
             raise Refusal(" ".join(["Nothing was measured: the results hold no cases.", *runs[0].casegate.problems]))
         for run in runs:
             stamp = run.casegate
             if stamp.runs:
                 raise Refusal("A baseline was given as the results. Give a run of this change.")
-            if stamp.digest not in (None, digest) and run.candidate.recipe_git_commit_sha != self.project.tree.commit:
-                raise Refusal(f"Run {run.id} measured another commit, with other inputs. Run the suite on this one.")
+            moved_on = edited or run.candidate.recipe_git_commit_sha != self.project.tree.commit
+            if stamp.digest not in (None, digest) and moved_on:
+                raise Refusal(f"Run {run.id} measured another commit or state, with other inputs. Run the suite again.")
             if stamp.digest is None:
                 run.id, run.started_at = new_id(digest), run.started_at or now()
                 stamp.launch, stamp.doubtful = launch, True
@@ -213,6 +215,8 @@ class Session:
         if reused:
             kept = [case for run in reused for case in run.cases if case["score"] is not None]
             report.status, report.reused_executions, report.saved_usd = "reused", len(kept), total_cost(kept)
+        elif (commit := report.candidate.commit) and commit != self.project.tree.commit:
+            report.notes.append(f"These results say that they measured commit {commit[:7]}, which is not this one.")
         if task.suite.only not in (None, task.suite.path):
             report.notes.append(f"Only {task.suite.only} was run, so this is not the whole suite's verdict.")
 

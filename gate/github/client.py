@@ -21,7 +21,8 @@ _ODD_ANSWERS = (BadAttributeException, IncompletableObject, LookupError, TypeErr
 
 class GitHubError(Refusal):
     def __init__(self, doing: str, status: int | None, cause: object) -> None:
-        hint = " Check the job's `permissions`." if status in (401, 403) else " Re-run the job."
+        refused = status in (401, 403) and "rate limit" not in str(cause)
+        hint = " Check the job's `permissions`." if refused else " Re-run the job later."
         super().__init__(f"Could not {doing}: GitHub answered {status or 'nothing usable'} ({cause}).{hint}")
         self.status, self.cause = status, str(cause)
 

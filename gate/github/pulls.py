@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from gate.github.client import Client, GitHubError, calling
+from gate.github.client import PAGE, Client, GitHubError, calling
 from gate.log import say
 from gate.outcome import Verdict
 
@@ -57,7 +57,7 @@ def record_release(client: Client, commit: str, verdict: Verdict, description: s
 
 def release_verdict(client: Client, commit: str) -> Verdict | None:
     with suppress(GitHubError), calling("read an earlier release's verdict"):
-        for status in client.repository.get_commit(commit).get_statuses():  # newest first
-            if status.context == RELEASE_CONTEXT:
-                return "pass" if status.state == "success" else "block"
+        for status in client.json(f"commits/{commit}/statuses", per_page=PAGE):  # newest first
+            if status["context"] == RELEASE_CONTEXT:
+                return "pass" if status["state"] == "success" else "block"
     return None

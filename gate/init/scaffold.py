@@ -44,9 +44,7 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
     review = not configured and _choice(
         answers.require_review, answers, "Should acceptances and gate changes need another writer's approval?"
     )
-    toolchains = {
-        runners.load(suite.runner or runners.infer(root, suite.path) or "command").TOOLCHAIN for suite in suites
-    }
+    toolchains = {runners.load(project.runner_of(suite)).TOOLCHAIN for suite in suites}
     on_host = "docker" in toolchains or any((root / name).exists() for name in _OTHER_TOOLCHAINS)
     default = git.default_branch() or git.line("symbolic-ref", "HEAD") or "main"
     values = {

@@ -78,17 +78,7 @@ class Bench:
 
     @cached_property
     def runner_name(self) -> str:
-        suite = self.suite
-        inferred = suite.runner or runners.infer(self.project.root, suite.path)
-        if suite.command and not suite.runner:
-            # A command that names the tool replaces its executable; any other follows the command runner's contract.
-            return inferred if inferred and inferred in suite.command.split() else "command"
-        if inferred is None:
-            expected = "; ".join(f"{name}: {runners.load(name).EXPECTS}" for name in runners.names())
-            raise Refusal(
-                f"Found no suite at {suite.path}. Set its `runner` or `command` in {CONFIG}. Expected, for {expected}."
-            )
-        return inferred
+        return self.project.runner_of(self.suite)
 
     @property
     def selects(self) -> bool:

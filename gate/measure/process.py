@@ -17,7 +17,7 @@ from gate.log import say
 from gate.runners.protocol import Command
 
 MAX_LOG_BYTES = 8 * 2**20
-PROGRESS_SECONDS = 15
+PROGRESS_SECONDS = 10
 GRACE_SECONDS = 3  # GitHub kills a cancelled step after ten
 _MARK = "CASEGATE_PROCESS"
 _WITHHELD = {

@@ -74,7 +74,7 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
         yield from _accepting(report, suite, list(dict.fromkeys(commands)))
     if report.kind == "check" and report.verdict == "pass" and suite.cases and not suite.has_baseline:
         yield Step(
-            "After the merge, make the first baseline: run the casegate workflow with mode calibrate, or commit the "
+            "After the merge, make the first baseline: run the casegate baseline workflow with mode calibrate, or commit the "
             "result of:",
             [_command("baseline", "calibrate", "-p", suite.name)],
         )
@@ -89,7 +89,9 @@ _BY_POLICY = {
 
 def _accepting(report: Report, suite: SuiteReport, commands: list[str]) -> Iterator[Step]:
     regressed = covering.open_changes(suite.cases, "regressed")
-    rebaseline = "run the casegate workflow with mode rebaseline; it opens a pull request with the new baseline."
+    rebaseline = (
+        "run the casegate baseline workflow with mode rebaseline; it opens a pull request with the new baseline."
+    )
     if report.kind == "release" and suite.since:
         drift = _accept(suite.name, "--drift", suite.since)
         yield Step("Fix the drops, or accept the drift since that release, merge the file and tag again:", [drift])
@@ -99,8 +101,8 @@ def _accepting(report: Report, suite: SuiteReport, commands: list[str]) -> Itera
     else:
         if any(diff.also_on_base for diff in regressed):
             yield Step(f"What also fails on main is not this change's doing. To take it as it is, {rebaseline}")
-        yield from _case_rename(suite)
         yield Step("If a change is deliberate, accept it with your own reason, and commit the new file:", commands)
+        yield from _case_rename(suite)
     if report.kind == "check" and suite.appeals_left and (regressed or suite.suite_test):
         yield Step(
             f'If you doubt the result, add the label "{MORE_TRIALS_LABEL}" (locally, pass --more-trials). '
@@ -125,7 +127,7 @@ def _case_rename(suite: SuiteReport) -> Iterator[Step]:
     pairs = [(old, now) for old, now in pairs if len(old.id + now.id) < LONGEST_ID][:MOST_COMMANDS]
     if pairs:
         commands = [_accept(suite.name, "--rename", ids=[old.id, now.id]) for old, now in pairs]
-        yield Step("If a case was renamed, say so, and its scores are compared as before:", commands)
+        yield Step("If a case was renamed, say that instead, and its scores are compared as before:", commands)
 
 
 def _acceptances(suite: str, diffs: list[CaseDiff]) -> Iterator[str]:

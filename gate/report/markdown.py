@@ -16,13 +16,14 @@ def render(report: Report, limit: int = COMMENT_BYTES, link: str | None = None) 
     grouped = [sections(suite) for suite in report.suites]
     steps = next_steps(report)
     blocking = [section for group in grouped for section in group if section.blocking]
+    worst = list(dict.fromkeys(diff.id for section in blocking for diff in section.rows[:4]))[:4]
 
     def attempt(details: int, others: int, rows: int) -> str:
         cut = [[section.cut(rows if section.blocking else others) for section in group] for group in grouped]
         suites = zip(report.suites, cut, strict=True)
-        shortened = details < MOST_DETAILS
+        shortened = details < MOST_DETAILS and any(not section.blocking for group in grouped for section in group)
         values = {"details": details, "most": max(others, 3), "shortened": shortened, "steps": steps, "link": link}
-        return inert(fill("comment.md.j2", report=report, suites=suites, **values))
+        return inert(fill("comment.md.j2", report=report, suites=suites, worst=worst, **values))
 
     everything = rows = max((section.total for section in blocking), default=0)
     while _least_bytes(blocking, rows, limit) > limit:
@@ -38,7 +39,9 @@ def render(report: Report, limit: int = COMMENT_BYTES, link: str | None = None) 
     if size <= limit:
         return text
     # So many suites that not even their totals fit.
-    return inert(fill("comment.md.j2", report=report, suites=[], shortened=True, steps=[], link=link, most=3))
+    return inert(
+        fill("comment.md.j2", report=report, suites=[], worst=worst, shortened=True, steps=[], link=link, most=3)
+    )
 
 
 def _least_bytes(blocking: list[Section], rows: int, limit: int) -> int:
