@@ -1,0 +1,109 @@
+"""`casegate accept`."""
+
+import shutil
+
+import pytest
+
+from tests.toy import GOOD, INPUTS, agent, commands_in, priced
+
+AWKWARD = [
+    'it\'s "x" $(touch owned) `id`; a|b',
+    "-p",
+    "two\nlines\t\x1b[2J",
+    "退款 🙂",
+    "a ``` b ##[error]c",
+    "x" * 400,
+]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_printed_command_works_with_no_local_run(repo, name):
+    repo.gated({name: 1, "other": 1}).commit(agent({name: 1 / 3, "other": 1}))
+    (command,) = commands_in(repo("check", "-o", "markdown", code=1).out)
+    shutil.rmtree(repo.path / "eval-runs")
+    repo.paste(command)
+    assert "Passed with 1 accepted" in repo("check").out
+    assert not (repo.path / "owned").exists()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"a": {"score": 1, "fingerprint": "1"}},
+        {"a": {"score": 1, "fingerprint": "1"}, "b": {"error": "Skipped"}},
+        {"a": {"score": 0, "fingerprint": "2"}, "b": 1},
+    ],
+    ids=["removed", "skipped", "redefined"],
+)
+def test_the_way_out_of_each_kind_is_promoted_too(repo, table):
+    repo.gated({"a": {"score": 1, "fingerprint": "1"}, "b": 1}).commit(agent(table))
+    repo.take_the_way_out()
+    repo("baseline", "promote")
+    repo.check(0)
+    repo.merge()
+    assert repo.check(0).suite["counts"]["accepted"] == 0
+
+
+def test_many_changes_get_one_command(repo):
+    names = [f"case-{index}" for index in range(30)]
+    repo.gated(dict.fromkeys(names, 1)).commit(agent(dict.fromkeys(names[:20], 0.5)))
+    assert len(commands_in(repo("check", code=1).out)) == 2
+    assert repo.take_the_way_out().suite["counts"]["accepted"] == 30
+
+
+def test_values_come_from_the_latest_run(repo):
+    repo.gated().commit(agent(GOOD | {"refund": 0.5, "billing": 0, "greeting": {"error": "Boom"}}))
+    assert "Run `casegate check` first" in repo("accept", "refnud", "--reason", "x", code=2).err
+    repo.check(1)
+    assert "cannot be accepted" in repo("accept", "greeting", "--reason", "x", code=2).err
+    assert "nothing to accept" in repo("accept", "warranty", "--reason", "x", code=2).err
+    assert "reason is empty" in repo("accept", "refund", "--reason", " ", code=2).err
+    repo("accept", "--all", "regressed", "--reason", "new policy")
+    repo.commit(agent(GOOD | {"refund": 0.5, "billing": 0}))
+    assert "“new policy”" in repo("check", "-o", "markdown").out
+    repo.commit(agent(GOOD | {"refund": 0.4, "billing": 0}))
+    repo.check(1)
+
+
+def test_its_own_promotion_spends_it_and_an_unrelated_one_does_not(repo):
+    repo.gated().commit(agent(GOOD | {"refund": 0}))
+    repo.take_the_way_out()
+    repo.commit(agent(GOOD | {"warranty": 1}))
+    repo.promote()
+    repo.merge()
+    repo.commit(agent(GOOD | {"warranty": 1, "refund": 0}))
+    repo.check(0)
+    repo.promote()
+    repo.commit(agent(GOOD))
+    repo.promote()
+    repo.merge()
+    assert "intended change" in repo.read("evals/support/baseline.json")
+    repo.commit(agent(GOOD | {"refund": 0}))
+    repo.check(1)
+    repo.take_the_way_out()
+
+
+def test_a_rename_is_offered_and_keeps_the_history(repo):
+    repo.gated({"old": 1, "other": 1}, trials=3).commit(agent({"new": 1, "other": 1}))
+    repo.paste(commands_in(repo("check", code=1).out)[-1])
+    repo.commit()
+    assert repo.check(0).cases["new"]["was"] == "old"
+    repo.toy.reset()
+    repo("baseline", "promote")
+    assert (repo.baseline["new"]["history"], repo.toy.executed) == ([1, 1, 1], [])
+    repo.check(0)
+
+
+def test_a_rise_in_cost_can_be_accepted(repo):
+    repo.gated(priced(GOOD, 0.1), "max_cost_increase = 0.5", INPUTS).commit(agent(priced(GOOD, 0.2)))
+    repo.take_the_way_out()
+
+
+def test_two_branches_that_accept_the_same_case_do_not_conflict(repo):
+    repo.gated()
+    for branch in ("one", "two"):
+        repo.git("checkout", "-b", branch, "main")
+        repo("accept", "refund", "--to", "0", "--reason", branch)
+        repo.commit()
+    repo.git("merge", "one")
+    assert len(list(repo.path.glob(".casegate/accepted/*.json"))) == 2

@@ -1,0 +1,84 @@
+"""`casegate release`."""
+
+import json
+import shutil
+
+from tests.toy import GOOD, INPUTS, agent, commands_in
+
+
+def released(repo, *settings):
+    repo.gated(GOOD, "tolerance = 0.1", *settings).git("checkout", "main")
+    repo.git("tag", "-a", "-m", "First", "v1")
+    return repo
+
+
+def land(repo, **scores):
+    repo.commit(agent(GOOD | scores))
+    repo.promote()
+
+
+def test_small_drops_are_caught_together_and_a_blocked_tag_is_no_reference(repo):
+    released(repo)
+    for score in (0.92, 0.84):
+        land(repo, refund=score)
+    repo.git("tag", "v2")
+    done = repo("release", "-o", "json", code=1)
+    assert (done.suite["since"], done.cases["refund"]["base"]) == ("v1", 1)
+    head = repo.git("rev-parse", "HEAD")
+    assert json.loads(repo.read(f"eval-runs/releases/{head}.json"))["commit"] == head
+    assert repo.read(f"eval-runs/releases/{head}.md").startswith("## Evals")
+
+    repo.commit({"README.md": "Try again"})
+    shutil.rmtree(repo.path / "eval-runs")
+    out = repo("release", code=1).out
+    assert "v2 does not pass" in out
+    repo("release", "--since", "v2")
+    repo.paste(commands_in(out)[0])
+    repo.commit()
+    assert "intended change" in repo("release").out
+    repo.git("tag", "v3")
+    repo.commit()
+    shutil.rmtree(repo.path / "eval-runs")
+    assert repo("release", "-o", "json").suite["since"] == "v3"
+
+
+def test_accepted_changes_are_listed_and_do_not_block_again(repo):
+    released(repo).commit(agent({"greeting": 1, "refund": 0.5, "warranty": 0}))
+    repo("run")
+    repo("accept", "refund", "billing", "--reason", "new refund policy")
+    repo.commit()
+    assert "new refund policy" in repo("release").out
+    repo.promote()
+    assert "new refund policy" in repo("release", "-o", "markdown").out
+    for score in (0.42, 0.34):
+        repo.commit(agent({"greeting": 1, "refund": score, "warranty": 0}))
+        repo.promote()
+    assert repo("release", "-o", "json", code=1).cases["refund"]["base"] == 0.5
+
+
+def test_a_case_that_was_accepted_and_then_fixed_is_protected_again(repo):
+    released(repo)("accept", "refund", "--to", "0", "--reason", "for now")
+    land(repo, refund=0)
+    land(repo, refund=1)
+    repo.commit(agent(GOOD | {"refund": 0}))
+    repo("release", code=1)
+
+
+def test_a_case_added_since_the_release_is_held_to_the_current_baseline(repo):
+    land(released(repo), added=1)
+    repo.commit(agent(GOOD | {"added": 0}))
+    assert repo("release", "-o", "json", code=1).changes == {"added": "regressed"}
+
+
+def test_a_release_never_skips_but_measures_only_once(repo, toy):
+    released(repo, INPUTS, "min_score = 0.9").commit({"README.md": "Typo"})
+    for _ in range(2):
+        assert "below min_score" in repo("release", code=1).out
+    assert toy.launches == 1
+
+
+def test_refusals(repo):
+    released(repo)
+    assert "no tag v9" in repo("release", "--since", "v9", code=2).err
+    repo.write({"README.md": "Uncommitted"})
+    assert "uncommitted" in repo("release", code=2).err
