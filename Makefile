@@ -27,10 +27,10 @@ test-runners: .venv/.dev .tools/.debian .tools/conda/.done
 	$(WITH_TOOLS) pytest tests/real/test_runners.py $(ARGS)
 
 test-offline: image .tools/npm-cache/.done $(OPENAPI)
-	$(WITH_TOOLS) GITHUB_OPENAPI=$(OPENAPI) .ci/offline pytest tests/real --ignore tests/real/test_runners.py $(ARGS)
+	$(WITH_TOOLS) OPENAPI_DESCRIPTION=$(OPENAPI) .ci/offline pytest tests/real --ignore tests/real/test_runners.py $(ARGS)
 
 test-contract: .venv/.dev $(OPENAPI)
-	PATH="$(BIN):$$PATH" GITHUB_OPENAPI=$(OPENAPI) \
+	PATH="$(BIN):$$PATH" OPENAPI_DESCRIPTION=$(OPENAPI) \
 		pytest -n auto -p tests.rig.selection tests --ignore tests/real $(ARGS)
 
 lint: .venv/.dev .tools/conda/.done

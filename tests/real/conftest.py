@@ -5,7 +5,6 @@ import psutil
 import pytest
 
 from tests.real.project import export
-from tests.rig.fixtures import world  # noqa: F401
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,10 +1,13 @@
-"""What GitHub accepts: its size limits always, and its OpenAPI description when `GITHUB_OPENAPI` names the file."""
+"""What GitHub accepts: its size limits always, and its OpenAPI description when `OPENAPI_DESCRIPTION` names it."""
 
 import functools
 import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+
+# Read once, so that a test which scrubs its environment cannot switch the checks off.
+DESCRIPTION_PATH = os.environ.get("OPENAPI_DESCRIPTION", "")
 
 COMMENT_CHARACTERS = 65_536
 STATUS_DESCRIPTION_CHARACTERS = 140
@@ -17,8 +20,8 @@ OUTPUT_BYTES = 1024 * 1024
 def violations(method: str, template: str, query: dict[str, str], body: object) -> list[str]:
     """Everything wrong with a request to the route with this path template."""
     found = list(_over_limits(body))
-    if (path := os.environ.get("GITHUB_OPENAPI")) and template != "/graphql":
-        found += _against_description(_description(path), method, template, query, body)
+    if DESCRIPTION_PATH and template != "/graphql":
+        found += _against_description(_description(), method, template, query, body)
     return found
 
 
@@ -30,8 +33,8 @@ def _over_limits(body: object) -> Iterator[str]:
 
 
 @functools.cache
-def _description(path: str) -> dict:
-    return json.loads(Path(path).read_bytes())
+def _description() -> dict:
+    return json.loads(Path(DESCRIPTION_PATH).read_bytes())
 
 
 def _against_description(description: dict, method: str, template: str, query: dict, body: object) -> Iterator[str]:

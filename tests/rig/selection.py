@@ -1,14 +1,15 @@
 """A pytest plugin that keeps only the tests that use the loopback GitHub, for `make test-contract`."""
 
-import os
 from pathlib import Path
 
 import pytest
 
+from tests.rig.contract import DESCRIPTION_PATH
+
 
 def pytest_configure():
-    if not Path(os.environ.get("GITHUB_OPENAPI", "")).is_file():
-        raise pytest.UsageError("GITHUB_OPENAPI must name GitHub's OpenAPI description. Run `make test-contract`.")
+    if not Path(DESCRIPTION_PATH).is_file():
+        raise pytest.UsageError("OPENAPI_DESCRIPTION must name GitHub's OpenAPI description. Run `make test-contract`.")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,13 +1,13 @@
 """The loopback GitHub refuses what GitHub refuses, so that passing against it means something."""
 
 import io
-import os
 import zipfile
 
 import pytest
 import requests
 from github import Auth, Github, GithubException, InputGitTreeElement
 
+from tests.rig.contract import DESCRIPTION_PATH
 from tests.rig.github import READ_ALL, REPOSITORY, WRITE_ALL, Artifact
 
 
@@ -56,7 +56,7 @@ def test_oversized_text_and_unknown_paths_are_violations(world):
 def test_the_description_is_enforced_when_given(world):
     send(world, "POST", f"/statuses/{world.sha()}", json={"state": "green"})
     send(world, "GET", "/pulls", params={"status": "open"})
-    assert len(world.server.violations) == (2 if os.environ.get("GITHUB_OPENAPI") else 0)
+    assert len(world.server.violations) == (2 if DESCRIPTION_PATH else 0)
     world.server.violations.clear()
 
 

@@ -1,1 +1,0 @@
-from tests.rig.fixtures import world  # noqa: F401
