@@ -1,6 +1,7 @@
 """Lines a candidate's trials up against the base, case by case. Pure, and strict: noise is weighed afterwards."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from gate.baseline import level
 from gate.cases import SKIPPED, Case, broken, fingerprint, judge_scores
@@ -17,19 +18,18 @@ def compare(
     """`renames` maps new ids to old ones. When the runs are not `comparable`, every shared case is redefined."""
     found, repeats = _gather(evidence)
     unmatched = {case["id"]: case for case in base}
-    aliases = {old: name for name, case in unmatched.items() if (old := case.get("legacy_id"))}
+    aliases = cache(lambda: {case.get("legacy_id"): case["id"] for case in base if "legacy_id" in case})
     limit = tolerance + EPSILON
     diffs = []
     for name, case in found.items():
         before = unmatched.pop(name, None)
         was = None
         if before is None:
-            olds = (renames.get(name), case.get("legacy_id"), aliases.get(name))
+            olds = (renames.get(name), case.get("legacy_id"), aliases().get(name))
             was = next((old for old in olds if old in unmatched and old not in found), None)
             before = unmatched.pop(was) if was is not None else None
-        diff = _diff(before, case, repeats.get(name), limit, comparable)
+        diffs.append(diff := _diff(before, case, repeats.get(name), limit, comparable))
         diff.was = was
-        diffs.append(diff)
     crashed = any(run.casegate.crashed for run in evidence.first)
     for name, before in unmatched.items():
         diffs.append(CaseDiff(name, "incomplete" if crashed else "removed", level(before), None, True))
@@ -57,8 +57,8 @@ def _gather(evidence: Evidence) -> tuple[dict[str, Case], dict[str, list[Case]]]
 
 
 def _diff(before: Case | None, case: Case, trials: list[Case] | None, limit: float, comparable: bool) -> CaseDiff:
-    base = None if before is None else level(before) if "history" in before else before["score"]
     score = case["score"]
+    base = None if before is None else level(before) if "history" in before else before["score"]
     if score is None:
         only_listed = before is None and case.get("error") == SKIPPED
         return CaseDiff(case["id"], "incomplete", base, None, not only_listed, case)
@@ -85,15 +85,22 @@ def _diff(before: Case | None, case: Case, trials: list[Case] | None, limit: flo
             if (dropped := old.keys() - new.keys()) and not case.get("cut_short"):
                 return _redefined(diff, case, f"judge dropped: {', '.join(sorted(dropped))}")
             # Means over different judges can hide a drop in those that both sides have.
-            shared = [was - now for name, was in old.items() if was is not None and (now := new.get(name)) is not None]
-            if shared and drop <= limit < sum(shared) / len(shared):
-                drop = sum(shared) / len(shared)
-                diff.why = "the judges that both runs share scored lower"
+            if drop <= limit < (hidden := _drop_in_shared(old, new, diff.history)):
+                drop, diff.why = hidden, "the judges that both runs share scored lower"
     if drop > limit:
         diff.change, diff.blocking = "regressed", True
     elif drop < -EPSILON:
         diff.change = "improved"
     return diff
+
+
+def _drop_in_shared(old: dict[str, float | None], new: dict[str, float | None], history: list[float] | None) -> float:
+    """The baseline keeps judges' scores from one trial only, so a noisy case must also fall below its whole history."""
+    pairs = [(was, now) for name, was in old.items() if was is not None and (now := new.get(name)) is not None]
+    if not pairs:
+        return 0.0
+    before, after = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
+    return float(min([before, *(history or ())]) - after)
 
 
 def _redefined(diff: CaseDiff, case: Case, why: str) -> CaseDiff:

@@ -43,7 +43,7 @@ def starts_from(grant: Grant, base: float | None, tolerance: float) -> bool:
 
 def cover(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance], tolerance: float) -> None:
     """Lifts the block from each change that an acceptance names."""
-    by_id = {diff.id: diff for diff in diffs}
+    by_id = {diff.id: diff for diff in diffs} if acceptances else {}
     for acceptance, grant in grants(acceptances, "rename", *CASE_KINDS):
         diff = by_id.get(grant.id) if grant.id is not None else None
         if diff and grant.kind == "rename" and diff.was == grant.was:

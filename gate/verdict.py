@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 
 from gate import covering
 from gate.acceptance import Acceptance, grants
-from gate.baseline import duplicate_ids, level
+from gate.baseline import duplicate_ids
 from gate.cases import total_cost
 from gate.compare import EPSILON, compare
 from gate.errors import Refusal
-from gate.evidence import Evidence, as_scored, scores_by_case
+from gate.evidence import Evidence, as_scored
 from gate.outcome import Block, CaseDiff, Side, SuiteReport
 from gate.policy import Policy
 from gate.records import Run
@@ -75,25 +75,23 @@ def _problems(evidence: Evidence, diffs: list[CaseDiff]) -> list[Block]:
 
 
 def _describe_sides(report: SuiteReport, baseline: Run | None, evidence: Evidence) -> None:
-    if len(evidence.runs) == 1:
-        scores = {diff.id: diff.candidate for diff in report.cases if diff.candidate is not None}
-        trials = 1
-    else:
-        # Only suspects are run again, so those trials would bias the mean.
-        everyone = {diff.id for diff in report.cases if diff.history and diff.change in COMPARED and not diff.accepted}
-        everyone = everyone or {case["id"] for case in evidence.first[0].cases if case["score"] is not None}
-        whole = [run for runs in evidence.rounds[1:] for run in runs if everyone <= {case["id"] for case in run.cases}]
-        by_case = scores_by_case(evidence.first + whole)
-        measured = (diff.id for diff in report.cases if diff.candidate is not None)
-        scores = {name: sum(by_case[name]) / len(by_case[name]) for name in measured}
-        trials = len(evidence.first + whole)
-    shared = [diff for diff in report.cases if diff.change in COMPARED]
-    overall = _mean(list(scores.values()))
-    report.candidate = _side(evidence.first[0], overall, trials)
+    measured = [diff for diff in report.cases if diff.candidate is not None]
+    shared = [diff for diff in measured if diff.change in COMPARED]
+    trials = 1
+    if len(evidence.runs) > 1 and measured:
+        # Only suspects are run again, so trials beyond those that the whole suite had would bias its mean.
+        from gate.noise.suite import whole_trials
+
+        trials = whole_trials({diff.id: diff.trials or [0.0] for diff in measured})
+
+    def mean_of(diffs: list[CaseDiff]) -> float | None:
+        return _mean([sum(early := d.trials[:trials]) / len(early) if d.trials else d.candidate or 0.0 for d in diffs])
+
+    report.candidate = _side(evidence.first[0], mean_of(measured), trials)
     report.candidate.runs = [run.id for run in evidence.runs if run.id]
-    report.candidate.scores["mean"] = _mean([scores[diff.id] for diff in shared]) if baseline else overall
+    report.candidate.scores["mean"] = mean_of(shared if baseline else measured)
     if baseline:
-        levels = [level(case) or 0.0 for case in baseline.cases]
+        levels = [diff.base for diff in report.cases if diff.base is not None]
         report.base = _side(baseline, _mean(levels), baseline.casegate.trials or 1)
         report.base.scores["mean"] = _mean([diff.base or 0.0 for diff in shared])
 

@@ -3,11 +3,12 @@
 from gate import covering
 from gate.acceptance import Acceptance, grants
 from gate.evidence import Evidence, scores_by_case
-from gate.noise.assess import Finding, Scores, assess, suite_within
+from gate.noise.assess import Finding, Scores, assess, case_within, suite_within
+from gate.noise.case import LAUNCHES
 from gate.outcome import Block, CaseDiff, SuiteReport, SuiteTest
 from gate.policy import Policy
 
-MAX_LAUNCHES = 6
+MOST_TRIALS_OF_ACCEPTED = 20
 
 
 def spare_executions(evidence: Evidence, policy: Policy) -> int:
@@ -29,24 +30,29 @@ def weigh(
     weighed = {
         diff.id: diff
         for diff in report.cases
-        if len(diff.history or ()) > 1 and diff.change in ("regressed", "improved", "unchanged") and not diff.accepted
+        if len(diff.history or ()) > 1
+        and diff.change in ("regressed", "improved", "unchanged")
+        and not diff.accepted
+        and not diff.why
     }
+    launches = max(0, LAUNCHES - 1 - len(evidence.batches("confirmation"))) if may_ask else 0
+    spare = spare_executions(evidence, policy) if launches else 0
+    report.wanted = _to_rule_out_a_break(report.cases, acceptances, spare)
     if not weighed:
         return
     history = {name: diff.history or [] for name, diff in weighed.items()}
     rounds: list[Scores] = [
         {name: scores for name, scores in scores_by_case(runs).items() if name in history} for runs in evidence.rounds
     ]
-    launches = max(0, MAX_LAUNCHES - 1 - len(evidence.batches("confirmation"))) if may_ask else 0
     found = assess(
         history,
         rounds,
         tolerance=policy.tolerance,
-        spare=spare_executions(evidence, policy) if may_ask else 0,
+        spare=spare - sum(report.wanted.values()),
         launches=launches,
         seek_improvements=seek_improvements,
     )
-    report.wanted = found.wanted
+    report.wanted |= found.wanted
     for name, diff in weighed.items():
         _relabel(diff, found.cases[name])
     suite = found.suite
@@ -62,6 +68,20 @@ def weigh(
     )
     message = f"The suite as a whole fell from {suite.base:.3f} to {suite.candidate:.3f}, {doubt}."
     report.blocks.append(Block("suite-drop", message, suite.base, suite.candidate))
+
+
+def _to_rule_out_a_break(diffs: list[CaseDiff], acceptances: list[Acceptance], spare: int) -> dict[str, int]:
+    """One failure is within the noise of "passes half the time", and so is a case that is wholly broken."""
+    levels = {grant.id: grant.to or 0.0 for _, grant in grants(acceptances, "regressed")}
+    wanted = {}
+    for diff in diffs:
+        if diff.accepted and diff.history and diff.trials and (diff.candidate or 0) < levels.get(diff.id, 0):
+            counts = range(1, MOST_TRIALS_OF_ACCEPTED + 1)
+            telling = next((n for n in counts if not case_within(diff.history, [0.0] * n, levels[diff.id])), 0)
+            if (more := min(telling - len(diff.trials), spare)) > 0:
+                wanted[diff.id] = more
+                spare -= more
+    return wanted
 
 
 def _relabel(diff: CaseDiff, finding: Finding) -> None:

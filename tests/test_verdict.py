@@ -8,6 +8,8 @@ from gate.acceptance import Grant
 from gate.covering import grant_for, matching_digest
 from gate.errors import Refusal
 from gate.evidence import Evidence
+from gate.policy import Policy
+from gate.verdict import judge
 from tests.records import accepting, only, run, verdict
 
 
@@ -229,6 +231,21 @@ def test_a_noisy_bulk_acceptance_holds_down_to_its_score():
     digest = matching_digest([only(verdict(NOISY, {"a": 0.5}))])
     bulk = accepting(Grant("regressed", to=0.5, matching=digest))
     assert [verdict(NOISY, {"a": score}, bulk).verdict for score in (0.45, 0.1)] == ["pass", "block"]
+
+
+def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
+    base = run({"a": {"score": 1, "history": [1] * 9 + [0]}} | dict.fromkeys("bcdef", 1))
+    evidence, half = Evidence([run(dict.fromkeys("bcdef", 1) | {"a": 0})]), accepting(("regressed", "a", 0.9, 0.5))
+    assert judge("suite", base, evidence, Policy(), half, may_ask=True).wanted == {"a": 6}
+    evidence.later = [run({"a": 0}, role="confirmation", launch="x") for _ in range(6)]
+    assert judge("suite", base, evidence, Policy(), half).verdict == "block"
+
+
+def test_an_added_judge_hides_no_drop_behind_a_history():
+    def change(history):
+        return only(verdict({"a": {**judged(x=0.8), "history": history}}, {"a": judged(x=0.6, y=1)})).change
+
+    assert [change([0.8] * 4), change([0.8, 0.6, 1, 0.8])] == ["regressed", "unchanged"]
 
 
 SCORES = st.sampled_from([0, 0.25, 0.5, 1])
