@@ -3,19 +3,18 @@
 import os
 import re
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from annotated_types import MinLen
-from pydantic import TypeAdapter
 
 from gate.errors import Refusal
-from gate.files import decode, parse_json, validating, write_whole
+from gate.files import decode, parse_json, write_whole
 from gate.layout import ACCEPTED
 from gate.policy import Amount
 from gate.records import FORMAT, Run
 from gate.redact import redact
+from gate.validation import adapter, validating
 
 CASE_KINDS = ("regressed", "removed", "redefined")
 Kind = Literal["regressed", "removed", "redefined", "rename", "suite-drop", "suite-rename", "drift", "cost", "method"]
@@ -47,14 +46,9 @@ class Acceptance:
         return f"{ACCEPTED}/{self.id}.json"
 
 
-@cache
-def _adapter() -> TypeAdapter[Acceptance]:
-    return TypeAdapter(Acceptance)
-
-
 def parse_acceptance(document: Any, name: str) -> Acceptance:
     with validating(name, "Delete it and run `casegate accept` again."):
-        acceptance = _adapter().validate_python(document)
+        acceptance = adapter(Acceptance).validate_python(document)
     if acceptance.format != FORMAT:
         raise Refusal(f"{name} is in a newer format than {FORMAT}, which this casegate reads. Upgrade casegate.")
     return replace(acceptance, reason=redact(acceptance.reason))
@@ -65,12 +59,12 @@ def parse_file(data: bytes, path: str) -> Acceptance:
 
 
 def as_document(acceptance: Acceptance) -> dict[str, Any]:
-    document: dict[str, Any] = _adapter().dump_python(acceptance, exclude_none=True)
+    document: dict[str, Any] = adapter(Acceptance).dump_python(acceptance, exclude_none=True)
     return document
 
 
 def dump_file(acceptance: Acceptance) -> str:
-    return _adapter().dump_json(acceptance, exclude_none=True, exclude={"id"}, indent=2).decode() + "\n"
+    return adapter(Acceptance).dump_json(acceptance, exclude_none=True, exclude={"id"}, indent=2).decode() + "\n"
 
 
 def new_acceptance(suite: str, reason: str, changes: list[Grant]) -> Acceptance:

@@ -3,19 +3,19 @@
 Cases are typed dicts because pydantic builds those twice as fast as objects, and a run can hold a million.
 """
 
-import hashlib
 import json
 from collections.abc import Iterable
 from typing import Annotated, Any, Required
 
-from pydantic import ConfigDict, SkipValidation, with_config
 from typing_extensions import TypedDict
+
+from gate.quick_schema import Unchecked
 
 SKIPPED = "Skipped"  # the error of a case that its author skipped on purpose
 NOT_APPLICABLE = "not_applicable"
 
 # A bad score makes one case incomplete, so it must not make the whole file unreadable.
-RawScore = Annotated[float | None, SkipValidation]
+RawScore = Annotated[float | None, Unchecked]
 
 
 class Tokens(TypedDict, total=False):
@@ -45,7 +45,6 @@ class Score(Criterion, total=False):
     step: str | None
 
 
-@with_config(ConfigDict(coerce_numbers_to_str=True))
 class Case(TypedDict, total=False):
     id: Required[str]
     legacy_id: str | None
@@ -66,7 +65,7 @@ class Case(TypedDict, total=False):
     file: str | None  # the file that declares the case, from the repository root
     selector: str  # what the runner needs to run this case alone, where the id is not enough
     repeat: int  # which native repeat, epoch or attempt, from 0; each becomes a trial
-    history: list[Annotated[float, SkipValidation]]  # in a baseline only
+    history: list[Annotated[float, Unchecked]]  # in a baseline only
 
 
 def is_score(value: object) -> bool:
@@ -83,9 +82,8 @@ def broken(case: Case, error: str, message: str | None = None) -> Case:
 
 def settle(case: Case) -> Case:
     """Decides, in place, whether the case was measured and what it scored."""
-    usage = case.get("usage")
-    if usage and "agent" not in usage and "verifier" not in usage:
-        case["usage"] = {"agent": Tokens(**usage)}  # type: ignore[typeddict-item]
+    if (usage := case.get("usage")) and "agent" not in usage and "verifier" not in usage:
+        case["usage"] = {"agent": usage}
     score = case.get("score")
     judges = case.get("scores") or ()
     unscored = None
@@ -145,4 +143,6 @@ def total_cost(cases: Iterable[Case]) -> float | None:
 
 
 def fingerprint(*declared: object) -> str:
+    import hashlib  # slow to load, and most comparisons never need it
+
     return "sha256:" + hashlib.sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()

@@ -6,17 +6,17 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from functools import cache
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic import ConfigDict, with_config
 
 from gate import runners
 from gate.errors import Refusal
-from gate.files import decode, validating
+from gate.files import decode
 from gate.layout import CONFIG
 from gate.policy import Amount, Policy
+from gate.validation import adapter, validating
 
 MAX_CONFIG_BYTES = 2**20
 EVAL_FILE_ENDINGS = {".py", ".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".sh", ".yaml", ".yml", ".json"}
@@ -61,11 +61,6 @@ RUN_KEYS = [key.name for key in fields(Suite) if key.name not in {*POLICY_KEYS, 
 TOP_KEYS = [key.name for key in fields(Config)]
 
 
-@cache
-def _adapter() -> TypeAdapter[Config]:
-    return TypeAdapter(Config)
-
-
 def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     if data is None:
         return Config()
@@ -82,7 +77,7 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
             raise Refusal(f"{name}: `{suite}` is directly under [suites]. Put it under [suites.NAME].")
         _check_keys(table, POLICY_KEYS + RUN_KEYS, f"{name}, [suites.{suite}]")
     with validating(name, "Correct that value."):
-        config = _adapter().validate_json(json.dumps(document, default=str))
+        config = adapter(Config).validate_json(json.dumps(document, default=str))
     suites = {key: _completed(key, suite, name) for key, suite in config.suites.items()}
     owners: dict[str, str] = {}
     for key, suite in suites.items():

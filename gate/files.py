@@ -1,12 +1,10 @@
 """Reading files within the stated limits, and writing them whole or not at all."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import ValidationError, from_json
+from pydantic_core import from_json
 
 from gate.errors import Refusal
 
@@ -51,17 +49,6 @@ def parse_json(text: str, name: object) -> Any:
         return from_json(text)
     except ValueError as error:
         raise Refusal(f"{name} is not valid JSON: {error}. Repair it or write it again.") from error
-
-
-@contextmanager
-def validating(name: object, cure: str) -> Iterator[None]:
-    """Turns pydantic's complaint into a refusal that names the first bad field, but never its value."""
-    try:
-        yield
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        where = ".".join(map(str, first["loc"])) or "top level"
-        raise Refusal(f"{name}: {where}: {first['msg']}. {cure}") from error
 
 
 def write_whole(path: Path, text: str) -> None:

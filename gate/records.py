@@ -1,20 +1,22 @@
 """The run record: schema 10, with casegate's own facts under `casegate`."""
 
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from gate.cases import Case, is_score, settle
 from gate.errors import Refusal
-from gate.files import MAX_CASES, decode, parse_json, validating
-from gate.redact import redact_cases
+from gate.files import MAX_CASES, decode, parse_json
+from gate.quick_schema import validator
+from gate.redact import redacted
+from gate.validation import validating
 
 SCHEMA = 10
 OLDEST_SCHEMA = 9
 FORMAT = 1  # of everything under `casegate`, in runs and baselines
+_BATCH = 200
+_REPAIR = "Repair that field or write the file again."
 _CASES = '\n "result": {\n  "cases": ['
 
 # trial, calibration: the whole suite. confirmation, appeal: more evidence on a doubt. history: for a promotion.
@@ -86,9 +88,7 @@ class Run:
         return self.result.cases
 
 
-@cache
-def adapter() -> TypeAdapter[Run]:
-    return TypeAdapter(Run)
+_VALIDATOR = validator(Run)
 
 
 def is_record(document: dict[str, Any]) -> bool:
@@ -96,18 +96,28 @@ def is_record(document: dict[str, Any]) -> bool:
 
 
 def parse_run(document: dict[str, Any], name: object) -> Run:
-    """The one way in for cases from any source, so all are validated, settled and redacted alike."""
+    """The one way in for cases from any source, so all are validated and settled alike."""
     _check_versions(document, name)
     result = document.get("result")
-    if isinstance(result, dict) and isinstance(cases := result.get("cases"), list) and len(cases) > MAX_CASES:
+    raw = result.get("cases") if isinstance(result, dict) else None
+    if not isinstance(result, dict) or not isinstance(raw, list):
+        raise Refusal(f"{name} has no list at result.cases. Write the file again.")
+    if len(raw) > MAX_CASES:
         raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
-    with validating(name, "Repair that field or write the file again."):
-        run = adapter().validate_python({key: value for key, value in document.items() if value is not None})
-    for case in run.cases:
-        settle(case)
-        if "history" in case and not all(map(is_score, case["history"])):
-            raise Refusal(f"{name}: a history holds something other than scores from 0 to 1. Calibrate again.")
-    redact_cases(run.cases)
+    envelope = {key: value for key, value in document.items() if value is not None}
+    with validating(name, _REPAIR):
+        run: Run = _VALIDATOR.validate_python(envelope | {"result": result | {"cases": []}})
+    # In batches and in place: each batch's copy takes the memory that the last one freed, and is settled while cached.
+    for start in range(0, len(raw), _BATCH):
+        with validating(name, _REPAIR, first_index=start):
+            batch = _VALIDATOR.validate_python(
+                {"schema_version": SCHEMA, "result": {"cases": raw[start : start + _BATCH]}}
+            )
+        for case in batch.cases:
+            if "history" in settle(case) and not all(map(is_score, case["history"])):
+                raise Refusal(f"{name}: a history holds something other than scores from 0 to 1. Calibrate again.")
+        raw[start : start + _BATCH] = batch.cases
+    run.result.cases = raw
     if run.status != "completed" and not run.casegate.crashed:
         run.casegate.crashed = True
         run.casegate.problems.append("The runner did not finish.")
@@ -135,11 +145,15 @@ def parse_record(data: bytes, name: object) -> Run:
     return parse_run(document, name)
 
 
+def _without_blanks(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in items if value is not None}
+
+
 def dump_record(run: Run) -> str:
     """JSON with one case a line, so that a diff shows the cases that changed."""
-    envelope = adapter().dump_python(replace(run, result=replace(run.result, cases=[])), exclude_none=True)
+    envelope = asdict(replace(run, result=replace(run.result, cases=[])), dict_factory=_without_blanks)
     envelope["casegate"] = {key: value for key, value in envelope["casegate"].items() if value}
     envelope["result"] = envelope.pop("result")
-    opening, _, closing = to_json(envelope, indent=1, inf_nan_mode="null").decode().partition(_CASES + "]")
-    cases = b",\n".join(to_json(case, inf_nan_mode="null") for case in run.cases).decode()
+    opening, _, closing = to_json(redacted(envelope), indent=1, inf_nan_mode="null").decode().partition(_CASES + "]")
+    cases = b",\n".join(to_json(case, inf_nan_mode="null") for case in redacted(run.cases)).decode()
     return f"{opening}{_CASES}\n{cases}\n  ]{closing}\n"

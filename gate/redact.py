@@ -4,10 +4,11 @@ import json
 import os
 import re
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar, cast
 
-if TYPE_CHECKING:
-    from gate.cases import Case
+from pydantic_core import to_json
+
+Data = TypeVar("Data")
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 6  # a shorter value, such as "1" or "true", would blank out ordinary words
@@ -54,14 +55,10 @@ def redact(text: str) -> str:
     return text
 
 
-def redact_cases(cases: "list[Case]") -> None:
-    from pydantic_core import to_json
-
-    # One search of many cases at a time is far quicker than one a field, and nearly always finds nothing.
-    for start in range(0, len(cases), 1000):
-        text = to_json(cases[start : start + 1000]).decode()
-        if redact(text) != text:
-            cases[start : start + 1000] = _redact_within(cases[start : start + 1000])
+def redacted(data: Data) -> Data:
+    """JSON data without secrets. One search of its text is far quicker than one a string, and seldom finds any."""
+    text = to_json(data).decode()
+    return data if redact(text) == text else cast(Data, _redact_within(data))
 
 
 def _redact_within(value: Any) -> Any:

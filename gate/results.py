@@ -1,14 +1,15 @@
 """Turns results in any known format into run records, one a trial."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from gate import runners
 from gate.cases import Case
 from gate.errors import Refusal
 from gate.files import check_size, parse_json
-from gate.records import SCHEMA, Candidate, Result, Run, Stamp, is_record, parse_run
-from gate.redact import redact
+from gate.records import SCHEMA, Result, Run, Stamp, is_record, parse_run
+from gate.redact import redacted
 from gate.runners.protocol import Reading, Source
 
 
@@ -58,21 +59,20 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         name,
     )
     by_repeat: defaultdict[int, list[Case]] = defaultdict(list)
-    for case in whole.cases:
+    for case in redacted(whole.cases):  # now, so that an id reads the same here as in a stored record
         by_repeat[case.pop("repeat", 0)].append(case)
-    agent, model = (text and redact(text) for text in (whole.candidate.agent, whole.candidate.model))
     runs: list[Run] = []
     for _, cases in sorted(by_repeat.items()) or [(0, [])]:
         stamp = Stamp(
             runner=runner,
             repeats=len(by_repeat) > 1,
-            problems=[redact(problem) for problem in reading.problems],
+            problems=list(reading.problems),
             crashed=reading.crashed,
             lists_all=reading.lists_all,
             method=reading.method,
             replay=reading.replay,
         )
-        run = Run(SCHEMA, Result(cases), candidate=Candidate(agent, model), casegate=stamp)
+        run = Run(SCHEMA, Result(cases), candidate=replace(whole.candidate), casegate=stamp)
         if reading.hosted_commit:
             run.candidate.recipe_git_commit_sha, run.candidate.recipe_git_dirty = reading.hosted_commit, False
         run.trial = {"index": len(runs) + 1, "count": len(by_repeat) or 1}

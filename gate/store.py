@@ -30,7 +30,7 @@ def _ending(digest: str | None) -> str:
     return f"-{digest[:8]}" if digest else ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Store:
     root: Path
 

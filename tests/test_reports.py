@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from gate import redact
 from gate.outcome import Report
+from gate.records import dump_record
 from gate.report import markdown
 from gate.report.formats import parse_report, render
-from tests.records import accepting, verdict
+from tests.records import accepting, run, verdict
 from tests.rig.logs import parse_commands
 
 PIECES = [*"`|\\\n\r*_<>&#@[]()!~$:- \x1b\x00\u202e", "```", "a", "@octocat", "#12", "![x](http://e.test/i.png)"]
@@ -156,9 +157,7 @@ def secret_in_the_environment(monkeypatch):
 @pytest.mark.parametrize("lead", [" ", "\n", "\x1b[31m", "x" * 390 + " "])
 def test_secrets_reach_no_format_even_when_cut(secret_in_the_environment, secret, lead):
     report = report_with(lead + secret)
-    report.gate_changes = report.suites[0].edited_files = report.suites[0].notes = report.suites[0].accepted = []
-    for diff in report.suites[0].cases:
-        diff.accepted = None
+    assert not re.search("Zq9|ZQ9|p@", dump_record(run({lead + secret: {"score": 1, "output": lead + secret}})))
     for form in ("table", "markdown", "json", "junit", "html"):
         assert not re.search("Zq9|ZQ9|p@|rd&gt;|rd>", render(report, form))
 

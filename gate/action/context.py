@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from annotated_types import Ge
-from pydantic import TypeAdapter
 
 from gate.errors import Refusal
-from gate.files import parse_json, read_text, validating
+from gate.files import parse_json, read_text
+from gate.validation import adapter, validating
 
 if TYPE_CHECKING:
     from gate.github.client import Client
@@ -44,7 +44,7 @@ def read_inputs(environment: Mapping[str, str]) -> Inputs:
     given = {name.lower().replace("-", "_"): value.strip() for name, value in environment.items() if value.strip()}
     values = {key.name: given[f"input_{key.name}"] for key in fields(Inputs) if f"input_{key.name}" in given}
     with validating("The action's inputs", "Correct it under the step's `with`."):
-        return TypeAdapter(Inputs).validate_python(values)
+        return adapter(Inputs).validate_python(values)
 
 
 @dataclass

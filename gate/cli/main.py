@@ -41,5 +41,5 @@ def main() -> None:
 
         say(f"Error: {'Cancelled.' if isinstance(error, click.Abort) else explain(error)}")
         code = 2
-    gc.freeze()
+    gc.freeze()  # spares a last pass over everything at exit
     sys.exit(code)

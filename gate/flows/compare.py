@@ -35,7 +35,7 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
         raise Refusal(f"{base} holds the case {twice[0]} twice, so it cannot be the base. Give each case its own id.")
     suite = judge(name or after[0].casegate.suite or "suite", _averaged(before, policy), Evidence(after), policy)
     suite.base.trials = max(suite.base.trials, len(before))
-    return Report(kind="compare", suites=[suite]).conclude()
+    return Report(suite.verdict, [suite], kind="compare")
 
 
 def compare_with_baseline(root: Path, candidate: str | None, choice: str | None) -> Report:

@@ -33,10 +33,10 @@ def join(groups: list[list[Run]]) -> list[Run]:
     runs = [run for group in groups for run in group]
     if any(run.casegate.shard for run in runs):
         return _join_shards(runs)
+    if len(groups) == 1:
+        return runs
     ids = [{case["id"] for run in group for case in run.cases} for group in groups]
-    if len(groups) > 1 and sum(map(len, ids)) == len(set().union(*ids)):
-        return _merge(groups)
-    return runs
+    return _merge(groups) if sum(map(len, ids)) == len(set().union(*ids)) else runs
 
 
 def _join_shards(runs: list[Run]) -> list[Run]:

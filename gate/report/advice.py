@@ -9,6 +9,7 @@ from gate.acceptance import CASE_KINDS
 from gate.cases import SKIPPED
 from gate.layout import CONFIG
 from gate.outcome import Block, CaseDiff, Report, SuiteReport
+from gate.redact import redact
 from gate.report.words import money, plural
 
 MORE_TRIALS_LABEL = "casegate: more trials"
@@ -74,8 +75,8 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
         yield from _accepting(report, suite, list(dict.fromkeys(commands)))
     if report.kind == "check" and report.verdict == "pass" and suite.cases and not suite.has_baseline:
         yield Step(
-            "After the merge, make the first baseline: run the casegate baseline workflow with mode calibrate, or commit the "
-            "result of:",
+            "After the merge, make the first baseline: run the casegate baseline workflow with mode calibrate, "
+            "or commit the result of:",
             [_command("baseline", "calibrate", "-p", suite.name)],
         )
 
@@ -152,7 +153,7 @@ def _flag(name: str, value: float | None) -> list[str]:
 
 
 def _accept(suite: str, *flags: str, ids: list[str] | None = None) -> str:
-    ids = ids or []
+    ids = [redact(name) for name in ids or ()]
     if any(not name.isprintable() or name.startswith("-") or "##[" in name or "  " in name for name in ids):
         from urllib.parse import quote
 

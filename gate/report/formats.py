@@ -1,15 +1,14 @@
 """Every format of a report, by name."""
 
-from functools import cache
+from pydantic_core import to_json
 
-from pydantic import TypeAdapter
-
-from gate.files import decode, parse_json, validating
+from gate.files import decode, parse_json
 from gate.log import inert
 from gate.outcome import Report
-from gate.redact import redact
+from gate.redact import redact, redacted
 from gate.report.advice import next_steps
 from gate.report.sections import sections
+from gate.validation import adapter, validating
 
 TABLE_ROWS = 200
 _ALWAYS = ("base", "candidate", "blocking")
@@ -34,14 +33,9 @@ def render(report: Report, form: str) -> str:
     return inert(fill("table.txt.j2", report=report, suites=suites, steps=next_steps(report)))
 
 
-@cache
-def _adapter() -> TypeAdapter[Report]:
-    return TypeAdapter(Report)
-
-
 def as_data(report: Report) -> dict[str, object]:
     """`compare` of one suite gives that suite; all else gives the verdict and the suites."""
-    data = _adapter().dump_python(report, warnings=False)
+    data = adapter(Report).dump_python(report, warnings=False)
     for suite in data["suites"]:
         for key in ("cases", "baseline_edits"):
             suite[key] = [_without_blanks(case) for case in suite[key]]
@@ -53,18 +47,16 @@ def _without_blanks(case: dict[str, object]) -> dict[str, object]:
     return {key: value for key, value in case.items() if value is not None or key in _ALWAYS}
 
 
-def as_json(data: object) -> str:
-    from pydantic_core import to_json
-
+def as_json(data: object, indent: int | None = 1) -> str:
     # The escape changes no value, and keeps a workflow's log from reading a case's text as a command.
-    return to_json(data, indent=1, inf_nan_mode="null").decode().replace("##[", "#\\u0023[") + "\n"
+    return to_json(redacted(data), indent=indent, inf_nan_mode="null").decode().replace("##[", "#\\u0023[") + "\n"
 
 
 def parse_report(data: bytes, name: str) -> Report:
     """A report from another job is data: its verdict is derived again, and all its text is escaped as ever."""
     document = parse_json(decode(data, name), name)
     with validating(name, "Make it again with the same version of casegate."):
-        report = _adapter().validate_python(document)
+        report = adapter(Report).validate_python(document)
     if not report.suites and not report.error and not report.blocks:
         report.error = f"{name} holds no suite. Give the report.json that the action wrote."
     return report.conclude()

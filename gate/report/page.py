@@ -1,11 +1,11 @@
 """One self-contained HTML page. The cases travel as JSON, and the script only ever sets text."""
 
-from pydantic_core import to_json
-
 from gate.cases import total_cost
 from gate.outcome import CaseDiff, Report
+from gate.redact import redact
 from gate.report import words
 from gate.report.advice import next_steps
+from gate.report.formats import as_json
 from gate.report.templating import fill
 
 LONGEST_TEXT = 20_000
@@ -18,9 +18,12 @@ def render(report: Report) -> str:
         for index, suite in enumerate(report.suites)
         for edit in suite.baseline_edits
     ]
-    data = to_json({"suites": [suite.name for suite in report.suites], "cases": cases}, inf_nan_mode="null").decode()
-    data = data.replace("<", "\\u003c").replace("##[", "#\\u0023[")
+    data = as_json({"suites": [suite.name for suite in report.suites], "cases": cases}, None).replace("<", "\\u003c")
     return fill("report.html.j2", report=report, steps=next_steps(report), data=data)
+
+
+def _cut(text: str | None) -> str | None:
+    return redact(text)[:LONGEST_TEXT] + "…" if text and len(text) > LONGEST_TEXT else text or None
 
 
 def _case(suite: int, diff: CaseDiff) -> dict[str, object]:
@@ -42,8 +45,8 @@ def _case(suite: int, diff: CaseDiff) -> dict[str, object]:
         "p": diff.p_value,
         "judges": case.get("scores"),
         "error": case.get("error_message"),
-        "output": words.output(case)[:LONGEST_TEXT] or None,
-        "verifier": (case.get("verifier_output") or "")[-LONGEST_TEXT:] or None,
+        "output": _cut(words.output(case)),
+        "verifier": _cut(case.get("verifier_output")),
         "cost": None if cost is None else words.money(cost),
         "usage": case.get("usage"),
     }

@@ -8,6 +8,7 @@ from jmespath.exceptions import JMESPathError
 from gate.errors import Refusal
 from gate.log import inert
 from gate.outcome import Report
+from gate.redact import redacted
 from gate.report.escape import line
 from gate.report.formats import as_data, as_json
 
@@ -16,7 +17,7 @@ def answer(report: Report, query: str, form: str) -> str:
     if form not in ("json", "table"):
         raise Refusal(f"--query cannot print {form}. Use -o json or -o table.")
     try:
-        found = jmespath.search(query, as_data(report))
+        found = jmespath.search(query, redacted(as_data(report)))
     except (JMESPathError, RecursionError, TypeError, ValueError) as error:
         raise Refusal(f"--query is not a JMESPath expression that fits: {error}\nTry: cases[?blocking].id") from error
     return as_json(found) if form == "json" else as_table(found)

@@ -20,7 +20,7 @@ _TITLES = {
 _BLOCKING = ("regressed", "incomplete", "removed", "redefined", "must-pass", "edits")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Section:
     kind: str
     title: str

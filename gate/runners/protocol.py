@@ -11,14 +11,14 @@ from gate.errors import Refusal
 from gate.files import parse_json, read_text
 
 
-@dataclass(frozen=True)
+@dataclass
 class Command:
     argv: Sequence[str] | str  # a string goes to the shell; only a user's own words may be one
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path | None = None  # the repository root unless given
 
 
-@dataclass(frozen=True)
+@dataclass
 class Launch:
     """One start of a runner."""
 
