@@ -9,7 +9,7 @@ from gate.cli import shared
 
 @click.group()
 def baseline() -> None:
-    """Make and inspect a suite's baseline."""
+    """Promote, calibrate or show a suite's baseline."""
 
 
 @baseline.command()
@@ -18,7 +18,8 @@ def baseline() -> None:
 def promote(name: str | None, choice: str | None) -> None:
     """Make a complete run from a clean commit the baseline.
 
-    RUN defaults to the latest. A calibrated suite keeps its history, and new or changed cases are measured afresh.
+    RUN defaults to the latest. A calibrated suite keeps its history, and runs more trials of new, improved
+    and accepted cases.
     """
     from gate.flows.promote import promote_by_hand
 
@@ -53,8 +54,12 @@ def calibrate(
     options = Options(choice, fresh="drift" if fresh else None, conditions=Conditions(agent))
     proposal = calibrate(project, options, trials, max_cost_usd, agree)
     for suite in proposal.report.suites:
-        write_whole(project.root / str(suite.baseline), proposal.files[str(suite.baseline)])
-        click.echo(f"{' '.join(suite.notes)} Wrote {suite.baseline}. Commit it.")
+        if text := proposal.files.get(str(suite.baseline)):
+            write_whole(project.root / str(suite.baseline), text)
+        done = (
+            f"Wrote {suite.baseline}. Commit it." if text else "The baseline already holds that; --fresh measures anew."
+        )
+        click.echo(f"{' '.join(suite.notes)} {done}")
 
 
 @baseline.command()

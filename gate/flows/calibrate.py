@@ -1,10 +1,11 @@
 """Measures a suite's noise, and makes that its baseline."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from gate.errors import Refusal
 from gate.evidence import Evidence, as_scored, scores_by_case
-from gate.evolve import CALIBRATING, Promotion, planned_cases, sound_trials
+from gate.evolve import CALIBRATING, Promotion, differs, planned_cases, sound_trials
 from gate.flows.promote import Proposal, open_suite
 from gate.flows.session import Options, Session, Task
 from gate.log import say
@@ -36,7 +37,8 @@ def calibrate(
         evidence = _collect(task, count)
         promotion = Promotion(task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances)
         baseline = promotion.calibrated(count)
-        files[task.suite.baseline] = dump_record(baseline)
+        if differs(task.bench.baseline, baseline):
+            files[task.suite.baseline] = dump_record(baseline)
         task.pass_unmeasured("measured")
         if task.report:
             varying = sum(len(set(case["history"])) > 1 for case in baseline.cases)
@@ -75,20 +77,23 @@ def _quote(session: Session, task: Task, count: int) -> float | None:
 
 def _collect(task: Task, count: int) -> Evidence:
     bench, failures = task.bench, 0
-    while failures <= SPARE_ATTEMPTS and (missing := _missing(task, count)) != {}:
+    for _ in range(count + SPARE_ATTEMPTS):
+        missing = _missing(task, count)
+        if failures > SPARE_ATTEMPTS or (missing is not None and not any(missing.values())):
+            break
         if cancelled.is_set():
             raise Refusal("Cancelled. Calibrate again to go on from the trials that are done.")
-        whole = missing is None or len(missing) == len(planned_cases(sound_trials(task.evidence or Evidence([]))))
-        bench.wallet.require(bench.price(None if whole else missing), APPROVE_MORE)
+        wanted = None if missing is None or all(missing.values()) else +Counter(missing)
+        bench.wallet.require(bench.price(wanted), APPROVE_MORE)
         try:
-            runs = trials.run_trial(bench, "calibration") if whole else trials.sample(bench, missing or {}, "history")
+            runs = trials.sample(bench, wanted, "history") if wanted else trials.run_trial(bench, "calibration")
         except Refusal:
             if task.evidence is None:
                 raise
             failures += 1
             continue
         _add(task, runs)
-        failures += not whole or any(run.casegate.problems for run in runs)
+        failures += bool(wanted) or any(run.casegate.problems for run in runs)
     if task.evidence is None or not sound_trials(task.evidence):
         problems = task.evidence.first[0].casegate.problems if task.evidence else []
         raise Refusal(f"No trial of {task.suite.name} finished. {' '.join(problems)} Fix that and calibrate again.")
@@ -112,4 +117,4 @@ def _missing(task: Task, count: int) -> dict[str, int] | None:
     if task.evidence is None or not (sound := sound_trials(task.evidence)):
         return None
     scores = scores_by_case(as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING))
-    return {name: lack for name in planned_cases(sound) if (lack := count - len(scores.get(name, ()))) > 0}
+    return {name: max(0, count - len(scores.get(name, ()))) for name in planned_cases(sound, task.bench.baseline)}

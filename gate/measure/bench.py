@@ -1,6 +1,7 @@
 """One suite on this working tree, ready to be launched."""
 
 import os
+import re
 import tempfile
 import threading
 from collections import Counter
@@ -28,8 +29,12 @@ from gate.results import as_runs, read_with
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.store import NATIVE, new_id, now
 
-RAISE_THE_LIMIT = f"Raise it in a change that touches only {CONFIG}, or make the suite cheaper."
+RAISE_THE_LIMIT = f"Raise it in a change that touches only {CONFIG}."
 _SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
+# How Python and Node end on an uncaught exception. A failed assertion may only be the suite's way to report low scores.
+_CRASH = (
+    r"(?m)(^Traceback \(most recent call last\):\n( .*\n)+(?!AssertionError)\w.*(\n.+){0,3}|^Node\.js v[\d.]+)\s*\Z"
+)
 _setup_lock = threading.Lock()
 
 
@@ -54,6 +59,7 @@ class Bench:
     executions: int = 0
     launches: int = 0
     ignores_selection: bool = False
+    stopped_by: str | None = None  # the budget, once it has held something back
     seen: dict[str, Case] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -91,7 +97,8 @@ class Bench:
 
     def may_start(self, wanted: Mapping[str, int] | None = None) -> bool:
         if objection := self.wallet.objection(self.price(wanted)):
-            say(f"{self.suite.name}: no more is run. {objection}")
+            self.stopped_by = f"No more was run. {objection}"
+            say(f"{self.suite.name}: {self.stopped_by}")
         return not objection and not cancelled.is_set()
 
     def launch(
@@ -122,7 +129,9 @@ class Bench:
             wanted if self.selects else None,
             self.seen,
         )
-        what = "the suite" if launch.wanted is None else f"{sum(launch.wanted.values())} case trials"
+        what = (
+            f"trial {launch.trial}" if launch.wanted is None else f"chosen cases, {sum(launch.wanted.values())} in all,"
+        )
         say(f"{self.suite.name}: running {what} with the {self.runner_name} runner")
         before = self._modification_times()
         runs, exit = self._run(launch)
@@ -147,7 +156,7 @@ class Bench:
     def stamp(self, run: Run) -> Run:
         """Says that the run measured this suite on this tree."""
         stamp, candidate, tree = run.casegate, run.candidate, self.project.tree
-        stamp.suite, stamp.path = self.suite.name, self.suite.path
+        stamp.suite, stamp.path, stamp.only = self.suite.name, self.suite.path, self.suite.only
         stamp.partial = self.suite.only not in (None, self.suite.path)
         candidate.agent = self.conditions.agent or candidate.agent
         if candidate.recipe_git_commit_sha is None:
@@ -170,8 +179,7 @@ class Bench:
             runs = as_runs(reading, self.runner_name, "The runner's results")
         except Refusal as refusal:
             runs = as_runs(Reading([], [str(refusal)], crashed=True), self.runner_name, launch.out)
-        killed = exit.code < 0 or exit.code in _SHELL_SIGNAL_CODES
-        if cause := exit.ended_by or (killed and f"a signal ended it (exit code {exit.code})"):
+        if cause := _why_unfinished(exit):
             for run in runs:
                 run.casegate.crashed = run.casegate.interrupted = True
                 run.casegate.problems.insert(0, f"The suite did not finish: {cause}.")
@@ -233,10 +241,20 @@ class Bench:
         write_whole(folder / "uncommitted.diff", redact(added + diff.decode(errors="replace")))
 
     def _nothing_found(self, run: Run, exit: Exit) -> str:
-        cause = " ".join(run.casegate.problems) or f"The runner exited with {exit.code}."
         expected = runners.load(self.runner_name).EXPECTS
         path = self.suite.only or self.suite.path
-        return f"Nothing was measured: found no cases at {path}. {cause} Expected {expected}.{_last_words(exit)}"
+        cause = " ".join(run.casegate.problems) or f"Found no cases, and the runner exited with {exit.code}."
+        return f"Nothing was measured at {path}. {cause} Expected {expected}.{_last_words(exit)}"
+
+
+def _why_unfinished(exit: Exit) -> str | None:
+    """Any other exit code may only mean that cases failed."""
+    if exit.ended_by:
+        return exit.ended_by
+    if exit.code < 0 or exit.code in _SHELL_SIGNAL_CODES:
+        return f"a signal ended it (exit code {exit.code})"
+    crashed = exit.code and re.search(_CRASH, exit.tail[-8000:].replace("\r\n", "\n"))
+    return "it ended on an uncaught exception, which its log shows" if crashed else None
 
 
 def _last_words(exit: Exit) -> str:

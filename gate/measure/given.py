@@ -8,18 +8,19 @@ from gate.cases import fingerprint
 from gate.errors import Refusal
 from gate.records import Run
 from gate.results import read_path
-from gate.store import RECORD, Store
+from gate.store import Store
 
 
 def resolve(store: Store, name: str) -> list[Run]:
     """One launch's records, or all the records under a folder."""
     if Path(name).exists():
-        runs = read_path(Path(name).absolute(), store.root)
-    elif (record := store.path / name / RECORD).is_file():
-        runs = store.with_repeats(store.load(record))
-    else:
-        raise Refusal(f"{name} is neither a run id nor a path. `casegate runs` lists the stored runs.")
-    return runs
+        return read_path(Path(name).absolute(), store.root)
+    starting = [record for record in store.newest_first() if record.parent.name.startswith(name)]
+    records = [record for record in starting if record.parent.name == name] or starting
+    if len(records) != 1:
+        cause = "starts several run ids" if records else "is neither a run id nor a path"
+        raise Refusal(f"{name} {cause}. `casegate runs` lists the stored runs.")
+    return store.with_repeats(store.load(records[0]))
 
 
 def latest(store: Store, suite: str | None) -> list[Run]:

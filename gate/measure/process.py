@@ -55,7 +55,7 @@ def execute(
     environment: Mapping[str, str],
     *,
     timeout: float,
-    progress: Callable[[], str],
+    progress: Callable[[], str] | None,
     stdout: IO[bytes] | None = None,
     keep_children: bool = False,
 ) -> Exit:
@@ -104,7 +104,7 @@ def _start(command: Command, root: Path, env: dict[str, str], stdout: IO[bytes] 
         ) from error
 
 
-def _wait(child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[], str]) -> str | None:
+def _wait(child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[], str] | None) -> str | None:
     waiter = threading.Thread(target=child.wait, daemon=True)
     waiter.start()
     started = reported = time.monotonic()
@@ -117,7 +117,7 @@ def _wait(child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[
             return "it was cancelled"
         if now - started > timeout:
             return f"it ran past timeout_minutes = {timeout / 60:g}"
-        if now - reported > PROGRESS_SECONDS:
+        if progress and now - reported > PROGRESS_SECONDS:
             reported = now
             say(f"{progress()} ({now - started:.0f} s)")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import replace
 
@@ -20,8 +20,7 @@ def run_trial(
     bench: Bench, role: Role = "trial", *, trial: int | None = None, shard: tuple[int, int] | None = None
 ) -> list[Run]:
     """The whole suite once, with its infrastructure failures retried."""
-    price = bench.price()
-    bench.wallet.require(price and price / (shard[1] if shard else 1), RAISE_THE_LIMIT)
+    bench.wallet.require(bench.price(), RAISE_THE_LIMIT)  # of the whole suite, which its shards add up to
     trial = trial or bench.launches + 1
     runs = bench.launch(role, trial=trial, shard=shard)
     save(bench, runs)
@@ -50,10 +49,16 @@ def sample(bench: Bench, wanted: Mapping[str, int], role: Role, spare: float = f
     return runs
 
 
-def resume(bench: Bench, first: list[Run]) -> list[Run]:
+def resume(bench: Bench, first: list[Run], removed: Collection[str | None] = ()) -> list[Run]:
     """Measures what an earlier launch did not. Every score that it gave stands."""
     stamp = first[0].casegate
-    wanted = _gaps(bench, first, _is_unmeasured)
+    expected = {case["id"] for case in bench.baseline.cases if case["id"] not in removed} if bench.baseline else set()
+
+    def is_gap(case: Case) -> bool:
+        """A case may have been skipped only for want of a key that is there now."""
+        return case["score"] is None and (case.get("error") != SKIPPED or case["id"] in expected)
+
+    wanted = _gaps(bench, first, is_gap)
     reported = {case["id"] for case in first[0].cases}
     lost = [case["id"] for case in bench.baseline.cases if case["id"] not in reported] if bench.baseline else []
     unfinished = bool(stamp.problems or (stamp.crashed and lost))
@@ -67,7 +72,7 @@ def resume(bench: Bench, first: list[Run]) -> list[Run]:
         return first
     mended = [replace(deepcopy(run), id=new_id(stamp.digest)) for run in first]
     answer = bench.launch(stamp.role, selection, trial=1)
-    _fill(bench, mended, answer, _is_unmeasured, add=unfinished)
+    _fill(bench, mended, answer, is_gap, add=unfinished)
     latest = answer[0].casegate
     for run in mended:
         own = run.casegate
@@ -89,12 +94,8 @@ def save(bench: Bench, runs: list[Run]) -> None:
         bench.project.store.save(run)
 
 
-def _is_unmeasured(case: Case) -> bool:
-    return case["score"] is None and case.get("error") != SKIPPED
-
-
 def _is_retryable(case: Case) -> bool:
-    if not _is_unmeasured(case) or not case.get("retryable") or case.get("error") in _VERIFIER_FAULTS:
+    if case["score"] is not None or not case.get("retryable") or case.get("error") in _VERIFIER_FAULTS:
         return False
     return not re.search(_AUTH_FAILURE, f"{case.get('error')} {case.get('error_message')}")
 
@@ -111,7 +112,11 @@ def _fill(bench: Bench, runs: list[Run], answer: list[Run], is_gap: Callable[[Ca
         for case in run.cases:
             offered.setdefault(case["id"], []).append(case)
     for run in runs:
-        retries = {entry["case"]: entry for entry in run.result.retries or () if "discarded" in entry}
+        retries = {
+            entry["case"]: entry
+            for entry in run.result.retries or ()
+            if isinstance(entry, dict) and "discarded" in entry
+        }
         for index, case in enumerate(count_scored_errors(run, bench.suite.scored_errors).cases):
             if is_gap(case) and offered.get(case["id"]):
                 run.cases[index] = offered[case["id"]].pop(0)
