@@ -30,7 +30,7 @@ class Grant:
     to: Amount | None = None  # down to this score, or up to this cost
     definition: str | None = None  # what a redefined case, or the way of measuring, has become
     was: str | None = None  # the name before a rename
-    matching: str | None = None  # a digest of exactly the changes of this kind that it covers
+    matching: str | None = None  # digests of the changes of this kind that it covers
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,11 @@ def spent(baseline: Run | None) -> list[Acceptance]:
 
 
 def unspent(acceptances: list[Acceptance], suite: str, baseline: Run | None) -> list[Acceptance]:
-    gone = {document.get("id") for document in baseline.casegate.spent} if baseline else set()
-    return [acceptance for acceptance in acceptances if acceptance.suite == suite and acceptance.id not in gone]
+    """Until a suite's rename is promoted, what was accepted under its old name is its own too."""
+    gone = {acceptance.id for acceptance in spent(baseline)}
+    left = [acceptance for acceptance in acceptances if acceptance.id not in gone]
+    names = {suite, *(grant.was for _, grant in grants(left, "suite-rename") if grant.id == suite)}
+    return [acceptance for acceptance in left if acceptance.suite in names]
 
 
 def grants(acceptances: list[Acceptance], *kinds: str) -> list[tuple[Acceptance, Grant]]:

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
+from gate.acceptance import spent
 from gate.cases import Case, is_score
 from gate.errors import Refusal
 from gate.records import Run, parse_record
@@ -42,16 +45,30 @@ def parse_baseline(data: bytes | None, name: str) -> Run | None:
     if data is None:
         return None
     try:
-        baseline = parse_record(data, name)
-        if not baseline.cases:
-            raise Refusal(f"{name} has no cases.")
-        if twice := duplicate_ids(baseline.cases):
-            raise Refusal(f"{name} holds the case {twice[0]} twice.")
-        if unmeasured := next((case for case in baseline.cases if case["score"] is None), None):
-            raise Refusal(f"{name} has no valid score for {unmeasured['id']}.")
+        baseline = require_whole(parse_record(data, name), name)
+        spent(baseline)
+        return baseline
     except Refusal as refusal:
         raise Refusal(
             f"Could not read the baseline. {refusal} To mend it, restore it from git, or delete it and run "
             "`casegate run` and `casegate baseline promote`, in a change that touches nothing else."
         ) from refusal
+
+
+def require_whole(baseline: Run, name: str) -> Run:
+    if not baseline.cases:
+        raise Refusal(f"{name} has no cases.")
+    if twice := duplicate_ids(baseline.cases):
+        raise Refusal(f"{name} holds the case {twice[0]} twice.")
+    if unmeasured := next((case for case in baseline.cases if case["score"] is None), None):
+        raise Refusal(f"{name} has no valid score for {unmeasured['id']}.")
     return baseline
+
+
+def narrowed(baseline: Run, file: str, root: Path) -> Run:
+    """For a run of one eval file: without the cases of the other files that are still there."""
+    others = {name for name in {case.get("file") for case in baseline.cases} if name and (root / name).exists()} - {
+        file
+    }
+    cases = [case for case in baseline.cases if case.get("file") not in others]
+    return replace(baseline, result=replace(baseline.result, cases=cases))

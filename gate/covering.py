@@ -7,6 +7,7 @@ from gate.cases import SKIPPED, fingerprint
 from gate.outcome import Accepted, CaseDiff, SuiteReport
 
 ROUNDING = 1e-6  # a printed command carries six decimals
+MOST_NAMED = 100
 
 
 def acceptable_as(diff: CaseDiff) -> Kind | None:
@@ -27,10 +28,15 @@ def open_changes(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
     return [diff for diff in diffs if diff.blocking and not diff.accepted and acceptable_as(diff) == kind]
 
 
-def matching_digest(diffs: Iterable[CaseDiff]) -> str:
-    """Names a set of changes, so that one short command accepts exactly those. A noisy score is left out."""
+def _digest(diffs: Iterable[CaseDiff]) -> str:
+    """A noisy score is left out."""
     facts = [(diff.id, diff.base, None if diff.history else grant_for(diff).to, diff.definition) for diff in diffs]
-    return fingerprint(sorted(facts, key=lambda fact: fact[0]))[-12:]
+    return fingerprint(sorted(facts, key=lambda fact: fact[0]))[-8:]
+
+
+def matching_digest(diffs: list[CaseDiff]) -> str:
+    """Names these changes for one command: one by one while that fits, so that fixing one leaves the rest accepted."""
+    return ".".join(_digest([diff]) for diff in diffs) if len(diffs) <= MOST_NAMED else _digest(diffs)
 
 
 def renames(acceptances: list[Acceptance]) -> dict[str, str]:
@@ -54,10 +60,11 @@ def cover(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acce
 
 def cover_in_bulk(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance]) -> None:
     for acceptance, grant in grants(acceptances, *CASE_KINDS):
-        if grant.matching and grant.matching == matching_digest(waiting := open_changes(diffs, grant.kind)):
-            for diff in waiting:
-                if not diff.history or grant.kind != "regressed" or _reaches(grant, diff):
-                    _lift(report, acceptance, diff)
+        waiting = open_changes(diffs, grant.kind) if grant.matching else []
+        named = set((grant.matching or "").split("."))
+        for diff in waiting if _digest(waiting) in named else [diff for diff in waiting if _digest([diff]) in named]:
+            if grant.kind != "regressed" or _reaches(grant, diff, 0.0):
+                _lift(report, acceptance, diff)
 
 
 def _covers(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
@@ -65,13 +72,13 @@ def _covers(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
         return False
     if grant.kind == "redefined":
         return grant.definition == diff.definition
-    return grant.kind == "removed" or _reaches(grant, diff)
+    return grant.kind == "removed" or _reaches(grant, diff, tolerance)
 
 
-def _reaches(grant: Grant, diff: CaseDiff) -> bool:
+def _reaches(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
     if grant.to is None or diff.candidate is None:
         return False
-    if diff.candidate >= grant.to - ROUNDING:
+    if diff.candidate >= grant.to - tolerance - ROUNDING:
         return True
     if not diff.history or not diff.trials:
         return False

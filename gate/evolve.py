@@ -6,14 +6,15 @@ from functools import cached_property
 
 from gate import covering
 from gate.acceptance import Acceptance, as_document, grants
-from gate.baseline import duplicate_ids, entry
+from gate.baseline import entry
 from gate.cases import SKIPPED, Case, judge_name, judge_scores, total_cost
+from gate.compare import lost
 from gate.errors import Refusal
 from gate.evidence import Evidence, as_scored, scores_by_case
 from gate.outcome import CaseDiff, SuiteReport
 from gate.policy import Policy
 from gate.records import SCHEMA, Result, Run, Stamp
-from gate.verdict import judge
+from gate.verdict import faults, judge
 
 COST_DRIFT = 0.25  # stored costs predict the next check's, so they are renewed once they are this far off
 
@@ -82,6 +83,7 @@ class Promotion:
             if case["score"] is None:
                 continue
             new, old = entry(case), before.get(diff.was or diff.id)
+            new["score"] = diff.candidate  # what was judged: the mean, where the runner repeated the case
             if diff.id in fresh:
                 history = fresh[diff.id] if diff.change in ("new", "redefined") else fresh[diff.id] + _trials(diff)
                 if len(history) > 1:
@@ -91,7 +93,15 @@ class Promotion:
             if old and "usage" in old and not renew_costs:
                 new["usage"] = old["usage"]
             entries.append(new)
-        return self._record(lead, entries, self.full_history or None)
+        promoted = self._record(lead, entries, self.full_history or None)
+        if self.drops_left_out():
+            promoted.casegate.digest = None  # it does not stand for this state, which must not be skipped as measured
+        return promoted
+
+    def drops_left_out(self) -> list[str]:
+        """What fell with no acceptance, and so keeps its history."""
+        fallen = [diff.id for diff in covering.open_changes(self.report.cases, "regressed") if diff.history]
+        return fallen + ["the suite as a whole" for block in self.report.blocks if block.kind == "suite-drop"]
 
     def calibrated(self, trials: int) -> Run:
         evidence = as_scored(self.evidence, self.policy.scored_errors)
@@ -104,7 +114,7 @@ class Promotion:
             for case in run.cases:
                 if case["score"] is not None and case["id"] not in entries:
                     entries[case["id"]] = entry(case) | {"history": scores[case["id"]][:trials]}
-        for name, case in planned_cases(sound).items():
+        for name, case in planned_cases(sound, self.old).items():
             if len(scores.get(name, ())) < 2:
                 cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
                 raise Refusal(f"{name} was measured fewer than two times ({cause}). Fix that and calibrate again.")
@@ -158,11 +168,15 @@ def _carried_over(old: Case, new: Case) -> Case:
 
 def sound_trials(evidence: Evidence) -> list[Run]:
     whole = evidence.with_role("trial", "calibration")
-    return [run for run in whole if not run.casegate.problems and not duplicate_ids(run.cases)]
+    return [run for run in whole if not faults([run])]
 
 
-def planned_cases(trials: list[Run]) -> dict[str, Case]:
-    return {case["id"]: case for run in trials for case in run.cases if case.get("error") != SKIPPED}
+def planned_cases(trials: list[Run], old: Run | None) -> dict[str, Case]:
+    """When every trial failed on its way out, the old baseline's cases may be lost rather than removed."""
+    reported = {case["id"]: case for run in trials for case in run.cases}
+    if old and all(run.casegate.crashed for run in trials):
+        reported = {case["id"]: lost(case["id"]) for case in old.cases} | reported
+    return {name: case for name, case in reported.items() if case.get("error") != SKIPPED}
 
 
 def differs(old: Run | None, new: Run) -> bool:

@@ -137,6 +137,7 @@ class Report:
     gate_changes: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    partial: bool = False  # a release of only some suites, whose pass does not speak for the tag
     report_only: bool = False
     pull_request: int | None = None
     keyless: bool = False  # the job had no secrets: a fork's, or Dependabot's

@@ -58,8 +58,6 @@ class Context:
     @cached_property
     def event(self) -> dict[str, Any]:
         path = self.variable("EVENT_PATH")
-        if not path or not self.variable("EVENT_NAME"):
-            raise Refusal("`casegate action` runs inside a GitHub workflow. Elsewhere, use `casegate check`.")
         event = parse_json(read_text(Path(path)), path)
         return event if isinstance(event, dict) else {}
 

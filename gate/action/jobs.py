@@ -117,7 +117,7 @@ def _deliver(context: Context, proposal: Proposal, head: str) -> None:
     report = proposal.report
     body = markdown.render(report, link=context.run_url(context.run_id))
     try:
-        delivery = Delivery(context.client, str(context.default_branch), head, kind, title)
+        delivery = Delivery(context.client, str(context.default_branch), head, kind, title, context.inputs.path)
         report.notes.append(delivery.deliver(proposal.files, body))
     except Refusal as refusal:
         if proposal.files:

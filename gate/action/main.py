@@ -12,7 +12,7 @@ from gate.action.context import Context, Inputs, read_inputs
 from gate.action.jobs import Result, perform
 from gate.action.relay import relayed_report, source_run
 from gate.cases import fingerprint
-from gate.errors import explain
+from gate.errors import Refusal, explain
 from gate.github import pulls
 from gate.github.comment import MARKER_BYTES, StickyComment
 from gate.measure.process import catch_cancellation
@@ -23,6 +23,8 @@ from gate.report.formats import refused, render
 
 
 def main() -> int:
+    if not os.environ.get("GITHUB_EVENT_PATH") or not os.environ.get("GITHUB_EVENT_NAME"):
+        raise Refusal("`casegate action` runs inside a GitHub workflow. Elsewhere, use `casegate check`.")
     started = time.time() - 2  # file times can be coarser than the clock
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
     catch_cancellation()
@@ -40,7 +42,7 @@ def _run(project: Project) -> int:
     relaying = False
     try:
         context.inputs = read_inputs(context.environment)
-        relaying = context.event is not None and context.job == "report"
+        relaying = context.job == "report"
         result = Result(relayed_report(context)) if relaying else perform(context, project)
     except Exception as error:
         result = Result(refused(explain(error)))
@@ -62,7 +64,7 @@ def _run(project: Project) -> int:
         if context.inputs.comment and not measuring:
             _comment(context, report)
     with _publishing():
-        if report.kind == "release" and report.commit:
+        if report.kind == "release" and report.commit and not (report.partial and report.verdict == "pass"):
             pulls.record_release(context.client, report.commit, report.verdict, words.headline(report))
     if relaying and context.variable("EVENT_NAME") == "workflow_run" and report.suites:
         return 0  # such a job never counts as a check, so it fails only when it had nothing to post

@@ -10,7 +10,8 @@ from gate.cases import is_score
 from gate.errors import Refusal
 from gate.evidence import Evidence
 from gate.flows.check import Check
-from gate.flows.release import baseline_at, release_tree
+from gate.flows.gate_changes import worsened
+from gate.flows.release import release_tree, terms
 from gate.flows.session import Options
 from gate.outcome import CaseDiff, SuiteReport
 from gate.project import Project
@@ -41,21 +42,18 @@ class Request:
     def stated(self, grant: Grant) -> None:
         """A change that the flags spell out."""
         name = self.suite_name()
-        if grant.kind != "removed":
-            self.project.suites(name)  # refuses a mistyped name
+        # A deleted suite is not here any more. Any other name that is not is mistyped.
+        suites = self.project.suites(name) if grant.kind != "removed" or name in self.project.config.suites else []
+        baseline = self.project.baseline(suites[0]) if suites else None
+        levels = {case["id"]: level(case) for case in baseline.cases} if baseline else {}
+        if grant.kind == "rename" and grant.id in levels and grant.was not in levels:
+            raise Refusal(f"The baseline has {grant.id} and no {grant.was}. Give the old id first, then the new one.")
         if grant.id is not None and grant.kind == "regressed" and not is_score(grant.to):
             raise Refusal("A regression is accepted down to a score. Give it, from 0 to 1, with --to.")
         if grant.id is not None and grant.kind == "redefined" and not grant.definition:
             raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
-        if (
-            grant.kind in CASE_KINDS
-            and grant.base is None
-            and grant.id is not None
-            and name in self.project.config.suites
-        ):
-            baseline = self.project.baseline(self.project.config.suites[name])
-            entries = [case for case in baseline.cases if case["id"] == grant.id] if baseline else []
-            grant = replace(grant, base=level(entries[0])) if entries else grant
+        if grant.kind in CASE_KINDS and grant.id is not None and grant.base is None:
+            grant = replace(grant, base=levels.get(grant.id))
         self.changes.setdefault(name, []).append(grant)
 
     def case(self, name: str) -> None:
@@ -94,17 +92,11 @@ class Request:
             raise Refusal("Drift is measured from a tag, and this is no git repository.")
         previous = release_tree(project.git, tag)
         for suite in project.suites(self.choice):
-            old, current = baseline_at(previous, suite, project.acceptances), project.baseline(suite)
-            now = {case["id"]: case for case in current.cases} if current else {}
-            for case in old.cases if old else ():
-                if (entry := now.get(case["id"])) != case:
-                    grant = Grant("drift", case["id"], level(case), level(entry) if entry else None, was=tag)
-                    if (
-                        entry is None
-                        or (grant.to or 0) < (grant.base or 0)
-                        or entry.get("fingerprint") != case.get("fingerprint")
-                    ):
-                        self.changes.setdefault(suite.name, []).append(grant)
+            reference = terms(suite, project.tree, project.acceptances, previous, tag)[0]
+            for diff in worsened(reference, project.baseline(suite), {}) if reference else ():
+                self.changes.setdefault(suite.name, []).append(
+                    Grant("drift", diff.id, diff.base, diff.candidate, was=tag)
+                )
         if not self.changes:
             raise Refusal(
                 f"The baseline is no lower than at {tag}. If the release scores less than the baseline, "

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gate import covering
 from gate.acceptance import Acceptance, grants, unspent
-from gate.baseline import parse_baseline
+from gate.baseline import narrowed, parse_baseline
 from gate.config import POLICY_KEYS, Config, Suite, parse_config
 from gate.errors import Refusal
 from gate.evidence import pool
@@ -21,6 +21,8 @@ from gate.project import Project
 from gate.records import Run
 from gate.trees import Tree, changed_paths
 from gate.verdict import judge
+
+_REPAIRED = f"{CONFIG}: repaired"
 
 
 @dataclass
@@ -43,9 +45,8 @@ class Check:
         head, choice = self.project.config, self.options.choice
         self.report.commit, self.report.base_commit = self.project.tree.commit, self.base.commit
         self.report.gate_changes += config_changes(self.before, head) if self.before.suites else []
-        renamed = {
-            grant.was for _, grant in grants(self.project.acceptances, "suite-rename") if grant.id in head.suites
-        }
+        added = head.suites.keys() - self.before.suites.keys()
+        renamed = {grant.was for _, grant in grants(self.project.acceptances, "suite-rename") if grant.id in added}
         gone = [name for name in self.before.suites if name not in head.suites and name not in renamed]
         gone = [name for name in gone if choice in (None, name)]
         for name in gone:
@@ -63,6 +64,7 @@ class Check:
                 own = (path for path in self.changed or () if is_own_file(path, task.suite) and path != CONFIG)
                 task.report.edited_files = [path for path in own if not self.project.is_bookkeeping(path, task.suite)]
                 self._note_suite_rename(task.report, task.acceptances)
+                self._note_unused(task.report, task.acceptances)
         report.suites[:0] = self.session.reports()
         for accepted in (accepted for suite in report.suites for accepted in suite.accepted):
             accepted.merged = f"{ACCEPTED}/{accepted.id}.json" not in self.brought_acceptances
@@ -82,6 +84,10 @@ class Check:
         before, after = self.base.files, self.project.tree.files
         return None if before is None or after is None else changed_paths(before, after)
 
+    @property
+    def _baselines(self) -> list[str]:
+        return [suite.baseline for suite in self.project.config.suites.values()]
+
     def _touches_only(self, *paths: str) -> bool:
         return bool(self.changed) and all(any(is_under(path, one) for one in paths) for path in self.changed or ())
 
@@ -91,9 +97,9 @@ class Check:
         try:
             return parse_config(data, f"{CONFIG} on the base commit")
         except Refusal as refusal:
-            if not self._touches_only(CONFIG):
+            if not self._touches_only(CONFIG, *self._baselines):
                 raise Refusal(f"{refusal} Do that in a change that touches nothing else.") from refusal
-            self.report.gate_changes.append(f"{CONFIG}: repaired")
+            self.report.gate_changes.append(_REPAIRED)
             return self.project.config
 
     @cached_property
@@ -117,24 +123,26 @@ class Check:
         old = self._counterpart(suite)
         path = (old or suite).baseline
         stored = self.base.read(path)
-        if old or stored is not None:  # only a suite that is wholly new brings its own policy
+        # A suite brings its own policy only when it is wholly new, or when its config is all that the change holds.
+        if old or (stored is not None and not self._touches_only(CONFIG)):
             suite = replace(suite, **{key: getattr(old or Policy(), key) for key in POLICY_KEYS})
         proposed = self.project.tree.read(suite.baseline)
         try:
             baseline = parse_baseline(stored, path)
         except Refusal as refusal:
             task = self.session.add(suite, None, [])
-            if self._touches_only(*(other.baseline for other in (suite, *self.project.config.suites.values()))):
+            if self._touches_only(
+                suite.baseline, *self._baselines, *([CONFIG] if _REPAIRED in self.report.gate_changes else [])
+            ):
                 parse_baseline(proposed, suite.baseline)
                 self.report.gate_changes.append(f"{path}: repaired")
                 task.pass_unmeasured("gate-change")
             else:
                 task.fail(refusal)
             return
-        names = dict.fromkeys([suite.name, (old or suite).name])
-        task = self.session.add(
-            suite, baseline, [one for name in names for one in unspent(self.project.acceptances, name, baseline)]
-        )
+        task = self.session.add(suite, baseline, unspent(self.project.acceptances, suite.name, baseline))
+        if baseline and suite.only:
+            task.bench.baseline = narrowed(baseline, suite.only, self.project.root)
         after = baseline if proposed == stored else parse_baseline(proposed, suite.baseline)
         recomputed = after is not None and after != baseline and self._recomputes(task, baseline, stored, after)
         if after != baseline and not recomputed:
@@ -148,14 +156,17 @@ class Check:
     def _spare(self, task: Task, old: Suite | None, recomputed: bool) -> None:
         """Passes the suite unmeasured, where the change cannot have moved it."""
         identity, baseline, config = task.bench.identity, task.bench.baseline, self.project.config
-        if self.session.has_results(task):
-            return
-        bookkeeping = [ACCEPTED, task.suite.baseline, *(suite.baseline for suite in config.suites.values())]
-        if self._touches_only(*bookkeeping) and (recomputed or self._promotes_another(task)):
+        if self._touches_only(ACCEPTED, task.suite.baseline, *self._baselines) and (
+            recomputed or self._promotes_another(task)
+        ):
             task.pass_unmeasured("recomputed" if recomputed else "skipped")
-        elif self._touches_only(CONFIG) and self.report.gate_changes and same_but_for_policy(self.before, config):
+        elif _REPAIRED in self.report.gate_changes or (
+            self._touches_only(CONFIG) and self.report.gate_changes and same_but_for_policy(self.before, config)
+        ):
             task.pass_unmeasured("gate-change")
-        elif task.suite.inputs and identity and baseline and old and not self.options.fresh:
+        elif self.options.fresh or self.session.has_results(task):
+            return
+        elif task.suite.inputs and identity and baseline and old:
             # On the base itself there is no change to be spared, only a state that may not have been measured.
             on_base = self.base.commit == self.project.tree.commit
             at_base = self._identity_at_base(old)
@@ -165,7 +176,7 @@ class Check:
 
     def _promotes_another(self, task: Task) -> bool:
         """Whether the change is a promotion that leaves this suite's baseline alone."""
-        others = {suite.baseline for suite in self.project.config.suites.values()} - {task.suite.baseline}
+        others = set(self._baselines) - {task.suite.baseline}
         return task.suite.baseline not in (self.changed or ()) and not others.isdisjoint(self.changed or ())
 
     def _identity_at_base(self, suite: Suite) -> Identity | None:
@@ -203,6 +214,16 @@ class Check:
         for acceptance, grant in grants(acceptances, "suite-rename"):
             if grant.was in self.before.suites and grant.id == report.name:
                 covering.record(report, acceptance, covering.describe(grant))
+
+    def _note_unused(self, report: SuiteReport, acceptances: list[Acceptance]) -> None:
+        used = {accepted.id for accepted in report.accepted}
+        for one in acceptances:
+            if one.path in self.brought_acceptances and one.id not in used:
+                what = "; ".join(covering.describe(grant) for grant in one.changes[:3])
+                if report.cases:
+                    report.notes.append(f"{one.path} ({what}) covers nothing in this check.")
+                else:
+                    report.notes.append(f"This change brings an acceptance ({what}): {one.reason}")
 
     def _mark_failures_on_base(self, task: Task) -> None:
         """A provider's model can drift under an unchanged main, and that is not this change's doing."""

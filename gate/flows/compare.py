@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.baseline import duplicate_ids
+from gate.baseline import duplicate_ids, narrowed, require_whole
 from gate.errors import Refusal
 from gate.evidence import Evidence, as_scored, scores_by_case
 from gate.layout import CONFIG
@@ -31,6 +31,10 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
         if len(suites) == 1:
             name, policy = suites[0].name, suites[0]
     after = given.join([given.resolve(store, candidate)]) if candidate else given.latest(store, name)
+    if not candidate and after[0].id == before[0].id and not before[0].casegate.runs:
+        raise Refusal(f"{base} is itself the latest run. Make another with `casegate run`, or name the candidate.")
+    if before[0].casegate.runs:
+        require_whole(before[0], base)
     if twice := [case for run in before for case in duplicate_ids(run.cases)]:
         raise Refusal(f"{base} holds the case {twice[0]} twice, so it cannot be the base. Give each case its own id.")
     suite = judge(name or after[0].casegate.suite or "suite", _averaged(before, policy), Evidence(after), policy)
@@ -74,6 +78,8 @@ def chosen_runs(project: "Project", name: str | None, choice: str | None) -> lis
 
 
 def _against(project: "Project", suite: "Suite", baseline: Run, runs: list[Run]) -> SuiteReport:
+    if file := runs[0].casegate.only:
+        baseline = narrowed(baseline, file, project.root)
     later = project.store.confirmations(runs[0]) if baseline.casegate.trials and runs[0].casegate.launch else []
     return judge(suite.name, baseline, Evidence(runs, later), suite)
 

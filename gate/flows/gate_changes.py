@@ -1,6 +1,7 @@
 """What a change does to the gate itself: to the config, and to a baseline. Pure."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gate import covering
@@ -43,18 +44,24 @@ def same_but_for_policy(before: Config, after: Config) -> bool:
     return how(before) == how(after)
 
 
-def judge_edit(report: SuiteReport, before: Run, after: Run | None, acceptances: list[Acceptance]) -> list[CaseDiff]:
-    """Each lowered, dropped or redefined entry and each rewritten history, blocking unless accepted."""
+def worsened(before: Run, after: Run | None, renames: Mapping[str, str]) -> list[CaseDiff]:
+    """Each lowered, dropped or redefined entry, and each rewritten history."""
     entries = {case["id"]: case for case in after.cases} if after else {}
     levels = Run(SCHEMA, Result([case | {"score": level(case)} for case in entries.values()]))
     edits = []
-    for diff in compare(before.cases, Evidence([levels]), 0.0, covering.renames(acceptances)):
+    for diff in compare(before.cases, Evidence([levels]), 0.0, renames):
         history = entries[diff.id].get("history") if diff.id in entries else None
         if diff.change in ("improved", "unchanged") and history != diff.history:
             diff.change, diff.blocking, diff.why = "redefined", True, "its history was rewritten"
             diff.definition = definition(entries[diff.id], history)
         if diff.blocking:
             edits.append(replace(diff, detail=None, trials=history))
+    return edits
+
+
+def judge_edit(report: SuiteReport, before: Run, after: Run | None, acceptances: list[Acceptance]) -> list[CaseDiff]:
+    """What an edit made worse, blocking unless accepted."""
+    edits = worsened(before, after, covering.renames(acceptances))
     if after and _rewrites_records(before, after):
         mark = fingerprint(after.casegate.spent, after.casegate.trials, after.casegate.method)[-12:]
         why = "its spent acceptances, trial count or method changed"

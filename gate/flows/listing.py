@@ -49,5 +49,5 @@ def open_native_viewer(project: Project, name: str | None, choice: str | None) -
     command = runners.load(stamp.runner).viewer(folder) if stamp.runner and folder.is_dir() else None
     if command is None:
         raise Refusal("This run has no runner's viewer, or no native files here. Leave out --native.")
-    exit = execute(command, project.root, os.environ, timeout=float("inf"), progress=lambda: "The viewer is running")
+    exit = execute(command, project.root, os.environ, timeout=float("inf"), progress=None)
     return 0 if exit.ended_by or not exit.code else 2

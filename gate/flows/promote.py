@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gate import covering
-from gate.acceptance import CASE_KINDS, Acceptance, Grant, dump_file, grants, new_acceptance, unspent
+from gate.acceptance import CASE_KINDS, Acceptance, Grant, dump_file, new_acceptance, unspent
 from gate.config import Suite
 from gate.errors import Refusal
 from gate.evidence import Evidence
@@ -12,6 +12,7 @@ from gate.evolve import Promotion, differs
 from gate.files import write_whole
 from gate.flows.compare import chosen_runs
 from gate.flows.session import Options, Session, Task
+from gate.log import say
 from gate.measure import trials
 from gate.outcome import Report, SuiteReport
 from gate.project import Project
@@ -33,10 +34,7 @@ class Proposal:
 def open_suite(session: Session, suite: Suite) -> Task:
     """A suite judged by the working tree's own baseline."""
     baseline = session.project.baseline(suite)
-    renames = grants(session.project.acceptances, "suite-rename")
-    names = dict.fromkeys([suite.name, *(grant.was or "" for _, grant in renames if grant.id == suite.name)])
-    pending = [one for name in names for one in unspent(session.project.acceptances, name, baseline)]
-    return session.add(suite, baseline, pending)
+    return session.add(suite, baseline, unspent(session.project.acceptances, suite.name, baseline))
 
 
 def promote_by_hand(project: Project, name: str | None, choice: str | None) -> list[tuple[Suite, Run]]:
@@ -106,6 +104,11 @@ def next_baseline(task: Task, spend_all: bool, may_measure: bool = True) -> Run:
         if not wanted:
             break
         promotion.evidence.later += trials.sample(task.bench, wanted, "history")
+    if fallen := promotion.drops_left_out():
+        say(
+            f"{task.suite.name}: the history of {', '.join(fallen[:5])} stays as it was, so that drop still blocks. "
+            "To take it in, accept it and promote again, or run `casegate baseline calibrate`."
+        )
     return promotion.baseline()
 
 
@@ -114,9 +117,9 @@ def promote_on_merge(
 ) -> Proposal:
     """Measures, gates, and proposes every suite's baseline or none. `rebaseline` accepts what main has become."""
     session = Session(project, options, project.config.max_cost_usd)
-    for suite in session.suites():
-        task = open_suite(session, suite)
-        if not options.fresh and not session.has_results(task) and _already_promoted(project, task, just_pushed):
+    tasks = [open_suite(session, suite) for suite in session.suites()]
+    for task in tasks if not options.fresh else ():
+        if not session.has_results(task) and _already_promoted(task, tasks, just_pushed):
             task.pass_unmeasured("skipped")
     session.settle(seek_improvements=True)
     files: dict[str, str] = {}
@@ -135,12 +138,20 @@ def promote_on_merge(
     return Proposal(report, session, files)
 
 
-def _already_promoted(project: Project, task: Task, just_pushed: Callable[[], list[str]]) -> bool:
-    """Main skips only the very state that its baseline measured. So a promotion's own push starts no loop."""
-    baseline, identity = task.bench.baseline, task.bench.identity
-    if task.acceptances or not baseline or not identity or baseline.casegate.digest != identity.digest:
+def _already_promoted(task: Task, tasks: list[Task], just_pushed: Callable[[], list[str]]) -> bool:
+    """Main skips only the very state that a promotion measured. So a promotion's own push starts no loop."""
+
+    def measured_this_state(one: Task) -> bool:
+        return one.bench.baseline is not None and one.bench.baseline.casegate.digest == one.bench.digest
+
+    if task.acceptances or not task.bench.baseline:
         return False
-    return bool(task.suite.inputs) or {project.is_bookkeeping(path, task.suite) for path in just_pushed()} == {True}
+    if task.suite.inputs:
+        return measured_this_state(task)
+    # With no inputs the digest is the whole tree's, and suites are promoted together: one speaks for them all.
+    if not any(measured_this_state(one) for one in tasks if not one.suite.inputs):
+        return False
+    return {task.bench.project.is_bookkeeping(path, task.suite) for path in just_pushed()} == {True}
 
 
 def _accept_drift(session: Session, task: Task) -> list[Acceptance]:

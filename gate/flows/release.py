@@ -6,7 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from gate import covering
-from gate.acceptance import Acceptance, Grant, grants, spent, unspent
+from gate.acceptance import CASE_KINDS, Acceptance, Grant, grants, spent, unspent
 from gate.baseline import level, parse_baseline
 from gate.cases import Case
 from gate.config import Suite, parse_config
@@ -15,6 +15,7 @@ from gate.evidence import Evidence
 from gate.flows.session import Options, Session
 from gate.git import Git
 from gate.layout import CONFIG
+from gate.noise.assess import case_within
 from gate.outcome import Accepted, Report, Verdict
 from gate.policy import Policy
 from gate.project import Project, read_acceptances
@@ -29,12 +30,12 @@ Recorded = Callable[[str], Verdict | None]  # the verdict that a commit's releas
 def gate_release(project: Project, options: Options, since: str | None, recorded: Recorded) -> tuple[Report, Session]:
     git = project.git
     if git is None or project.tree.commit is None:
-        raise Refusal("A release is a commit, and there is none here. Run this in a git repository.")
+        raise Refusal("A release is a commit, and there is none here. Run this in a git repository, after committing.")
     session = Session(project, replace(options, fresh="release"), project.config.max_cost_usd)
     suites = session.suites()
     if edited := [path for path in project.uncommitted(suites[0]) if path in project.tree.committed]:
         raise Refusal(f"A release measures a commit, but {edited[0]} has uncommitted changes. Commit or stash them.")
-    report = Report(kind="release", commit=project.tree.commit)
+    report = Report(kind="release", commit=project.tree.commit, partial=len(suites) < len(project.config.suites))
     if git.is_shallow() and not git.fetch("--unshallow", "--tags", "origin") and not (since and git.commit(since)):
         raise Refusal("This clone is shallow, so earlier releases cannot be found. Check out with `fetch-depth: 0`.")
     since = since or _last_release(project, git, suites, recorded, report.notes)
@@ -44,17 +45,32 @@ def gate_release(project: Project, options: Options, since: str | None, recorded
         report.notes.append("No earlier release has a baseline, so this one is compared with the current baseline.")
     settled = {}
     for suite in suites:
-        reference, settled[suite.name], pending = _terms(suite, project.tree, project.acceptances, previous, since)
+        reference, settled[suite.name], pending = terms(suite, project.tree, project.acceptances, previous, since)
         session.add(suite, reference, pending)
     session.settle()
     report.suites = session.reports()
+    report.notes += _deleted_suites(project, previous) if previous else []
+    tasks = {task.suite.name: task for task in session.tasks}
     for suite_report in report.suites:
-        suite_report.since = since
+        had_one = previous and baseline_at(previous, tasks[suite_report.name].suite, project.acceptances)
+        suite_report.since = since if had_one else None
         suite_report.accepted += [
             Accepted(one.id, one.reason, [covering.describe(grant) for grant in one.changes])
             for one in settled[suite_report.name]
         ]
     return report.conclude(), session
+
+
+def _deleted_suites(project: Project, previous: Tree) -> list[str]:
+    renamed = {grant.was for _, grant in grants(project.acceptances, "suite-rename")}
+    with suppress(Refusal):
+        gone = parse_config(previous.read(CONFIG)).suites.keys() - project.config.suites.keys() - renamed
+        reasons = {one.suite: one.reason for one, _ in grants(project.acceptances, "removed")}
+        return [
+            f"The suite {name} was removed since then: {reasons.get(name, 'no reason on record')}"
+            for name in sorted(gone)
+        ]
+    return []
 
 
 def release_tree(git: Git, tag: str) -> Commit:
@@ -73,7 +89,7 @@ def baseline_at(tree: Tree, suite: Suite, acceptances: list[Acceptance]) -> Run 
     return parse_baseline(tree.read(path), f"{path} at {(tree.commit or 'the working tree')[:7]}")
 
 
-def _terms(
+def terms(
     suite: Suite, tree: Tree, acceptances: list[Acceptance], previous: Tree | None, since: str | None
 ) -> tuple[Run | None, list[Acceptance], list[Acceptance]]:
     """What to compare with, the acceptances already worked into it, and those whose promotion is pending."""
@@ -96,22 +112,36 @@ def _is_drift(acceptance: Acceptance) -> bool:
 
 def _reference(old: Run, current: Run | None, settled: list[Acceptance]) -> Run:
     """The release's baseline, moved by what was accepted since and by nothing else."""
-    entries = {case["id"]: case for case in old.cases}
     now = {case["id"]: case for case in current.cases} if current else {}
+    renamed = {case["legacy_id"]: name for name, case in now.items() if case.get("legacy_id")}
+    renamed |= {grant.was: grant.id for _, grant in grants(settled, "rename") if grant.id}
+
+    def todays(name: str) -> str:
+        for _ in renamed:
+            name = name if name in now else renamed.get(name, name)
+        return name
+
+    entries = {todays(case["id"]): case | {"id": todays(case["id"])} for case in old.cases}
+    entries |= {name: now[name] for name, case in entries.items() if name in now and _calibrated_since(case, now[name])}
     method = old.casegate.method
-    for grant in (grant for acceptance in settled for grant in acceptance.changes):
-        if grant.kind == "rename" and grant.id and grant.was in entries:
-            entries[grant.id] = entries.pop(grant.was) | {"id": grant.id}
-        elif grant.kind in ("suite-drop", "method") and current:
+    for _, grant in grants(settled, "suite-drop", "method", "drift", *CASE_KINDS):
+        name = todays(grant.id or "")
+        if grant.kind in ("suite-drop", "method") and current:
             entries |= now
             method = current.casegate.method
-        elif grant.id in now and grant.kind in ("regressed", "redefined", "drift"):
-            entries[grant.id] = _as_accepted(now[grant.id], grant)
-        elif grant.id in entries and grant.id not in now and grant.kind in ("removed", "drift"):
-            del entries[grant.id]
-    renamed = {case.get("legacy_id") for case in now.values()} & entries.keys()
-    added = {name: case for name, case in now.items() if case.get("legacy_id") not in renamed}
-    return replace(old, result=Result(list((added | entries).values())), casegate=replace(old.casegate, method=method))
+        elif name in now and grant.kind != "removed":
+            entries[name] = _as_accepted(now[name], grant)
+        elif name not in now and grant.kind in ("removed", "drift"):
+            entries.pop(name, None)
+    return replace(old, result=Result(list((now | entries).values())), casegate=replace(old.casegate, method=method))
+
+
+def _calibrated_since(then: Case, now: Case) -> bool:
+    """Whether the release's single score could have been one more draw from the case's present history."""
+    history = now.get("history")
+    if not history or "history" in then or then.get("fingerprint") != now.get("fingerprint"):
+        return False
+    return case_within(history, [max(history)], then["score"] or 0.0)
 
 
 def _as_accepted(case: Case, grant: Grant) -> Case:
@@ -154,7 +184,7 @@ def _earlier_tags(git: Git, pattern: str) -> list[tuple[str, str]]:
 
 def _held(suite: Suite, tree: Commit, since: str, previous: Commit) -> bool:
     acceptances = read_acceptances(tree, tree.files)
-    reference, _, pending = _terms(suite, tree, acceptances, previous, since)
+    reference, _, pending = terms(suite, tree, acceptances, previous, since)
     baseline = baseline_at(tree, suite, acceptances)
     if baseline is None:
         return reference is None

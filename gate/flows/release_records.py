@@ -13,7 +13,7 @@ FOLDER = "releases"
 
 
 def keep(store: Store, report: Report) -> None:
-    stem = store.folder(FOLDER) / str(report.commit)
+    stem = store.folder(FOLDER) / f"{report.commit}{'-partial' if report.partial else ''}"
     write_whole(stem.with_suffix(".json"), render(report, "json"))
     write_whole(stem.with_suffix(".md"), render(report, "markdown"))
     say(f"Wrote the release notes' section to {stem}.md and the record to {stem}.json")

@@ -14,7 +14,8 @@ from gate.measure.bench import RAISE_THE_LIMIT
 from gate.measure.process import cancelled
 from gate.records import Run
 from gate.report import words
-from gate.store import RECORD
+from gate.store import RECORD, WHOLE_ROLES
+from gate.verdict import faults
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:
@@ -37,14 +38,20 @@ def open_for_running(session: Session, suite: Suite, runner: str | None, retry_e
     return session.add(suite, baseline, [])
 
 
+def require_budget(session: Session, count: int) -> None:
+    """For every suite before any is run."""
+    prices = [(price := task.bench.price()) and price * count for task in session.tasks]
+    for task, price in zip(session.tasks, prices, strict=True):
+        task.bench.wallet.require(price, RAISE_THE_LIMIT)
+    session.wallet.require(sum(filter(None, prices)), RAISE_THE_LIMIT)
+
+
 def run_trials(session: Session, task: Task, count: int, shard: tuple[int, int] | None) -> list[Run]:
     bench = task.bench
     if shard and not bench.selects:
         raise Refusal(
             f"The {bench.runner_name} runner cannot choose cases, so it cannot be sharded. Leave out --shard."
         )
-    price = bench.price()
-    bench.wallet.require(price and price * count / (shard[1] if shard else 1), RAISE_THE_LIMIT)
     runs: list[Run] = []
     for index in range(1, count + 1):
         if index > 1 and (cancelled.is_set() or not bench.may_start()):
@@ -60,10 +67,9 @@ def run_trials(session: Session, task: Task, count: int, shard: tuple[int, int] 
 
 
 def _resumed(session: Session, task: Task) -> list[Run] | None:
-    latest = session.project.store.latest(task.suite.name) if task.suite.inputs else None
-    if not latest or not latest.casegate.interrupted or not (evidence := session.reusable(task)):
-        return None
-    if not any(run.id == latest.id for run in evidence.runs):
+    evidence = session.reusable(task)
+    latest = evidence.with_role(*WHOLE_ROLES)[-1] if evidence else None
+    if not latest or not latest.casegate.interrupted:
         return None
     say(f"{task.suite.name}: resuming run {latest.id}")
     return trials.resume(task.bench, session.project.store.with_repeats(latest))
@@ -86,8 +92,8 @@ def summarise(session: Session, task: Task, runs: list[Run]) -> dict[str, Any]:
         "passed": passed,
         "failed": len(cases) - passed - incomplete,
         "incomplete": incomplete,
-        "problems": list(dict.fromkeys(problem for run in runs for problem in run.casegate.problems)),
-        "flaky": [case["id"] for case in cases if 0 < (case["pass_rate"] or 0) < 1],
+        "problems": faults(runs),
+        "flaky": [case["id"] for case in cases if len(runs) > 1 and 0 < (case["pass_rate"] or 0) < 1],
         "cases": cases,
     }
 

@@ -1,10 +1,10 @@
 """Takes suites from no evidence to a final verdict, paying as little as it can. Every flow that judges uses it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.acceptance import Acceptance
+from gate.acceptance import Acceptance, grants
 from gate.cases import total_cost
 from gate.config import Suite
 from gate.errors import Refusal
@@ -88,10 +88,6 @@ class Session:
         return suites
 
     def add(self, suite: Suite, baseline: Run | None, acceptances: list[Acceptance]) -> Task:
-        if baseline and suite.only and all(case.get("file") for case in baseline.cases):
-            own = [case for case in baseline.cases if case.get("file") == suite.only]
-            if own and suite.only != suite.path:
-                baseline = replace(baseline, result=replace(baseline.result, cases=own))
         wallet = Wallet(suite.max_cost_usd, f"suite {suite.name}", self.wallet)
         self.tasks.append(
             task := Task(Bench(self.project, suite, baseline, self.options.conditions, wallet), acceptances)
@@ -176,7 +172,11 @@ class Session:
             stamp = run.casegate
             if stamp.runs:
                 raise Refusal("A baseline was given as the results. Give a run of this change.")
-            moved_on = edited or run.candidate.recipe_git_commit_sha != self.project.tree.commit
+            moved_on = (
+                edited
+                or run.candidate.recipe_git_dirty
+                or run.candidate.recipe_git_commit_sha != self.project.tree.commit
+            )
             if stamp.digest not in (None, digest) and moved_on:
                 raise Refusal(f"Run {run.id} measured another commit or state, with other inputs. Run the suite again.")
             if stamp.digest is None:
@@ -194,6 +194,7 @@ class Session:
         pooled = earlier.runs if earlier and not runs[0].casegate.doubtful else []
         task.evidence = Evidence(runs, [run for run in pooled if run.casegate.launch not in launches])
         task.handed_over = True
+        bench.wallet.pay(total_cost(case for run in runs for case in run.cases))
 
     def _measure(self, task: Task, seek_improvements: bool) -> None:
         bench, evidence = task.bench, task.evidence
@@ -209,7 +210,8 @@ class Session:
         if reused:
             say(f"{task.suite.name}: reusing run {evidence.first[0].id}")
             if not self.options.waiting:
-                evidence.first = trials.resume(bench, evidence.first)
+                removed = {grant.id for _, grant in grants(task.acceptances, "removed")}
+                evidence.first = trials.resume(bench, evidence.first, removed)
         report = self.conclude(task, seek_improvements)
         self.project.store.make_latest(evidence.first[0])
         if reused:
@@ -217,8 +219,8 @@ class Session:
             report.status, report.reused_executions, report.saved_usd = "reused", len(kept), total_cost(kept)
         elif (commit := report.candidate.commit) and commit != self.project.tree.commit:
             report.notes.append(f"These results say that they measured commit {commit[:7]}, which is not this one.")
-        if task.suite.only not in (None, task.suite.path):
-            report.notes.append(f"Only {task.suite.only} was run, so this is not the whole suite's verdict.")
+        if task.suite.only:
+            report.notes.append(f"Only {task.suite.only} was run and judged.")
 
     def conclude(self, task: Task, seek_improvements: bool = False) -> SuiteReport:
         """Runs more trials while the verdict asks for them and the budget allows."""
@@ -253,6 +255,7 @@ class Session:
                 report = verdict(False)
             else:
                 report.notes.append(f"No more trials were run: max_appeals = {suite.max_appeals} is used up.")
+        report.notes += filter(None, [bench.stopped_by])
         report.executions, report.spent_usd = bench.executions, bench.wallet.spent
         report.appeals_left *= bool(suite.inputs)  # with no reuse, there is nothing to pool them with
         task.report = report

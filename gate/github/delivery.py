@@ -1,5 +1,6 @@
 """Gets a new baseline onto the default branch: by a commit, or by one pull request that is kept up to date."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,37 +21,47 @@ class Delivery:
     measured: str  # the commit that the files follow from
     kind: str  # promotion, calibration or rebaseline
     title: str
+    choice: str | None = None  # a job that promotes one suite of several keeps a pull request of its own
 
     @property
     def side_branch(self) -> str:
-        return f"casegate/{self.kind}"
+        return "-".join([f"casegate/{self.kind}", *re.findall(r"\w+", self.choice or "", re.ASCII)])
 
     def deliver(self, files: Mapping[str, str], body: str) -> str:
-        """Says what was done. It only fast-forwards from the measured commit, so no newer baseline is replaced."""
-        current = commits.branch_head(self.client, self.branch) == self.measured
+        """Says what was done. It only fast-forwards from the measured state, so no newer baseline is replaced."""
+        tip = commits.branch_head(self.client, self.branch)
+        current = tip == self.measured or (bool(self.choice) and self._only_other_baselines_moved(tip, files))
+        parent = tip if current else self.measured
         superseded = f"{self.branch} has moved on since this commit, so the newer commit's run promotes."
         if not current and self.kind == "promotion":
             return superseded
         if not files:
             self._close_stale()
             return "The baseline is up to date, so there is nothing to commit."
-        commit = commits.create_commit(
-            self.client, self.measured, files, f"{self.title}\n\nMeasured at {self.measured}."
-        )
+        commit = commits.create_commit(self.client, parent, files, f"{self.title}\n\nMeasured at {self.measured}.")
         if current and self.kind != "rebaseline":
             try:
                 commits.move_branch(self.client, self.branch, commit, force=False)
                 head = commit
             except GitHubError as error:
                 head = commits.branch_head(self.client, self.branch)  # the write may have landed all the same
-                if head == self.measured and error.status not in _REFUSED:
+                if head == parent and error.status not in _REFUSED:
                     raise
             if head == commit:
                 self._close_stale()
                 return f"Committed the new baseline to {self.branch} as {commit[:7]}."
-            if head != self.measured and self.kind == "promotion":
+            if head != parent and self.kind == "promotion":
                 return superseded
         return self._propose(commit, files, body)
+
+    def _only_other_baselines_moved(self, tip: str, files: Mapping[str, str]) -> bool:
+        """Another job's promotion starts no run, so it must not count as a newer commit that will promote."""
+        with calling("compare the branch with the measured commit"):
+            moved = self.client.json(f"compare/{self.measured}...{tip}")
+            names = [file["filename"] for file in moved["files"]]
+            return moved["status"] == "ahead" and all(
+                name.endswith("baseline.json") and name not in files for name in names
+            )
 
     def _open_pull(self) -> PullRequest | None:
         owner = self.client.name.partition("/")[0]
