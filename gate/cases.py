@@ -99,7 +99,7 @@ def settle(case: Case) -> Case:
     if score is None:
         given = [value for judge in judges if (value := judge.get("score")) is not None]
         if not given or not all(map(is_score, given)):
-            return broken(case, "NoScores", "No judge gave this case a score.")
+            return broken(case, "NoScores", "The case has no `score`, and no judge gave one.")
         score = sum(given) / len(given)
         case["score_derived"] = True
     elif not is_score(score):
@@ -117,7 +117,8 @@ def _applies(judge: Score) -> bool:
 def _not_a_score(case: Case, who: str, value: object) -> Case:
     if value is None:
         return broken(case, "ScoreMissing", f"{who} returned no score.")
-    return broken(case, "ScoreInvalid", f"{who} scored {value!r}, which is not a number from 0 to 1.")
+    shown = f"the text {value!r}" if isinstance(value, str) else repr(value)
+    return broken(case, "ScoreInvalid", f"{who} scored {shown}, which is not a number from 0 to 1.")
 
 
 def judge_scores(case: Case) -> dict[str, float | None]:

@@ -33,7 +33,7 @@ def compare(
     crashed = any(run.casegate.crashed for run in evidence.first)
     for name, before in unmatched.items():
         diffs.append(CaseDiff(name, "incomplete" if crashed else "removed", level(before), None, True))
-        diffs[-1].detail = _lost(name) if crashed else None
+        diffs[-1].detail = lost(name) if crashed else None
         diffs[-1].definition = before.get("fingerprint")
     return diffs
 
@@ -68,7 +68,7 @@ def _diff(before: Case | None, case: Case, trials: list[Case] | None, limit: flo
         diff.candidate = score = sum(diff.trials) / len(trials)
         diff.detail = min(trials, key=lambda trial: trial["score"] or 0.0)
     if before is None or base is None:
-        diff.change = "new"
+        diff.change, diff.why = "new", None if before is None else "not measured in the base"
         return diff
     if "history" in before:
         diff.history = before["history"]
@@ -113,6 +113,6 @@ def definition(case: Case, *more: object) -> str:
     return fingerprint(case.get("fingerprint") or sorted(judge_scores(case)), *more)[-12:]
 
 
-def _lost(name: str) -> Case:
+def lost(name: str) -> Case:
     message = "The runner failed without reporting it. If it was deleted on purpose, make the runner exit with 0."
     return broken({"id": name}, LOST, message)

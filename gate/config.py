@@ -92,6 +92,8 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) ->
             continue
         if key in POLICY_KEYS + RUN_KEYS:
             raise Refusal(f"{where}: `{key}` belongs to a suite. Put it under [suites.NAME].")
+        if key in TOP_KEYS:
+            raise Refusal(f"{where}: `{key}` belongs to no suite. Put it above the first [suites.NAME].")
         nearest = get_close_matches(key, known, n=1, cutoff=0)[0]
         raise Refusal(f"{where}: unknown key `{key}`. Did you mean `{nearest}`?")
 

@@ -72,11 +72,22 @@ class Git:
         return self.ask("fetch", "--quiet", "--no-recurse-submodules", *args, timeout=FETCH_SECONDS) is not None
 
     def default_branch(self) -> str | None:
-        """Its ref. Where no branch has a usual name, a repository's only branch is the default."""
-        named = self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-        refs = (self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin") or "").split()
-        usual = [
-            f"refs/{place}/{name}" for name in ("main", "master", "trunk") for place in ("remotes/origin", "heads")
-        ]
-        found = next((ref for ref in (named, *usual) if ref in refs), None)
-        return found or (refs[0] if len(refs) == 1 and not self.line("remote") else None)
+        """Its name: the remote's, else a usual one, else the only one there is."""
+        listed = self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin") or ""
+        names = {_branch_name(ref) for ref in listed.split()}
+        remote = _branch_name(self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or "")
+        usual = (remote, self.line("config", "init.defaultBranch"), "main", "trunk", "master")
+        found = next((name for name in usual if name in names), None)
+        return found or (names.pop() if len(names) == 1 and not self.line("remote") else None)
+
+    def merge_base(self, branch: str) -> str | None:
+        """With the remote's branch or the local one, whichever is nearer; on the branch itself, with the remote's."""
+        local, remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
+        refs = [ref for ref in (remote, local) if self.commit(ref)]
+        return self.line(
+            "merge-base", "HEAD", *(refs[:1] if self.line("symbolic-ref", "-q", "HEAD") == local else refs)
+        )
+
+
+def _branch_name(ref: str) -> str:
+    return ref.removeprefix("refs/heads/").removeprefix("refs/remotes/origin/")

@@ -18,7 +18,7 @@ class Policy:
     scored_errors: tuple[str, ...] = ()
     require_review: bool = False
     retry_errors: Count = 2
-    max_runs: Annotated[float, Ge(1)] = 4
+    max_runs: Annotated[float, Ge(1), Le(1000)] = 4
     max_cost_usd: Amount | None = None
     max_cost_increase: Amount | None = None
     max_age_hours: Amount = 168

@@ -13,7 +13,9 @@ from gate.config import Config, Suite, inside_root, parse_config
 from gate.errors import Refusal
 from gate.git import Git
 from gate.layout import ACCEPTED, CONFIG, is_under
+from gate.log import say
 from gate.records import Run
+from gate.redact import declare_secrets
 from gate.store import Store
 from gate.trees import Commit, Tree, WorkingTree, changed_paths
 
@@ -34,7 +36,9 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
-        return parse_config(self.tree.read(CONFIG))
+        config = parse_config(self.tree.read(CONFIG))
+        declare_secrets(name for suite in config.suites.values() for name in suite.secrets)
+        return config
 
     @property
     def store(self) -> Store:
@@ -78,12 +82,15 @@ class Project:
         path = inside_root(os.path.relpath(typed.resolve(), self.root), "-p")
         if same := [suite for suite in configured.values() if suite.path == path]:
             return same
+        if around := [suite for suite in configured.values() if is_under(path, suite.path)]:
+            suite = max(around, key=lambda suite: len(suite.path))
+            if not typed.is_file():
+                raise Refusal(
+                    f"{path} is only part of the suite {suite.name}. Name that suite, or one eval file of it."
+                )
+            return [suite if self.runner_of(suite) == "command" else replace(suite, only=path)]
         if not typed.is_file():
             return [Suite(name=path, path=path).with_baseline()]
-        around = [suite for suite in configured.values() if is_under(path, suite.path)]
-        if around:
-            suite = max(around, key=lambda suite: len(suite.path))
-            return [suite if self.runner_of(suite) == "command" else replace(suite, only=path)]
         return [Suite(name=path, path=path, only=path).with_baseline()]
 
     def suite_of(self, run: Run, choice: str | None) -> Suite:
@@ -107,12 +114,14 @@ class Project:
             if self.git:
                 self.git.output("rev-parse", "--git-dir")  # an unreadable repository is not an empty one
             return self.tree
-        branch = self.git.default_branch()
-        commit = branch and self.git.line("merge-base", "HEAD", branch)
-        if not commit:
+        if (branch := self.git.default_branch()) is None:
             raise Refusal(
-                "Found no merge base with the default branch. Fetch that branch's history, or pass --base REF."
+                "Cannot tell which branch is the default: there is no origin/HEAD, main, trunk or master. "
+                "Pass --base REF, or name it with `git config init.defaultBranch NAME`."
             )
+        if (commit := self.git.merge_base(branch)) is None:
+            raise Refusal(f"Found no merge base with {branch}. Fetch that branch's history, or pass --base REF.")
+        say(f"The base is {commit[:7]}, the merge base with {branch}. --base chooses another.")
         return Commit(self.git, commit)
 
 

@@ -39,11 +39,9 @@ def _schema(hint: Any) -> CoreSchema:
     parts = [_schema(arg) for arg in args]
     if origin is Required:
         return parts[0]
-    return (
-        core.tuple_schema(parts)
-        if origin is tuple
-        else {list: core.list_schema, dict: core.dict_schema}[origin](*parts)
-    )
+    if origin is dict:
+        return core.dict_schema(*parts)
+    return core.list_schema(parts[0]) if origin is list else core.tuple_schema(parts)
 
 
 def _record(model: Any) -> CoreSchema:

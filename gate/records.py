@@ -35,7 +35,7 @@ class Candidate:
 class Result:
     cases: list[Case]
     completion_reason: str | None = None
-    retries: Any = None
+    retries: list[Any] | None = None
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Stamp:
     format: int = FORMAT
     suite: str | None = None
     path: str | None = None
+    only: str | None = None  # the one eval file that was run
     runner: str | None = None
     role: Role = "trial"
     launch: str | None = None  # shared by the records of one start of the runner, and by what mends them
@@ -105,8 +106,9 @@ def parse_run(document: dict[str, Any], name: object) -> Run:
     if len(raw) > MAX_CASES:
         raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
     envelope = {key: value for key, value in document.items() if value is not None}
+    retries = result.get("retries") if isinstance(result.get("retries"), list) else None  # its layout is not published
     with validating(name, _REPAIR):
-        run: Run = _VALIDATOR.validate_python(envelope | {"result": result | {"cases": []}})
+        run: Run = _VALIDATOR.validate_python(envelope | {"result": result | {"cases": [], "retries": retries}})
     # In batches and in place: each batch's copy takes the memory that the last one freed, and is settled while cached.
     for start in range(0, len(raw), _BATCH):
         with validating(name, _REPAIR, first_index=start):

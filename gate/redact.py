@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -36,19 +37,32 @@ _SHAPES = {
 }
 
 
+# Masking a plain word such as "postgres" in these would rename cases, wherever that happens to be a password.
+_NAMES = {"id", "legacy_id", "was", "selector", "file", "name", "step"}
+_declared: set[str] = set()
+
+
+def declare_secrets(names: Iterable[str]) -> None:
+    _declared.update(names)
+    secret_values.cache_clear()
+
+
 @cache
 def secret_values() -> list[str]:
     """Longest first, so that a secret which holds another is masked whole."""
-    named = ((name, value.strip()) for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    named = [
+        (name, value.strip()) for name, value in os.environ.items() if name in _declared or _SECRET_NAME.search(name)
+    ]
     values = {value for name, value in named if not (value.isdecimal() and "TOKEN" in name.upper())}  # MAX_TOKENS
     values |= {line.strip() for value in values for line in value.splitlines() if len(line) >= 16}
     values |= {json.dumps(value, ensure_ascii=escaped)[1:-1] for value in values for escaped in (False, True)}
     return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 
-def redact(text: str) -> str:
+def redact(text: str, is_name: bool = False) -> str:
     for value in secret_values():
-        text = text.replace(value, MASK)
+        if not (is_name and re.fullmatch("[a-z]{,10}", value)):
+            text = text.replace(value, MASK)
     for start, rest in _SHAPES.items():
         if start in text:
             text = re.sub(re.escape(start) + rest, MASK, text)
@@ -61,11 +75,11 @@ def redacted(data: Data) -> Data:
     return data if redact(text) == text else cast(Data, _redact_within(data))
 
 
-def _redact_within(value: Any) -> Any:
+def _redact_within(value: Any, is_name: bool = False) -> Any:
     if isinstance(value, str):
-        return redact(value)
+        return redact(value, is_name)
     if isinstance(value, list):
         return [_redact_within(item) for item in value]
     if isinstance(value, dict):
-        return {key: _redact_within(item) for key, item in value.items()}
+        return {_redact_within(key, True): _redact_within(item, key in _NAMES) for key, item in value.items()}
     return value

@@ -32,10 +32,17 @@ def claimant(source: Source) -> str:
     for name in runners.names():
         if runners.load(name).claims(source):
             return name
+    hint = ""
     if source.path.is_file() and source.text.lstrip().startswith(("{", "[")):
-        parse_json(source.text, source.path)  # broken JSON is a likelier cause than an unknown format
+        try:
+            parse_json(source.text.lstrip().partition("\n")[0], source.path)
+        except Refusal:
+            parse_json(source.text, source.path)  # broken JSON is a likelier cause than an unknown format
+        hint = ' JSON Lines need one object a line, each with an "id".'
     known = "; ".join(runners.load(name).FORMAT for name in runners.names())
-    raise Refusal(f"{source.path} is in no format that casegate knows. Give one of: a run.json or baseline; {known}.")
+    raise Refusal(
+        f"{source.path} is in no format that casegate knows.{hint} Give one of: a run.json or baseline; {known}."
+    )
 
 
 def read_with(name: str, source: Source) -> Reading:

@@ -35,6 +35,10 @@ def judge(
     renames = covering.renames(accepted)
     report.cases = compare(baseline.cases if baseline else [], evidence, policy.tolerance, renames, not method_accepted)
     report.blocks = _problems(evidence, report.cases)
+    if evidence.first[0].casegate.crashed and not report.blocks:
+        report.notes.append(
+            "The runner exited with an error, so a case that the baseline lacks may have gone unreported."
+        )
     if method_accepted:
         covering.record(report, method_accepted, "another way of measuring")
         for diff in covering.open_changes(report.cases, "redefined"):
@@ -65,13 +69,19 @@ def _accepted_method(baseline: Run | None, run: Run, acceptances: list[Acceptanc
     )
 
 
-def _problems(evidence: Evidence, diffs: list[CaseDiff]) -> list[Block]:
-    messages = [problem for run in evidence.first for problem in run.casegate.problems]
-    if twice := list(dict.fromkeys(name for run in evidence.first for name in duplicate_ids(run.cases))):
+def faults(runs: list[Run]) -> list[str]:
+    """What is wrong with these runs as a whole."""
+    messages = [problem for run in runs for problem in run.casegate.problems]
+    if twice := list(dict.fromkeys(name for run in runs for name in duplicate_ids(run.cases))):
         messages.append(f"Several cases share one id: {', '.join(twice[:5])}. Give each case its own.")
+    return list(dict.fromkeys(messages))
+
+
+def _problems(evidence: Evidence, diffs: list[CaseDiff]) -> list[Block]:
+    messages = faults(evidence.first)
     if all(diff.candidate is None for diff in diffs):
         messages.append("Nothing was measured: no case has a score.")
-    return [Block("problem", message) for message in dict.fromkeys(messages)]
+    return [Block("problem", message) for message in messages]
 
 
 def _describe_sides(report: SuiteReport, baseline: Run | None, evidence: Evidence) -> None:

@@ -107,3 +107,11 @@ def test_two_branches_that_accept_the_same_case_do_not_conflict(repo):
         repo.commit()
     repo.git("merge", "one")
     assert len(list(repo.path.glob(".casegate/accepted/*.json"))) == 2
+
+
+def test_an_acceptance_that_covers_nothing_is_pointed_out(repo):
+    repo.gated().commit(agent(GOOD | {"refund": 0}))
+    assert "old id first" in repo("accept", "new", "refund", "--rename", "--reason", "x", code=2).err
+    assert "suport" in repo("accept", "refund", "-p", "suport", "--to", "0", "--reason", "x", code=2).err
+    repo("accept", "refnud", "--to", "0", "--reason", "x")
+    assert "covers nothing" in repo("check", code=1).out

@@ -228,3 +228,11 @@ def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
     for junk in (b"{}", b"[1]", random.Random(0).randbytes(200)):
         path.write_bytes(junk)
         assert world.action(pull.event, {"mode": "report", "run": str(path)}).exit_code == 2
+
+
+def test_a_job_a_suite_loses_no_promotion(world, toy):
+    both = toy.config() + toy.config(name="sales")
+    push = world.commit(toy.files() | toy.files({"pitch": 1}, name="sales") | {"casegate.toml": both})
+    for name in ("support", "sales"):
+        world.action(push, {"path": name})
+    assert world.read(BASELINE) and world.read("evals/sales/baseline.json")

@@ -122,3 +122,19 @@ def test_show_tells_what_the_gate_can_see(repo):
     repo.commit({"casegate.toml": repo.toy.config('must_pass = ["shaky-*"]')})
     assert repo("baseline", "show", "-o", "json").suite["false_block_rate"] > 0.8
     assert "false-block rate" in repo("baseline", "show").out
+
+
+@pytest.mark.parametrize("death", ["raise", 3])
+def test_calibration_does_not_drop_the_cases_that_a_crash_lost(repo, death):
+    before = repo.gated().read(BASELINE)
+    repo.commit(agent(GOOD | {"warranty": {"die": death}}))
+    repo("baseline", "calibrate", "--trials", "2", code=2)
+    assert repo.read(BASELINE) == before
+
+
+def test_a_promotion_by_hand_does_not_bury_a_drop_that_it_left_out(repo):
+    repo.gated(GOOD, INPUTS, trials=3).commit(agent(GOOD | {"refund": 0}))
+    repo("run")
+    assert "the history of refund stays" in repo("baseline", "promote").err
+    repo.merge()
+    repo.check(1)

@@ -37,6 +37,7 @@ def test_a_regression_blocks_and_the_json_has_the_public_shape(repo):
         pytest.param(WORSE | {"warranty": 1}, 1, id="one down, one up"),
         pytest.param(GOOD | {"refund": {"error": "Timeout"}}, 1, id="an error under a floor"),
         pytest.param(GOOD | {"refund": {"die": 3}}, 1, id="a crash"),
+        pytest.param(GOOD | {"last": {"die": "raise"}}, 1, id="an exception in a new case"),
         pytest.param(GOOD | {"last": {"die": "mid-line"}}, 1, id="death mid-line"),
     ],
 )
@@ -162,6 +163,9 @@ def test_a_run_of_another_commit_is_not_taken_for_this_one(repo):
     (new,) = repo("run", "-o", "json").suite["runs"]
     repo.write(agent(GOOD))
     assert "other inputs" in repo.check(2, "--run", new["id"]).err
+    (dirty,) = repo("run", "-o", "json").suite["runs"]
+    repo.git("checkout", ".")
+    repo.check(2, "--run", dirty["id"])
 
 
 def test_several_suites_give_one_verdict_side_by_side(repo, toy):
@@ -189,3 +193,68 @@ def test_locally_nobody_can_approve_under_require_review(repo):
     repo.check(1)
     repo("accept", "refund", "--reason", "mine")
     assert repo.check(1).json["blocks"][0]["kind"] == "review"
+
+
+def test_an_exit_code_alone_is_not_the_result(repo):
+    repo.gated().commit({"evals/support/run.py": repo.read("evals/support/run.py") + "assert False, 'low scores'"})
+    assert "exited with an error" in repo("check").out
+
+
+def test_the_base_is_the_nearer_of_the_local_and_the_remote_default_branch(repo):
+    repo.commit({"README.md": "Pushed"})
+    repo.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    repo.gated().commit(agent(WORSE))
+    assert repo.check(1).json["base_commit"] == repo.git("rev-parse", "main")
+
+
+def test_an_unusual_default_branch_has_to_be_named(repo):
+    repo.gated().git("branch", "-m", "main", "production")
+    assert "init.defaultBranch" in repo.check(2).err
+    repo.git("config", "init.defaultBranch", "production")
+    repo.check(0)
+
+
+def test_one_eval_file_is_judged_alone_and_never_promoted_over_the_rest(repo):
+    repo.commit({f"evals/test_{name}.py": f"def test_{name}(): pass" for name in "ab"})
+    repo("run", "-p", "evals")
+    repo("baseline", "promote")
+    repo.commit({"evals/test_c.py": "def test_c(): pass"})
+    assert list(repo.check(0, "-p", "evals/test_c.py").changes.values()) == ["new"]
+    assert list(repo("compare", "--baseline", "-o", "json").changes.values()) == ["new"]
+    assert "partial" in repo("baseline", "promote", code=2).err
+
+
+def test_a_spent_suite_rename_does_not_excuse_a_later_deletion(repo, toy):
+    repo.gated().git("mv", "evals/support", "evals/help")
+    repo.commit({"casegate.toml": toy.config(name="help"), **agent(GOOD, "help")})
+    repo("accept", "-p", "help", "--rename-suite", "support", "--reason", "clearer")
+    repo.commit(toy.files() | {"casegate.toml": toy.config(name="help") + toy.config()})
+    repo.promote()
+    repo.merge()
+    repo.commit({"casegate.toml": toy.config(name="help")})
+    repo.check(1)
+
+
+def test_a_config_and_a_baseline_can_be_repaired_together(repo):
+    repo.gated()
+    whole = {path: repo.read(path) for path in ("casegate.toml", BASELINE)}
+    repo.commit(dict.fromkeys(whole, "<<<<<<< HEAD"))
+    repo.merge()
+    repo.commit(whole)
+    repo.check(0)
+
+
+def test_a_policy_change_passes_even_with_results_handed_over(repo, toy):
+    repo.gated(GOOD, "min_score = 0.9").commit({"casegate.toml": toy.config("min_score = 0.5")})
+    repo.check(0, "--run", repo("run", "-o", "json").suite["runs"][0]["id"])
+
+
+def test_declared_secrets_are_masked_and_a_plain_word_renames_no_case(repo, toy):
+    env = {"DATABASE_URL": "pg://app:hunter22@db", "POSTGRES_PASSWORD": "postgres"}
+    repo.env["DATABASE_URL"] = "set"
+    repo.gated({"postgres-migration": 1}, 'secrets = ["DATABASE_URL"]')
+    repo.commit(agent({"postgres-migration": {"score": 0, "output": {env["DATABASE_URL"]: "postgres"}}}))
+    repo.env |= env
+    case = repo.check(1).cases["postgres-migration"]
+    assert case["detail"]["output"] == {"[redacted]": "[redacted]"} and "hunter22" not in json.dumps(repo.records)
+    repo.take_the_way_out()

@@ -7,7 +7,10 @@ import sys
 
 import pytest
 
-from tests.records import document
+from gate.evidence import Evidence
+from gate.evolve import Promotion
+from gate.policy import Policy
+from tests.records import document, run
 from tests.toy import BASELINE, GOOD, agent
 
 
@@ -17,22 +20,23 @@ def test_the_everyday_loop_with_no_config(repo, toy):
     )
     repo.commit({"evals/support/run.py": script, **agent(GOOD), **agent(GOOD | {"billing": 0}, "small")})
 
-    def run(*args):
+    def measure(*args):
         return [one["id"] for one in repo("run", "-p", "evals/support", "-o", "json", *args).suite["runs"]]
 
-    (first,) = run()
+    (first,) = measure()
     repo("baseline", "promote", first)
     repo.commit(agent(GOOD | {"warranty": 1}))
-    run()
+    measure()
     assert repo("compare", first, "-o", "json").changes == {"warranty": "improved"}
     assert "Improved (1)" in repo("compare", "--baseline").out
     assert repo("compare", "--baseline", "--query", "candidate.scores").json == {"mean": 1}
     both = repo("compare", "--baseline", "--query", "{base:base.scores,candidate:candidate.scores}").json
     assert both == {"base": {"mean": 0.75}, "candidate": {"mean": 1}}
     assert (
-        repo("compare", first, run()[0], "--query", "cases[?change!='unchanged'].id", "-o", "table").out == "warranty\n"
+        repo("compare", first, measure()[0], "--query", "cases[?change!='unchanged'].id", "-o", "table").out
+        == "warranty\n"
     )
-    (small,), (large,) = run("--agent", "small"), run("--agent", "support")
+    (small,), (large,) = measure("--agent", "small"), measure("--agent", "support")
     assert "Another agent: support → small" in repo("compare", large, small).out
     assert "<h1>" in repo.read(repo("view").out.strip())
     assert "--native" in repo("view", "--native", code=2).err
@@ -56,6 +60,8 @@ def test_a_baseline_is_sorted_a_case_a_line_and_free_of_model_output(repo):
     text = repo.read(BASELINE)
     assert [json.loads(line.rstrip(","))["id"] for line in text.splitlines() if line.startswith('{"id"')] == ["a", "b"]
     assert "PRIVATE" not in text
+    repo.edit_baseline(lambda cases: cases["a"].update(score="n/a"))
+    assert "no valid score for a" in repo("compare", BASELINE, code=2).err
 
 
 @pytest.mark.parametrize(
@@ -141,3 +147,8 @@ def test_a_kill_at_any_line_of_the_write_leaves_one_whole_baseline(repo):
         seen.append(repo.read(BASELINE))
         repo.write({BASELINE: old})
     assert set(seen) == {old, repo.read(BASELINE)}
+
+
+def test_a_promotion_stores_the_score_that_was_judged():
+    repeats = Evidence([run({"a": 0}), run({"a": 1})])
+    assert Promotion("suite", run({"a": 0.5}), repeats, Policy()).baseline().cases[0]["score"] == 0.5

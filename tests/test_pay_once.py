@@ -168,3 +168,15 @@ def test_confirmation_follows_the_join(repo, toy):
     repo.gated(MANY | {"a": 1}, trials=5).commit(agent(MANY | {"a": 0}))
     assert len(repo.check(1, *given_as(shards(repo, 2))).cases["a"]["trials"]) > 1
     assert set(toy.executed[21:]) == {"a"}
+
+
+def test_shards_do_not_slip_under_the_budget(repo, toy):
+    repo.gated(priced(GOOD, 1)).commit({"casegate.toml": toy.config("max_cost_usd = 1.5")})
+    repo("run", "--shard", "1/4", code=2)
+    assert toy.executed == []
+
+
+def test_a_case_skipped_for_want_of_a_key_is_tried_again(repo):
+    repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"refund": {"series": [{"error": "Skipped"}, 1]}}))
+    repo.check(1)
+    repo.check(0)

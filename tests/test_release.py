@@ -82,3 +82,44 @@ def test_refusals(repo):
     assert "no tag v9" in repo("release", "--since", "v9", code=2).err
     repo.write({"README.md": "Uncommitted"})
     assert "uncommitted" in repo("release", code=2).err
+
+
+def test_a_case_accepted_and_later_renamed_does_not_block_again(repo):
+    released(repo)("accept", "refund", "--to", "0", "--reason", "policy")
+    land(repo, refund=0)
+    repo("accept", "refund", "returns", "--rename", "--reason", "clearer")
+    repo.commit(agent({"greeting": 1, "returns": 0, "warranty": 0, "billing": 1}))
+    repo.promote()
+    assert repo("release", "-o", "json").changes == {}
+
+
+def test_a_calibration_since_the_release_counts_but_a_case_that_broke_does_not_hide_in_it(repo, toy):
+    released(repo).commit(agent(GOOD | {"refund": {"series": [1, 0, 1, 0, 0]}, "billing": 0}))
+    toy.reset()
+    repo("baseline", "calibrate", "--trials", "4")
+    repo.commit()
+    assert repo("release", "-o", "json", code=1).changes == {"refund": "flaky", "billing": "regressed"}
+
+
+def test_drift_covers_a_dropped_judge(repo):
+    def judged(*names):
+        return {"scores": [{"name": name, "score": 1} for name in names]}
+
+    repo.gated({"a": judged("x", "y")}).git("tag", "v1")
+    repo.commit(agent({"a": judged("x")}))
+    repo.promote()
+    repo.paste(commands_in(repo("release", code=1).out)[0])
+    repo("release")
+
+
+def test_a_pass_of_one_suite_does_not_make_a_blocked_tag_the_reference(repo, toy):
+    both = toy.config() + toy.config(name="sales")
+    repo.commit(toy.files() | toy.files({"pitch": 1}, name="sales") | {"casegate.toml": both})
+    repo.promote()
+    repo.git("tag", "v1")
+    land(repo, refund=0)
+    repo.git("tag", "v2")
+    repo("release", code=1)
+    repo("release", "-p", "sales")
+    repo.commit()
+    assert repo("release", "-o", "json", code=1).suite["since"] == "v1"

@@ -203,3 +203,10 @@ def test_a_trial_period_is_labelled_and_blocks_nothing(world, toy):
     assert "Would block" in pull.comment and "trial period" in pull.comment
     pull.merge()
     assert scores(world) == GOOD
+
+
+def test_rerunning_a_blocked_release_cannot_reroll_it(world, toy):
+    with_workflows(world, toy, GOOD, INPUTS)
+    toy.log.with_suffix(".drift").write_text('{"refund": {"series": [0, 1]}}')
+    assert world.tag("v1").run.rerun().conclusion == "failure"
+    assert toy.launches == 1

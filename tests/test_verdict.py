@@ -194,7 +194,8 @@ def test_an_acceptance_covers_one_change(candidate, grant, passes):
 
 
 def test_an_acceptance_survives_a_baseline_that_moved_within_the_tolerance():
-    assert verdict({"a": 0.95}, {"a": 0.5}, accepting(("regressed", "a", 1, 0.5)), tolerance=0.05).verdict == "pass"
+    half = accepting(("regressed", "a", 1, 0.5))
+    assert [verdict({"a": 0.95}, {"a": now}, half, tolerance=0.05).verdict for now in (0.45, 0.44)] == ["pass", "block"]
 
 
 def test_a_redefinition_is_accepted_as_that_definition_only():
@@ -212,11 +213,20 @@ def test_a_rename_still_compares_scores():
 
 def test_a_bulk_acceptance_covers_exactly_its_set():
     base, worse = dict.fromkeys("abc", 1), {"a": 0.5, "b": 0, "c": 1}
-    digest = matching_digest(diff for diff in verdict(base, worse).cases if diff.blocking)
+    digest = matching_digest([diff for diff in verdict(base, worse).cases if diff.blocking])
     bulk = accepting(Grant("regressed", to=0, matching=digest))
     assert verdict(base, worse, bulk).counts["accepted"] == 2
-    assert verdict(base, worse | {"c": 0}, bulk).verdict == "block"
+    assert verdict(base, worse | {"c": 0}, bulk).counts["blocking"] == 1
+    assert verdict(base, worse | {"b": 1}, bulk).verdict == "pass"
     assert verdict(base, worse | {"a": 0}, bulk).verdict == "block"
+
+
+def test_a_very_large_set_is_accepted_by_one_digest():
+    base = {str(index): 1 for index in range(101)}
+    digest = matching_digest(verdict(base, dict.fromkeys(base, 0)).cases)
+    bulk = accepting(Grant("regressed", to=0, matching=digest))
+    assert (len(digest), verdict(base, dict.fromkeys(base, 0), bulk).verdict) == (8, "pass")
+    assert verdict(base | {"x": 1}, dict.fromkeys([*base, "x"], 0), bulk).verdict == "block"
 
 
 NOISY = {"a": {"score": 1, "history": [0.9, 1, 0.95, 0.85, 0.9, 1, 0.95, 0.85]}}

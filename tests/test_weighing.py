@@ -81,8 +81,8 @@ def test_a_drop_of_the_suite_blocks_until_accepted_down_to_its_level():
 
 def test_an_accepted_case_is_rerun_only_while_a_total_break_could_pass_for_it():
     def wanted(score, to, **policy):
-        acceptances = accepting(("regressed", "steady-0", 1, to))
-        return weighed(USUAL | {"steady-0": score}, acceptances=acceptances, may_ask=True, **policy).wanted
+        acceptances = accepting(("regressed", "shaky", 0.6, to))
+        return weighed(USUAL | {"shaky": score}, acceptances=acceptances, may_ask=True, **policy).wanted
 
-    assert [wanted(0, 0.5), wanted(0, 0), wanted(0, 0.1), wanted(0.5, 0.5)] == [{"steady-0": 6}, {}, {}, {}]
-    assert wanted(0, 0.5, max_runs=1.1) == {"steady-0": 2}
+    assert [wanted(0, 0.5), wanted(0, 0), wanted(0, 0.1), wanted(0.5, 0.5)] == [{"shaky": 6}, {}, {}, {}]
+    assert wanted(0, 0.5, max_runs=1.1) == {"shaky": 2}

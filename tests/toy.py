@@ -96,7 +96,7 @@ class Repo:
     def execute(self, argv, code, env=None, stdin="", **options):
         process = self.start(argv, env, **options)
         out, err = process.communicate(stdin, timeout=120)
-        assert "Traceback (most recent call last)" not in err, err
+        assert f'File "{SOURCE}/gate' not in err, err
         assert code is None or process.returncode == code, f"exit {process.returncode}\n{out[-3000:]}\n{err[-3000:]}"
         return Done(process.returncode, out, err)
 

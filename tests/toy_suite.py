@@ -4,7 +4,7 @@ A number is a score. An object is written as the case, apart from these keys:
     p       pass with this probability, drawn from the seed and the count of the case's executions
     outage  fail for an infrastructure reason with this probability
     series  what it does on its first, second, ... execution since the log was cleared; the last one repeats
-    die     end the process here: with that exit code, "hang", or "mid-line"
+    die     end the process here: with that exit code, "hang", "raise" or "mid-line"
 
 A file beside the log, ending in .drift, overrides cases from outside the repository, as a provider's model can.
 """
@@ -49,6 +49,8 @@ with log.open("a", buffering=1) as executions, Path(os.environ["CASEGATE_OUTPUT"
             time.sleep(60)
         if case.get("die") == "mid-line":
             output.write('{"id": "cut sh')
+        if case.get("die") == "raise":
+            raise RuntimeError("The agent crashed")
         if "die" in case:
             output.flush()
             os._exit(case["die"] if isinstance(case["die"], int) else 0)

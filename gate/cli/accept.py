@@ -1,5 +1,6 @@
 """accept."""
 
+from math import isfinite
 from typing import TYPE_CHECKING
 
 import click
@@ -14,7 +15,7 @@ _KINDS = click.Choice(["regressed", "removed", "redefined"])
 
 
 @click.command()
-@click.argument("cases", nargs=-1, metavar="CASE...")
+@click.argument("cases", nargs=-1, metavar="[CASE]...")
 @click.option("--reason", required=True, metavar="TEXT", help="Why the change is deliberate. It stays on record.")
 @shared.suite_option
 @click.option("--all", "every", type=_KINDS, help="Every blocking change of this kind.")
@@ -63,6 +64,8 @@ def accept(
         raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
     if sum(map(bool, (cases, every, suite_drop, cost, drift, rename_suite, method))) != 1:
         raise Refusal("Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite, --method.")
+    if not all(isfinite(value) for value in (start, to) if value is not None):
+        raise Refusal("--from and --to take a number. Copy them from the report.")
     request = Request(shared.project(), choice, base)
     names = [unquote(case) if encoded else case for case in cases]
     whole: Kind | None = "suite-drop" if suite_drop else "cost" if cost else None

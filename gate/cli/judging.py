@@ -46,7 +46,7 @@ def check(
 
 
 @click.command()
-@click.argument("runs", nargs=-1, metavar="BASE [CANDIDATE]")
+@click.argument("runs", nargs=-1, metavar="[BASE] [CANDIDATE]")
 @click.option("--baseline", "to_baseline", is_flag=True, help="Compare with the suite's baseline; leave BASE out.")
 @shared.suite_option
 @click.option("--query", metavar="JMESPATH", help="Print only this part of the JSON (as JSON, unless -o table).")

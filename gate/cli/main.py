@@ -15,8 +15,8 @@ from gate.cli import accept, baseline, judging, runs, setup
 def cli() -> None:
     """Gate changes to an AI agent on its evals, case by case.
 
-    Start with `casegate init`. check and release exit with 0 for a pass, 1 when blocked, and 2 when they could not
-    judge.
+    Start with `casegate init`, then `casegate baseline calibrate`. check and release exit with 0 for a pass, 1 when
+    blocked, and 2 when they could not judge.
     """
 
 

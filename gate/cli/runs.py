@@ -35,7 +35,7 @@ def run(
     **passed_on: str | bool | None,
 ) -> None:
     """Run a suite and store its record, whatever the scores."""
-    from gate.flows.run import open_for_running, parse_shard, run_trials, summarise
+    from gate.flows.run import open_for_running, parse_shard, require_budget, run_trials, summarise
     from gate.flows.session import Options, Session
     from gate.measure.bench import Conditions
 
@@ -46,6 +46,7 @@ def run(
     tasks = [open_for_running(session, suite, runner, retry_errors) for suite in session.suites()]
     if flags and any(task.bench.runner_name != "introspection" for task in tasks):
         raise Refusal(f"{', '.join(flags)} is for the introspection runner. Put another runner's arguments after `--`.")
+    require_budget(session, trials)
     summaries = [summarise(session, task, run_trials(session, task, trials, share)) for task in tasks]
     shared.print_summaries("run.txt.j2", summaries, form)
 

@@ -40,13 +40,14 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
     repository, ref = _action_reference(answers.reference)
     files = [path for path in project.tree.files or () if (root / path).is_file() and not path.startswith(".github/")]
     configured = (root / CONFIG).exists()
+    if configured and answers.require_review:
+        raise Refusal(f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, and run it again.")
     suites = project.suites(None) if configured else _adopt(project, files, choice, answers)
     review = not configured and _choice(
         answers.require_review, answers, "Should acceptances and gate changes need another writer's approval?"
     )
     toolchains = {runners.load(project.runner_of(suite)).TOOLCHAIN for suite in suites}
     on_host = "docker" in toolchains or any((root / name).exists() for name in _OTHER_TOOLCHAINS)
-    default = git.default_branch() or git.line("symbolic-ref", "HEAD") or "main"
     values = {
         "suites": suites,
         "require_review": review,
@@ -60,7 +61,7 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
         "repository": repository,
         "ref": ref,
         "pinned": bool(re.fullmatch(r"[0-9a-f]{40}", ref)),
-        "branch": default.removeprefix("refs/heads/").removeprefix("refs/remotes/origin/"),
+        "branch": git.default_branch() or git.line("branch", "--show-current") or "main",
         "keys": sorted({*model_keys(root, files), *(name for suite in suites for name in suite.secrets)}),
         "variables": sorted({name for suite in suites for name in suite.env}),
         "label": MORE_TRIALS_LABEL,
@@ -81,8 +82,7 @@ def _choice(given: bool | None, answers: Answers, question: str) -> bool:
 def _adopt(project: Project, files: list[str], choice: str | None, answers: Answers) -> list[Suite]:
     if choice:
         named = project.suites(choice)[0].path
-        runner = runners.infer(project.root, named)
-        found = [Found(named, runner)] if runner else []
+        found = [Found(named, project.runner_of(Suite(path=named)))]
     else:
         found = find_suites(project.root, files)
     if not found:

@@ -104,7 +104,11 @@ def _accepting(report: Report, suite: SuiteReport, commands: list[str]) -> Itera
             yield Step(f"What also fails on main is not this change's doing. To take it as it is, {rebaseline}")
         yield Step("If a change is deliberate, accept it with your own reason, and commit the new file:", commands)
         yield from _case_rename(suite)
-    if report.kind == "check" and suite.appeals_left and (regressed or suite.suite_test):
+    if (
+        report.kind == "check"
+        and suite.appeals_left
+        and (regressed or any(block.kind == "suite-drop" for block in suite.blocks))
+    ):
         yield Step(
             f'If you doubt the result, add the label "{MORE_TRIALS_LABEL}" (locally, pass --more-trials). '
             f"The new trials are pooled with these; {suite.appeals_left} left."
@@ -153,7 +157,7 @@ def _flag(name: str, value: float | None) -> list[str]:
 
 
 def _accept(suite: str, *flags: str, ids: list[str] | None = None) -> str:
-    ids = [redact(name) for name in ids or ()]
+    ids = [redact(name, is_name=True) for name in ids or ()]
     if any(not name.isprintable() or name.startswith("-") or "##[" in name or "  " in name for name in ids):
         from urllib.parse import quote
 

@@ -39,11 +39,17 @@ def tag_text(value: object) -> str:
     return escape(line(value, 120))
 
 
-def block(value: object, most: int = 600, language: str = "text") -> str:
+def shell(commands: list[str]) -> str:
+    """Whole, so that they work when pasted."""
+    text = printable(redact("\n".join(commands), is_name=True))
+    return f"{_fence(text, 3)}sh\n{text}\n{_fence(text, 3)}"
+
+
+def block(value: object, most: int = 600) -> str:
     """A fenced block. The end is kept, since that is where a failure's cause is."""
     text = printable(redact(str(value))).strip()
     text = text if len(text) <= most else "…" + text[-most:]
-    return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
 
 def xml(value: object, most: int = 2000) -> str:

@@ -20,6 +20,8 @@ def answer(report: Report, query: str, form: str) -> str:
         found = jmespath.search(query, redacted(as_data(report)))
     except (JMESPathError, RecursionError, TypeError, ValueError) as error:
         raise Refusal(f"--query is not a JMESPath expression that fits: {error}\nTry: cases[?blocking].id") from error
+    if found is None and len(report.suites) > 1:
+        raise Refusal("The query found nothing. With several suites, choose one with -p, or start it with `suites[].`")
     return as_json(found) if form == "json" else as_table(found)
 
 

@@ -32,7 +32,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for name in ("line", "prose", "code", "cell", "tag_text", "block", "xml"):
+    for name in ("line", "prose", "code", "cell", "tag_text", "block", "shell", "xml"):
         environment.filters[name] = getattr(escape, name)
     environment.globals["words"] = words
     return environment

@@ -109,7 +109,10 @@ def _read_lines(source: Source) -> Reading:
 
 
 def _parse_line(line: str, name: str) -> Any:
-    case = parse_json(line, name)
+    try:
+        case = parse_json(line, name)
+    except Refusal as refusal:
+        raise Refusal(str(refusal).replace("at line 1 column", "at column")) from refusal
     if not isinstance(case, dict) or case.get("id") in (None, ""):
         raise Refusal(f'{name} has no "id". Write one object a line, such as {{"id": "refund", "score": 1}}.')
     return case
