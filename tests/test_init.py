@@ -2,11 +2,13 @@
 
 import shutil
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import yaml
 
+from gate.action.context import Inputs
 from tests.toy import SUITE
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -59,3 +61,10 @@ def test_the_job_that_runs_a_pull_request_s_code_can_write_nothing(repo, toy):
     jobs = yaml.safe_load(repo.read(".github/workflows/casegate.yml"))["jobs"]
     assert {level for name in ("measure", "casegate") for level in jobs[name]["permissions"].values()} == {"read"}
     assert jobs["measure"]["strategy"]["matrix"]["shard"] == [1, 2, 3] and jobs["casegate"]["if"] == "always()"
+
+
+def test_the_docs_and_the_code_know_every_input_and_output_of_the_action():
+    action = yaml.safe_load((EXAMPLES.parent / "action.yml").read_text())
+    page = (EXAMPLES.parent / "docs/action.md").read_text()
+    assert [name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in page] == []
+    assert {name.replace("-", "_") for name in action["inputs"]} == {key.name for key in fields(Inputs)}

@@ -8,10 +8,11 @@ from gate.action.context import Context
 from gate.errors import Refusal
 from gate.flows.calibrate import calibrate
 from gate.flows.check import Check
+from gate.flows.inquiry import Inquiry
 from gate.flows.promote import Proposal, promote_on_merge
 from gate.flows.release import gate_release
 from gate.flows.run import parse_shard
-from gate.flows.session import Options, Session
+from gate.flows.task import Options
 from gate.git import Git
 from gate.github import commits, pulls
 from gate.github.artifacts import ArtifactArchive
@@ -48,22 +49,22 @@ def perform(context: Context, project: Project) -> Result:
     options = replace(_options(context, project), archive=archive)
     if context.job in ("check", "watch"):
         check = Check(project, base_tree(context, git, head), options)
-        report, session = check.run(), check.session
+        report, inquiry = check.run(), check.inquiry
         report.kind = "check" if context.job == "check" else "promotion"
     elif context.job == "release":
         since = context.inputs.since
-        report, session = gate_release(project, options, since, lambda sha: pulls.release_verdict(context.client, sha))
+        report, inquiry = gate_release(project, options, since, lambda sha: pulls.release_verdict(context.client, sha))
     else:
         require_checked_out(git, head, context.variable("SHA"))
         proposal = _propose(context, project, git, options)
-        report, session = proposal.report, proposal.session
+        report, inquiry = proposal.report, proposal.inquiry
         if report.verdict == "pass" and not options.measure_only:
             _deliver(context, proposal, head)
     if archive.failure:
         report.notes.append(f"Earlier runs may not have been reused. {archive.failure}")
     if context.keyless:
         _block_without_keys(report)
-    return Result(report.conclude(), _runs(session))
+    return Result(report.conclude(), _runs(inquiry))
 
 
 def _options(context: Context, project: Project) -> Options:
@@ -133,5 +134,5 @@ def _block_without_keys(report: Report) -> None:
             suite.error = None
 
 
-def _runs(session: Session) -> list[Run]:
-    return session.measured_only + [run for task in session.tasks if task.evidence for run in task.evidence.runs]
+def _runs(inquiry: Inquiry) -> list[Run]:
+    return inquiry.measured_only + [run for task in inquiry.tasks if task.evidence for run in task.evidence.runs]

@@ -44,7 +44,7 @@ def calibrate(
     """
     from gate.files import write_whole
     from gate.flows.calibrate import calibrate
-    from gate.flows.session import Options
+    from gate.flows.task import Options
     from gate.measure.bench import Conditions
 
     def agree() -> bool:

@@ -37,7 +37,7 @@ def check(
     The baseline and the policy come from the base commit.
     """
     from gate.flows.check import Check
-    from gate.flows.session import Options
+    from gate.flows.task import Options
     from gate.measure.bench import Conditions
 
     project = shared.project()
@@ -90,7 +90,7 @@ def release(
     """
     from gate.flows.release import gate_release
     from gate.flows.release_records import keep, recorded_verdict
-    from gate.flows.session import Options
+    from gate.flows.task import Options
     from gate.measure.bench import Conditions
 
     project = shared.project()

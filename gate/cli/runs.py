@@ -35,19 +35,20 @@ def run(
     **passed_on: str | bool | None,
 ) -> None:
     """Run a suite and store its record, whatever the scores."""
+    from gate.flows.inquiry import Inquiry
     from gate.flows.run import open_for_running, parse_shard, require_budget, run_trials, summarise
-    from gate.flows.session import Options, Session
+    from gate.flows.task import Options
     from gate.measure.bench import Conditions
 
     flags = {f"--{name.replace('_', '-')}": value for name, value in passed_on.items() if value}
     args += tuple(word for flag, value in flags.items() for word in ([flag] if value is True else [flag, value]))
     project, share = shared.project(), parse_shard(shard)
-    session = Session(project, Options(choice, conditions=Conditions(agent, args)), project.config.max_cost_usd)
-    tasks = [open_for_running(session, suite, runner, retry_errors) for suite in session.suites()]
+    inquiry = Inquiry(project, Options(choice, conditions=Conditions(agent, args)), project.config.max_cost_usd)
+    tasks = [open_for_running(inquiry, suite, runner, retry_errors) for suite in inquiry.suites()]
     if flags and any(task.bench.runner_name != "introspection" for task in tasks):
         raise Refusal(f"{', '.join(flags)} is for the introspection runner. Put another runner's arguments after `--`.")
-    require_budget(session, trials)
-    summaries = [summarise(session, task, run_trials(session, task, trials, share)) for task in tasks]
+    require_budget(inquiry, trials)
+    summaries = [summarise(inquiry, task, run_trials(inquiry, task, trials, share)) for task in tasks]
     shared.print_summaries("run.txt.j2", summaries, form)
 
 

@@ -11,8 +11,8 @@ from gate.errors import Refusal
 from gate.evidence import Evidence
 from gate.flows.check import Check
 from gate.flows.gate_changes import worsened
-from gate.flows.release import release_tree, terms
-from gate.flows.session import Options
+from gate.flows.release_terms import release_tree, terms
+from gate.flows.task import Options
 from gate.outcome import CaseDiff, SuiteReport
 from gate.project import Project
 from gate.verdict import judge
@@ -119,7 +119,7 @@ class Request:
         choice = newest.casegate.path if newest else self.choice
         check = Check(self.project, self.project.base(self.base_ref), Options(choice))
         check.plan()
-        for task in check.session.tasks:
+        for task in check.inquiry.tasks:
             if run := store.latest(task.suite.name):
                 first = store.with_repeats(run)
                 later = store.confirmations(run)

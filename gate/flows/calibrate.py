@@ -6,8 +6,9 @@ from collections.abc import Callable
 from gate.errors import Refusal
 from gate.evidence import Evidence, as_scored, scores_by_case
 from gate.evolve import CALIBRATING, Promotion, differs, planned_cases, sound_trials
+from gate.flows.inquiry import Inquiry
 from gate.flows.promote import Proposal, open_suite
-from gate.flows.session import Options, Session, Task
+from gate.flows.task import Options, Task
 from gate.log import say
 from gate.measure import trials
 from gate.measure.process import cancelled
@@ -22,18 +23,18 @@ APPROVE_MORE = "Approve more for this calibration with --max-cost-usd (in the ac
 def calibrate(
     project: Project, options: Options, count: int, max_cost_usd: float | None, agree: Callable[[], bool]
 ) -> Proposal:
-    session = Session(project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd)
+    inquiry = Inquiry(project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd)
     prices = []
-    for suite in session.suites():
-        task = open_suite(session, suite)
+    for suite in inquiry.suites():
+        task = open_suite(inquiry, suite)
         if max_cost_usd is not None:
             task.bench.wallet.limit = None
-        prices.append(_quote(session, task, count))
-    session.wallet.require(sum(filter(None, prices)) or 0, APPROVE_MORE)
+        prices.append(_quote(inquiry, task, count))
+    inquiry.wallet.require(sum(filter(None, prices)) or 0, APPROVE_MORE)
     if not agree():
         raise Refusal("Nothing was run.")
     files = {}
-    for task in session.tasks:
+    for task in inquiry.tasks:
         evidence = _collect(task, count)
         promotion = Promotion(task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances)
         baseline = promotion.calibrated(count)
@@ -44,11 +45,11 @@ def calibrate(
             varying = sum(len(set(case["history"])) > 1 for case in baseline.cases)
             task.report.notes.append(f"Calibrated {len(baseline.cases)} cases on {count} trials; {varying} vary.")
             task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
-    report = Report(kind="calibration", suites=session.reports(), commit=project.tree.commit)
-    return Proposal(report.conclude(), session, files)
+    report = Report(kind="calibration", suites=inquiry.reports(), commit=project.tree.commit)
+    return Proposal(report.conclude(), inquiry, files)
 
 
-def _quote(session: Session, task: Task, count: int) -> float | None:
+def _quote(inquiry: Inquiry, task: Task, count: int) -> float | None:
     bench = task.bench
     if bench.uncommitted:
         raise Refusal(
@@ -57,8 +58,8 @@ def _quote(session: Session, task: Task, count: int) -> float | None:
         )
     if task.suite.only not in (None, task.suite.path):
         raise Refusal(f"One file is only part of the suite. Calibrate all of it, with -p {task.suite.name}.")
-    if bench.identity and not session.options.fresh:
-        task.evidence = session.earlier(task.suite, bench.identity.digest)
+    if bench.identity and not inquiry.options.fresh:
+        task.evidence = inquiry.earlier(task.suite, bench.identity.digest)
     if task.evidence:
         bench.remember(task.evidence.runs)
         bench.launches = len(task.evidence.with_role(*CALIBRATING))

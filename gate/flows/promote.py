@@ -11,7 +11,9 @@ from gate.evidence import Evidence
 from gate.evolve import Promotion, differs
 from gate.files import write_whole
 from gate.flows.compare import chosen_runs
-from gate.flows.session import Options, Session, Task
+from gate.flows.confirm import conclude
+from gate.flows.inquiry import Inquiry
+from gate.flows.task import Options, Task
 from gate.log import say
 from gate.measure import trials
 from gate.outcome import Report, SuiteReport
@@ -27,22 +29,22 @@ class Proposal:
     """Files for one commit, and what led to them."""
 
     report: Report
-    session: Session
+    inquiry: Inquiry
     files: dict[str, str] = field(default_factory=dict)
 
 
-def open_suite(session: Session, suite: Suite) -> Task:
+def open_suite(inquiry: Inquiry, suite: Suite) -> Task:
     """A suite judged by the working tree's own baseline."""
-    baseline = session.project.baseline(suite)
-    return session.add(suite, baseline, unspent(session.project.acceptances, suite.name, baseline))
+    baseline = inquiry.project.baseline(suite)
+    return inquiry.add(suite, baseline, unspent(inquiry.project.acceptances, suite.name, baseline))
 
 
 def promote_by_hand(project: Project, name: str | None, choice: str | None) -> list[tuple[Suite, Run]]:
     """Whatever the scores. Nothing is written unless every chosen suite can be promoted."""
-    session = Session(project, Options(), project.config.max_cost_usd)
+    inquiry = Inquiry(project, Options(), project.config.max_cost_usd)
     promoted = []
     for suite, runs in chosen_runs(project, name, choice):
-        task = open_suite(session, suite)
+        task = open_suite(inquiry, suite)
         lead = runs[0]
         if lead.casegate.launch is None and lead.candidate.recipe_git_commit_sha is None:
             task.bench.uncommitted = [path for path in task.bench.uncommitted if path in project.tree.committed]
@@ -52,9 +54,9 @@ def promote_by_hand(project: Project, name: str | None, choice: str | None) -> l
         refuse_unfit(task, spend_all=False)
         same_tree = task.bench.digest is not None and task.bench.digest == lead.casegate.digest
         if same_tree and task.bench.baseline and task.bench.baseline.casegate.trials:
-            if earlier := session.reusable(task):
+            if earlier := inquiry.reusable(task):
                 task.evidence.later = [run for run in earlier.runs if run.casegate.launch != lead.casegate.launch]
-            session.conclude(task, seek_improvements=True)
+            conclude(task, inquiry.options, seek_improvements=True)
         promoted.append((suite, next_baseline(task, spend_all=False, may_measure=same_tree)))
     for suite, baseline in promoted:
         write_whole(project.root / suite.baseline, dump_record(baseline))
@@ -116,26 +118,26 @@ def promote_on_merge(
     project: Project, options: Options, just_pushed: Callable[[], list[str]], rebaseline: bool
 ) -> Proposal:
     """Measures, gates, and proposes every suite's baseline or none. `rebaseline` accepts what main has become."""
-    session = Session(project, options, project.config.max_cost_usd)
-    tasks = [open_suite(session, suite) for suite in session.suites()]
+    inquiry = Inquiry(project, options, project.config.max_cost_usd)
+    tasks = [open_suite(inquiry, suite) for suite in inquiry.suites()]
     for task in tasks if not options.fresh else ():
-        if not session.has_results(task) and _already_promoted(task, tasks, just_pushed):
+        if not inquiry.has_results(task) and _already_promoted(task, tasks, just_pushed):
             task.pass_unmeasured("skipped")
-    session.settle(seek_improvements=True)
+    inquiry.settle(seek_improvements=True)
     files: dict[str, str] = {}
-    for task in session.tasks if rebaseline else ():
-        files |= {one.path: dump_file(one) for one in _accept_drift(session, task)}
-    report = Report(kind="promotion", suites=session.reports(), commit=project.tree.commit).conclude()
+    for task in inquiry.tasks if rebaseline else ():
+        files |= {one.path: dump_file(one) for one in _accept_drift(inquiry, task)}
+    report = Report(kind="promotion", suites=inquiry.reports(), commit=project.tree.commit).conclude()
     if report.verdict != "pass":
-        return Proposal(report, session)
-    for task in session.tasks:
+        return Proposal(report, inquiry)
+    for task in inquiry.tasks:
         if task.evidence and task.report:
             refuse_unfit(task, spend_all=True)
             baseline = next_baseline(task, spend_all=True)
             task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
             if differs(task.bench.baseline, baseline):
                 files[task.suite.baseline] = dump_record(baseline)
-    return Proposal(report, session, files)
+    return Proposal(report, inquiry, files)
 
 
 def _already_promoted(task: Task, tasks: list[Task], just_pushed: Callable[[], list[str]]) -> bool:
@@ -154,7 +156,7 @@ def _already_promoted(task: Task, tasks: list[Task], just_pushed: Callable[[], l
     return {task.bench.project.is_bookkeeping(path, task.suite) for path in just_pushed()} == {True}
 
 
-def _accept_drift(session: Session, task: Task) -> list[Acceptance]:
+def _accept_drift(inquiry: Inquiry, task: Task) -> list[Acceptance]:
     accepted = []
     for _ in range(3):  # setting one drop aside can bring another out
         report = task.report
@@ -172,5 +174,5 @@ def _accept_drift(session: Session, task: Task) -> list[Acceptance]:
             break
         accepted.append(new_acceptance(task.suite.name, DRIFT_REASON, changes))
         task.acceptances = sorted([*task.acceptances, accepted[-1]], key=lambda acceptance: acceptance.path)
-        session.conclude(task, seek_improvements=True)
+        conclude(task, inquiry.options, seek_improvements=True)
     return accepted

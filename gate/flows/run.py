@@ -7,7 +7,8 @@ from typing import Any
 from gate.cases import Case, total_cost
 from gate.config import Suite
 from gate.errors import Refusal
-from gate.flows.session import Session, Task
+from gate.flows.inquiry import Inquiry
+from gate.flows.task import Task
 from gate.log import say
 from gate.measure import trials
 from gate.measure.bench import RAISE_THE_LIMIT
@@ -27,26 +28,26 @@ def parse_shard(text: str | None) -> tuple[int, int] | None:
     return int(index), int(total)
 
 
-def open_for_running(session: Session, suite: Suite, runner: str | None, retry_errors: int | None) -> Task:
+def open_for_running(inquiry: Inquiry, suite: Suite, runner: str | None, retry_errors: int | None) -> Task:
     suite = replace(suite, runner=runner or suite.runner)
     if retry_errors is not None:
         suite = replace(suite, retry_errors=retry_errors)
     try:
-        baseline = session.project.baseline(suite)
+        baseline = inquiry.project.baseline(suite)
     except Refusal:  # it only predicts the cost here, and running is how a broken one gets replaced
         baseline = None
-    return session.add(suite, baseline, [])
+    return inquiry.add(suite, baseline, [])
 
 
-def require_budget(session: Session, count: int) -> None:
+def require_budget(inquiry: Inquiry, count: int) -> None:
     """For every suite before any is run."""
-    prices = [(price := task.bench.price()) and price * count for task in session.tasks]
-    for task, price in zip(session.tasks, prices, strict=True):
+    prices = [(price := task.bench.price()) and price * count for task in inquiry.tasks]
+    for task, price in zip(inquiry.tasks, prices, strict=True):
         task.bench.wallet.require(price, RAISE_THE_LIMIT)
-    session.wallet.require(sum(filter(None, prices)), RAISE_THE_LIMIT)
+    inquiry.wallet.require(sum(filter(None, prices)), RAISE_THE_LIMIT)
 
 
-def run_trials(session: Session, task: Task, count: int, shard: tuple[int, int] | None) -> list[Run]:
+def run_trials(inquiry: Inquiry, task: Task, count: int, shard: tuple[int, int] | None) -> list[Run]:
     bench = task.bench
     if shard and not bench.selects:
         raise Refusal(
@@ -56,7 +57,7 @@ def run_trials(session: Session, task: Task, count: int, shard: tuple[int, int] 
     for index in range(1, count + 1):
         if index > 1 and (cancelled.is_set() or not bench.may_start()):
             break
-        made = (index == 1 and not shard and _resumed(session, task)) or trials.run_trial(
+        made = (index == 1 and not shard and _resumed(inquiry, task)) or trials.run_trial(
             bench, trial=index, shard=shard
         )
         if count > 1 and len(made) == 1:
@@ -66,16 +67,16 @@ def run_trials(session: Session, task: Task, count: int, shard: tuple[int, int] 
     return runs
 
 
-def _resumed(session: Session, task: Task) -> list[Run] | None:
-    evidence = session.reusable(task)
+def _resumed(inquiry: Inquiry, task: Task) -> list[Run] | None:
+    evidence = inquiry.reusable(task)
     latest = evidence.with_role(*WHOLE_ROLES)[-1] if evidence else None
     if not latest or not latest.casegate.interrupted:
         return None
     say(f"{task.suite.name}: resuming run {latest.id}")
-    return trials.resume(task.bench, session.project.store.with_repeats(latest))
+    return trials.resume(task.bench, inquiry.project.store.with_repeats(latest))
 
 
-def summarise(session: Session, task: Task, runs: list[Run]) -> dict[str, Any]:
+def summarise(inquiry: Inquiry, task: Task, runs: list[Run]) -> dict[str, Any]:
     by_id: defaultdict[str, list[Case]] = defaultdict(list)
     for run in runs:
         for case in run.cases:
@@ -86,7 +87,7 @@ def summarise(session: Session, task: Task, runs: list[Run]) -> dict[str, Any]:
     passed = sum(case["pass_rate"] == 1 and not case["incomplete"] for case in cases)
     return {
         "name": task.suite.name,
-        "runs": [{"id": run.id, "path": str(session.project.store.path / str(run.id) / RECORD)} for run in runs],
+        "runs": [{"id": run.id, "path": str(inquiry.project.store.path / str(run.id) / RECORD)} for run in runs],
         "mean": sum(means) / len(means) if means else None,
         "cost_usd": total_cost(case for run in runs for case in run.cases),
         "passed": passed,

@@ -1,7 +1,6 @@
 """One suite on this working tree, ready to be launched."""
 
 import os
-import re
 import tempfile
 import threading
 from collections import Counter
@@ -19,8 +18,9 @@ from gate.errors import Refusal
 from gate.files import write_whole
 from gate.layout import CONFIG
 from gate.log import say
+from gate.measure.exit import Exit
 from gate.measure.identity import Identity, check_inputs, identify
-from gate.measure.process import Exit, cancelled, execute
+from gate.measure.process import cancelled, execute
 from gate.measure.wallet import Wallet
 from gate.project import Project
 from gate.records import Role, Run
@@ -30,11 +30,6 @@ from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.store import NATIVE, new_id, now
 
 RAISE_THE_LIMIT = f"Raise it in a change that touches only {CONFIG}."
-_SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
-# How Python and Node end on an uncaught exception. A failed assertion may only be the suite's way to report low scores.
-_CRASH = (
-    r"(?m)(^Traceback \(most recent call last\):\n( .*\n)+(?!AssertionError)\w.*(\n.+){0,3}|^Node\.js v[\d.]+)\s*\Z"
-)
 _setup_lock = threading.Lock()
 
 
@@ -179,7 +174,7 @@ class Bench:
             runs = as_runs(reading, self.runner_name, "The runner's results")
         except Refusal as refusal:
             runs = as_runs(Reading([], [str(refusal)], crashed=True), self.runner_name, launch.out)
-        if cause := _why_unfinished(exit):
+        if cause := exit.why_unfinished():
             for run in runs:
                 run.casegate.crashed = run.casegate.interrupted = True
                 run.casegate.problems.insert(0, f"The suite did not finish: {cause}.")
@@ -217,7 +212,7 @@ class Bench:
                 say(f"{suite.name}: running its setup")
                 exit = self._execute(Command(suite.setup), lambda: f"{suite.name}: setting up", keep_children=True)
                 if exit.code:
-                    raise Refusal(f"The `setup` of {suite.name} exited with {exit.code}. Fix it.{_last_words(exit)}")
+                    raise Refusal(f"The `setup` of {suite.name} exited with {exit.code}. Fix it.{exit.last_words()}")
                 done.add(suite.setup)
 
     def _drop_unselected(self, runs: list[Run], wanted: Mapping[str, int]) -> None:
@@ -244,22 +239,7 @@ class Bench:
         expected = runners.load(self.runner_name).EXPECTS
         path = self.suite.only or self.suite.path
         cause = " ".join(run.casegate.problems) or f"Found no cases, and the runner exited with {exit.code}."
-        return f"Nothing was measured at {path}. {cause} Expected {expected}.{_last_words(exit)}"
-
-
-def _why_unfinished(exit: Exit) -> str | None:
-    """Any other exit code may only mean that cases failed."""
-    if exit.ended_by:
-        return exit.ended_by
-    if exit.code < 0 or exit.code in _SHELL_SIGNAL_CODES:
-        return f"a signal ended it (exit code {exit.code})"
-    crashed = exit.code and re.search(_CRASH, exit.tail[-8000:].replace("\r\n", "\n"))
-    return "it ended on an uncaught exception, which its log shows" if crashed else None
-
-
-def _last_words(exit: Exit) -> str:
-    tail = redact(exit.tail).strip()[-600:]
-    return f"\nIts last output:\n{tail}" if tail else ""
+        return f"Nothing was measured at {path}. {cause} Expected {expected}.{exit.last_words()}"
 
 
 def _lines_written(out: Path) -> str:

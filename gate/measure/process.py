@@ -7,13 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
 from typing import IO
 
 from gate.errors import Refusal
 from gate.log import say
+from gate.measure.exit import Exit
 from gate.runners.protocol import Command
 
 MAX_LOG_BYTES = 8 * 2**20
@@ -28,13 +28,6 @@ _WITHHELD = {
 
 cancelled = threading.Event()
 _running: set[int] = set()
-
-
-@dataclass(frozen=True)
-class Exit:
-    code: int
-    ended_by: str | None  # why casegate ended it, if it did
-    tail: str  # its last output
 
 
 def catch_cancellation() -> None:

@@ -1,0 +1,91 @@
+"""What a release is compared with: an earlier release's baseline, moved by what was accepted since."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from gate.acceptance import CASE_KINDS, Acceptance, Grant, grants, spent, unspent
+from gate.baseline import level, parse_baseline
+from gate.cases import Case
+from gate.config import Suite, parse_config
+from gate.errors import Refusal
+from gate.git import Git
+from gate.layout import CONFIG
+from gate.noise.assess import case_within
+from gate.records import Result, Run
+from gate.trees import Commit, Tree
+
+
+def release_tree(git: Git, tag: str) -> Commit:
+    if commit := git.commit(tag):
+        return Commit(git, commit)
+    raise Refusal(f"There is no tag {tag} here. Fetch it (`git fetch --tags`), or correct the name.")
+
+
+def baseline_at(tree: Tree, suite: Suite, acceptances: list[Acceptance]) -> Run | None:
+    """The suite's baseline in another commit, wherever it was kept and whatever it was called."""
+    path = suite.baseline
+    with suppress(Refusal):
+        suites = parse_config(tree.read(CONFIG)).suites
+        names = [suite.name, *(grant.was for _, grant in grants(acceptances, "suite-rename") if grant.id == suite.name)]
+        path = next((suites[name].baseline for name in names if name in suites), path)
+    return parse_baseline(tree.read(path), f"{path} at {(tree.commit or 'the working tree')[:7]}")
+
+
+def terms(
+    suite: Suite, tree: Tree, acceptances: list[Acceptance], previous: Tree | None, since: str | None
+) -> tuple[Run | None, list[Acceptance], list[Acceptance]]:
+    """What to compare with, the acceptances already worked into it, and those whose promotion is pending."""
+    current = baseline_at(tree, suite, acceptances)
+    pending = unspent(acceptances, suite.name, current)
+    old = baseline_at(previous, suite, acceptances + spent(current)) if previous else None
+    if old is None:
+        return current, [], pending
+    earlier = {one.id for one in spent(old)}
+    candidates = [one for one in spent(current) if one.id not in earlier] + [one for one in pending if _is_drift(one)]
+    settled = [one for one in candidates if not _is_drift(one) or one.changes[0].was == since]
+    # A pending acceptance starts from the current baseline's entry, not from the release's.
+    loose = [replace(one, changes=[replace(grant, base=None) for grant in one.changes]) for one in pending]
+    return _reference(old, current, settled), settled, loose
+
+
+def _is_drift(acceptance: Acceptance) -> bool:
+    return bool(grants([acceptance], "drift"))
+
+
+def _reference(old: Run, current: Run | None, settled: list[Acceptance]) -> Run:
+    """The release's baseline, moved by what was accepted since and by nothing else."""
+    now = {case["id"]: case for case in current.cases} if current else {}
+    renamed = {case["legacy_id"]: name for name, case in now.items() if case.get("legacy_id")}
+    renamed |= {grant.was: grant.id for _, grant in grants(settled, "rename") if grant.id}
+
+    def todays(name: str) -> str:
+        for _ in renamed:
+            name = name if name in now else renamed.get(name, name)
+        return name
+
+    entries = {todays(case["id"]): case | {"id": todays(case["id"])} for case in old.cases}
+    entries |= {name: now[name] for name, case in entries.items() if name in now and _calibrated_since(case, now[name])}
+    method = old.casegate.method
+    for _, grant in grants(settled, "suite-drop", "method", "drift", *CASE_KINDS):
+        name = todays(grant.id or "")
+        if grant.kind in ("suite-drop", "method") and current:
+            entries |= now
+            method = current.casegate.method
+        elif name in now and grant.kind != "removed":
+            entries[name] = _as_accepted(now[name], grant)
+        elif name not in now and grant.kind in ("removed", "drift"):
+            entries.pop(name, None)
+    return replace(old, result=Result(list((now | entries).values())), casegate=replace(old.casegate, method=method))
+
+
+def _calibrated_since(then: Case, now: Case) -> bool:
+    """Whether the release's single score could have been one more draw from the case's present history."""
+    history = now.get("history")
+    if not history or "history" in then or then.get("fingerprint") != now.get("fingerprint"):
+        return False
+    return case_within(history, [max(history)], then["score"] or 0.0)
+
+
+def _as_accepted(case: Case, grant: Grant) -> Case:
+    """Never below the current baseline: a case that was accepted and then fixed is protected again."""
+    return case if "history" in case or grant.to is None else case | {"score": max(grant.to, level(case) or 0)}
