@@ -3,11 +3,13 @@
 python -m benchmarks.quarter [SEED]
 """
 
+import io
 import json
 import random
 import sys
 import tempfile
 from collections import Counter
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from tests.hosted import accepted, initialised
@@ -119,7 +121,7 @@ def passes(pull: PullRequest) -> bool:
     return pull.checks["casegate"] == "success"
 
 
-def main(seed: int) -> None:
+def play_quarter(seed: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch, "world")) as world:
         team = Team(world, Toy(Path(scratch, "executions.log")), seed)
         team.adopt()
@@ -132,10 +134,11 @@ def main(seed: int) -> None:
             team.play(number, kind)
             paid += (len(team.toy.executed) - before) / len(team.rates)
             world.runs.clear()  # the rig limits their number, to catch workflows that start each other
-        for what, count in sorted(team.tally.items()):
-            print(f"{count:5} {what}")
-        print(f"{paid:5.0f} suite runs paid, after {calibration / 40:.0f} for the calibration")
+    return team.tally + Counter({"suite runs paid": round(paid), "suite runs, calibration": round(calibration / 40)})
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1)
+    with redirect_stdout(io.StringIO()):  # the rig prints every job's log
+        tally = play_quarter(int(sys.argv[1]) if sys.argv[1:] else 1)
+    for what, count in sorted(tally.items()):
+        print(f"{count:5} {what}")

@@ -3,6 +3,7 @@
 python -m benchmarks.speed [compare] [commands] [action]
 """
 
+import io
 import json
 import os
 import random
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import median
 
@@ -107,7 +109,7 @@ def action(folder: Path) -> None:
     print("|--:|--:|--:|--:|--:|--:|--:|")
     for count in (100, 1000, 10_000):
         toy, table = Toy(folder / f"action-{count}.log"), {f"case-{index}": 1 for index in range(count)}
-        with World(folder / f"action-{count}") as world:
+        with World(folder / f"action-{count}") as world, redirect_stdout(io.StringIO()):  # the rig prints logs
             world.action(world.commit(toy.files(table, INPUTS)), upload=True)
             pull = world.open_pull_request(agent(table | {"added": 1}))
             row = []
@@ -118,7 +120,7 @@ def action(folder: Path) -> None:
                 step = world.action(event, upload=True)
                 assert step.exit_code == 0, step.log
                 row += [f"{time.perf_counter() - started:.2f} s", str(len(world.server.calls))]
-            print(f"| {count:,} | {' | '.join(row)} |")
+        print(f"| {count:,} | {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

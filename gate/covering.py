@@ -99,7 +99,7 @@ def describe(grant: Grant) -> str:
         grant.kind
     )
     if grant.to is not None and grant.base is not None:
-        return f"{subject or 'the mean'} from {grant.base:.3g} to {grant.to:.3g}"
+        return f"{subject} from {grant.base:.3g} to {grant.to:.3g}"
     return f"{subject or 'every case that was'} {'changed' if grant.kind == 'method' else grant.kind}"
 
 

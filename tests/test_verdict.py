@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.acceptance import Grant
-from gate.covering import grant_for, matching_digest
+from gate.acceptance import Acceptance, Grant
+from gate.covering import acceptable_as, describe, grant_for, matching_digest, open_changes
 from gate.errors import Refusal
 from gate.evidence import Evidence
 from gate.policy import Policy
@@ -277,3 +277,94 @@ def test_accepting_everything_leaves_only_what_was_not_measured(base, candidate)
     acceptances = accepting(*(grant_for(diff) for diff in verdict(base, candidate).cases if diff.blocking))
     left = {diff.id for diff in verdict(base, candidate, acceptances).cases if diff.blocking}
     assert left == {name for name, score in candidate.items() if score not in (0, 0.25, 0.5, 1)}
+
+
+def test_the_same_fingerprint_is_compared_and_a_base_that_was_not_measured_is_not():
+    assert (
+        only(verdict({"a": {"score": 1, "fingerprint": "x"}}, {"a": {"score": 0, "fingerprint": "x"}})).change
+        == "regressed"
+    )
+    whys = [(diff.change, diff.why) for diff in verdict({"a": None}, {"a": 0, "b": 0}).cases]
+    assert whys == [("new", "not measured in the base"), ("new", None)]
+
+
+def test_judges_that_do_not_apply_are_left_out_of_the_shared_ones():
+    def scored(**scores):
+        return {
+            "scores": [{"name": n, "score": s, "status": None if s else "not_applicable"} for n, s in scores.items()]
+        }
+
+    assert only(verdict({"a": scored(x=0.8, y=None)}, {"a": scored(x=0.8, y=1, z=1)})).change == "improved"
+    assert only(verdict({"a": scored(x=0.8)}, {"a": scored(x=None, z=1)})).change == "improved"
+
+
+def test_the_first_broken_repeat_explains_the_case_and_one_trial_lists_none():
+    repeats = Evidence([run({"a": {"error": "First"}}), run({"a": {"error": "Second"}})])
+    assert only(verdict({"a": 1}, repeats)).detail["error"] == "First"
+    assert only(verdict({"a": 1}, Evidence([run({"a": 1})], [run({"a": None}, launch="x")]))).trials is None
+
+
+def test_only_what_blocks_and_is_of_that_kind_is_open_to_acceptance():
+    base = {"fell": 1, "accepted": 1, "gone": 1, "held": 1}
+    candidate = {"fell": 0, "accepted": 0, "held": 1, "skipped": {"error": "Skipped"}}
+    diffs = verdict(base, candidate, accepting(("regressed", "accepted", 1, 0)), must_pass=("accepted",)).cases
+    assert [[diff.id for diff in open_changes(diffs, kind)] for kind in ("regressed", "removed")] == [
+        ["fell"],
+        ["gone"],
+    ]
+    assert acceptable_as(next(diff for diff in diffs if diff.id == "skipped")) is None
+
+
+def test_each_acceptance_lists_its_own_changes_once():
+    first, second = ("regressed", "a", 1, 0), Grant("removed", "b")
+    acceptances = [Acceptance("suite", "one", [Grant(*first), second], "1"), Acceptance("suite", "two", [second], "2")]
+    acceptances[1].changes.extend(
+        [Grant("removed", "c"), Grant("removed", "absent"), Grant("rename", "absent", was="x")]
+    )
+    report = verdict(dict.fromkeys("abcd", 1), {"a": 0, "d": 1}, acceptances)
+    assert [(one.reason, one.changes) for one in report.accepted] == [
+        ("one", ["a from 1 to 0", "b removed"]),
+        ("two", ["c removed"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("grant", "words"),
+    [
+        (Grant("rename", "b", was="a"), "a renamed to b"),
+        (Grant("suite-drop", base=0.9, to=0.8), "the mean from 0.9 to 0.8"),
+        (Grant("cost", base=1, to=2), "the cost from 1 to 2"),
+        (Grant("method"), "the way of measuring changed"),
+        (Grant("regressed", to=0, matching="x"), "every case that was regressed"),
+    ],
+)
+def test_an_accepted_change_in_words(grant, words):
+    assert describe(grant) == words
+
+
+def test_a_failing_exit_is_noted_only_when_nothing_else_tells_of_it():
+    notes = [verdict(None, Evidence([run({"a": 1}, **stamp)])).notes for stamp in ({}, {"crashed": True})]
+    assert notes[0] == [] and "exited with an error" in notes[1][0]
+    assert verdict(None, Evidence([run({"a": 1}, crashed=True, problems=["It died"])])).notes == []
+
+
+def test_floors_and_cost_limits_cope_with_nothing_to_measure_against():
+    assert [block.kind for block in verdict(None, {"a": None}, min_score=0.5, max_cost_increase=0).blocks] == [
+        "problem"
+    ]
+    assert verdict(None, Evidence([run({"a": None}), run({"a": None})])).candidate.trials == 1
+
+
+def test_an_incomplete_must_pass_case_is_incomplete_and_not_failed():
+    assert verdict(None, {"a": None, "b": 1}, must_pass=("a",)).blocks == []
+
+
+def test_each_side_names_its_runs():
+    base, candidate = run({"a": 1}, runs=["one", "two"]), run({"a": 1})
+    candidate.id = "three"
+    reports = [judge("suite", before, Evidence([candidate]), Policy()) for before in (base, candidate)]
+    assert [(one.base.runs, one.candidate.runs) for one in reports] == [
+        (["one", "two"], ["three"]),
+        (["three"], ["three"]),
+    ]
+    assert [verdict(before, {"a": 1}).has_baseline for before in (None, {"a": 1})] == [False, True]

@@ -86,3 +86,17 @@ def test_an_accepted_case_is_rerun_only_while_a_total_break_could_pass_for_it():
 
     assert [wanted(0, 0.5), wanted(0, 0), wanted(0, 0.1), wanted(0.5, 0.5)] == [{"shaky": 6}, {}, {}, {}]
     assert wanted(0, 0.5, max_runs=1.1) == {"shaky": 2}
+
+
+def test_what_a_break_needs_is_taken_from_the_budget_before_other_doubts():
+    first, half = USUAL | {"shaky": 0, "steady-0": 0}, accepting(("regressed", "shaky", 0.6, 0.5))
+    assert weighed(first, acceptances=half, may_ask=True, max_runs=1.28).wanted == {"shaky": 6}
+    assert weighed(first).wanted == {}
+
+
+def test_a_history_excuses_neither_a_broken_nor_a_removed_case():
+    report = weighed({name: score for name, score in USUAL.items() if name != "stuck"} | {"shaky": None})
+    assert [(case(report, name).change, case(report, name).blocking) for name in ("shaky", "stuck")] == [
+        ("incomplete", True),
+        ("removed", True),
+    ]

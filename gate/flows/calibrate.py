@@ -62,7 +62,7 @@ def _quote(inquiry: Inquiry, task: Task, count: int) -> float | None:
         task.evidence = inquiry.earlier(task.suite, bench.identity.digest)
     if task.evidence:
         bench.remember(task.evidence.runs)
-        bench.launches = len(task.evidence.with_role(*CALIBRATING))
+        bench.last_trial = len(task.evidence.with_role(*CALIBRATING))
     done = min(count, len(sound_trials(task.evidence))) if task.evidence else 0
     each = bench.price()
     price = None if each is None else each * (count - done)

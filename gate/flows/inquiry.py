@@ -120,7 +120,7 @@ class Inquiry:
             evidence = Evidence(self._first_trial(bench))
         else:
             bench.remember(evidence.runs)
-            bench.launches = len(evidence.runs)
+            bench.last_trial = len(evidence.runs)
         task.evidence = evidence
         if any(run.casegate.replay for run in evidence.first):
             raise Refusal("A replayed conversation can be compared and viewed, but not gated on. Run the suite itself.")

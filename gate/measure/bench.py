@@ -52,7 +52,7 @@ class Bench:
     conditions: Conditions
     wallet: Wallet
     executions: int = 0
-    launches: int = 0
+    last_trial: int = 0  # a retry keeps its trial's number
     ignores_selection: bool = False
     stopped_by: str | None = None  # the budget, once it has held something back
     seen: dict[str, Case] = field(default_factory=dict)
@@ -108,7 +108,8 @@ class Bench:
         name = new_id(self.digest)
         started = now()
         self._prepare()
-        self.launches += 1
+        trial = trial or self.last_trial + 1
+        self.last_trial = max(self.last_trial, trial)
         out = self.project.store.folder(f"{name}/{NATIVE}")
         launch = Launch(
             self.project.root,
@@ -118,7 +119,7 @@ class Bench:
             self.suite.command,
             self.suite.args + self.conditions.args,
             self.conditions.agent,
-            trial or self.launches,
+            trial,
             shard,
             self.suite.retry_errors,
             wanted if self.selects else None,

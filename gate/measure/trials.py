@@ -21,7 +21,7 @@ def run_trial(
 ) -> list[Run]:
     """The whole suite once, with its infrastructure failures retried."""
     bench.wallet.require(bench.price(), RAISE_THE_LIMIT)  # of the whole suite, which its shards add up to
-    trial = trial or bench.launches + 1
+    trial = trial or bench.last_trial + 1
     runs = bench.launch(role, trial=trial, shard=shard)
     save(bench, runs)
     for _ in range(bench.suite.retry_errors if bench.selects else 0):

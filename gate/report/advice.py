@@ -113,6 +113,11 @@ def _accepting(report: Report, suite: SuiteReport, commands: list[str]) -> Itera
             f'If you doubt the result, add the label "{MORE_TRIALS_LABEL}" (locally, pass --more-trials). '
             f"The new trials are pooled with these; {suite.appeals_left} left."
         )
+    if report.pull_request and suite.calibrated and regressed and not any(diff.also_on_base for diff in regressed):
+        yield Step(
+            "If you suspect the provider's model, run the casegate baseline workflow with mode auto, then re-run this "
+            "job. It will say what also fails on main."
+        )
     if any(not diff.history for diff in regressed) and not suite.calibrated:
         cost = suite.base.cost_usd
         price = "" if cost is None else f", about {money(cost * 10)}"
