@@ -47,10 +47,10 @@ def write_cases(folder: Path, count: int) -> None:
     base = [float(chance.random() < 0.8) for _ in range(count)]
     for side, scores in (("base", base), ("head", [score * (chance.random() > 0.02) for score in base])):
         named = [(f"case-{index:06}", score) for index, score in enumerate(scores)]
-        ours = [
-            {"id": name, "complete": True, "score": s, "scores": [{"name": "judge", "score": s}]} for name, s in named
-        ]
-        (folder / f"{side}.json").write_text(json.dumps({"schema_version": 10, "result": {"cases": ours}}))
+        bare = [{"id": name, "complete": True, "score": score} for name, score in named]
+        judged = [case | {"scores": [{"name": "judge", "score": case["score"]}]} for case in bare]
+        for name, cases in ((side, bare), (f"judged-{side}", judged)):
+            (folder / f"{name}.json").write_text(json.dumps({"schema_version": 10, "result": {"cases": cases}}))
         peers = {
             "suite": {"name": "suite", "sha256": "0" * 64},
             "summary": {"cases": count, "score": sum(scores) / count},
@@ -65,16 +65,19 @@ def compare(folder: Path) -> None:
     peer = [str(folder / "peer/bin/toolkit-eval"), "compare", "--iterations", "100", "--max-new-failures", "0"]
     peer += ["--baseline", "peer-base.json", "--candidate", "peer-head.json"]
     ours = [CASEGATE, "compare", "base.json", "head.json", "-o"]
-    print("| Cases | Peer | `-o markdown` | Ratio | Memory | `-o json` | `-o html` |\n|--:|--:|--:|--:|--:|--:|--:|")
+    judged = [CASEGATE, "compare", "judged-base.json", "judged-head.json", "-o", "markdown"]
+    print("| Cases | Peer | casegate | Ratio | Memory | Ratio, with a judge a case | `-o json` | `-o html` |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
     for count, rounds in ((100, 31), (10_000, 15), (100_000, 7)):
         # In a child, since a process's peak memory passes to the processes that it starts.
         script = f"from benchmarks.speed import *; write_cases(Path({str(folder)!r}), {count})"
         subprocess.run([sys.executable, "-c", script], check=True)
-        commands = [peer, [*ours, "markdown"], [*ours, "json"], [*ours, "html"], [CASEGATE, "--help"]]
-        (theirs, _), (markdown, peak), (as_json, _), (html, _), (usage, _) = side_by_side(commands, folder, rounds)
+        commands = [peer, [*ours, "markdown"], judged, [*ours, "json"], [*ours, "html"], [CASEGATE, "--help"]]
+        times, peaks = zip(*side_by_side(commands, folder, rounds), strict=True)
+        theirs, markdown, with_judges, as_json, html, usage = times
         print(
-            f"| {count:,} | {theirs:.3f} s | {markdown:.3f} s | {markdown / theirs:.2f} | {peak:.0f} MiB "
-            f"| {as_json:.2f} s | {html:.2f} s |"
+            f"| {count:,} | {theirs:.3f} s | {markdown:.3f} s | {markdown / theirs:.2f} | {peaks[1]:.0f} MiB "
+            f"| {with_judges / theirs:.2f} | {as_json:.2f} s | {html:.2f} s |"
         )
         if count == 100:
             help_line = f"`--help`: {usage:.3f} s, {usage / theirs:.2f} of the peer's 100-case time."
@@ -119,7 +122,7 @@ def action(folder: Path) -> None:
                 started = time.perf_counter()
                 step = world.action(event, upload=True)
                 assert step.exit_code == 0, step.log
-                row += [f"{time.perf_counter() - started:.2f} s", str(len(world.server.calls))]
+                row += [f"{time.perf_counter() - started:.2f} s", str(len(world.server.calls_to(" /(repos|graphql)")))]
         print(f"| {count:,} | {' | '.join(row)} |")
 
 

@@ -69,7 +69,7 @@ class Case(TypedDict, total=False):
 
 
 def is_score(value: object) -> bool:
-    return (type(value) is float or type(value) is int) and 0 <= value <= 1
+    return 0.0 <= value <= 1.0 if type(value) is float else type(value) is int and 0 <= value <= 1
 
 
 def broken(case: Case, error: str, message: str | None = None) -> Case:

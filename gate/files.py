@@ -46,7 +46,7 @@ def parse_json(text: str, name: object) -> Any:
     if len(text) > MAX_JSON_VALUES and text.count(",") > MAX_JSON_VALUES:
         raise Refusal(f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite.")
     try:
-        return from_json(text)
+        return from_json(text, cache_strings="keys")
     except ValueError as error:
         raise Refusal(f"{name} is not valid JSON: {error}. Repair it or write it again.") from error
 

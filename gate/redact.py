@@ -75,6 +75,11 @@ def redacted(data: Data) -> Data:
     return data if redact(text) == text else cast(Data, _redact_within(data))
 
 
+def redacted_json(data: object, indent: int | None) -> str:
+    text = to_json(data, indent=indent, inf_nan_mode="null").decode()
+    return text if redact(text) == text else to_json(_redact_within(data), indent=indent, inf_nan_mode="null").decode()
+
+
 def _redact_within(value: Any, is_name: bool = False) -> Any:
     if isinstance(value, str):
         return redact(value, is_name)

@@ -97,9 +97,10 @@ def _describe_sides(report: SuiteReport, baseline: Run | None, evidence: Evidenc
     def mean_of(diffs: list[CaseDiff]) -> float | None:
         return _mean([sum(early := d.trials[:trials]) / len(early) if d.trials else d.candidate or 0.0 for d in diffs])
 
-    report.candidate = _side(evidence.first[0], mean_of(measured), trials)
+    overall = mean_of(measured)
+    report.candidate = _side(evidence.first[0], overall, trials)
     report.candidate.runs = [run.id for run in evidence.runs if run.id]
-    report.candidate.scores["mean"] = mean_of(shared if baseline else measured)
+    report.candidate.scores["mean"] = mean_of(shared) if baseline and len(shared) < len(measured) else overall
     if baseline:
         levels = [diff.base for diff in report.cases if diff.base is not None]
         report.base = _side(baseline, _mean(levels), baseline.casegate.trials or 1)

@@ -66,6 +66,7 @@ def compare(runs: tuple[str, ...], to_baseline: bool, choice: str | None, query:
         report = compare_with_baseline(shared.root(), candidate, choice)
     else:
         report = compare_runs(shared.root(), runs[0], candidate, choice)
+    click.get_current_context().ensure_object(list).append(report)
     if query is None:
         click.echo(render(report, form or "table"), nl=False)
     else:

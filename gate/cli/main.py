@@ -2,7 +2,9 @@
 
 import gc
 import io
+import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -30,8 +32,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    kept_to_the_end: list[object] = []
     try:
-        code = cli(prog_name="casegate", standalone_mode=False)
+        code = cli(prog_name="casegate", standalone_mode=False, obj=kept_to_the_end)
     except click.ClickException as error:
         error.show()
         code = 2
@@ -41,5 +44,6 @@ def main() -> None:
 
         say(f"Error: {'Cancelled.' if isinstance(error, click.Abort) else explain(error)}")
         code = 2
-    gc.freeze()  # spares a last pass over everything at exit
-    sys.exit(code)
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code or 0)  # every file is closed, and freeing a large run object by object takes a tenth of the time

@@ -35,7 +35,7 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
         raise Refusal(f"{base} is itself the latest run. Make another with `casegate run`, or name the candidate.")
     if before[0].casegate.runs:
         require_whole(before[0], base)
-    if twice := [case for run in before for case in duplicate_ids(run.cases)]:
+    elif twice := [case for run in before for case in duplicate_ids(run.cases)]:
         raise Refusal(f"{base} holds the case {twice[0]} twice, so it cannot be the base. Give each case its own id.")
     suite = judge(name or after[0].casegate.suite or "suite", _averaged(before, policy), Evidence(after), policy)
     suite.base.trials = max(suite.base.trials, len(before))

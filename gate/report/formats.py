@@ -1,17 +1,18 @@
 """Every format of a report, by name."""
 
-from pydantic_core import to_json
+from dataclasses import asdict, fields, replace
 
 from gate.files import decode, parse_json
 from gate.log import inert
-from gate.outcome import Report
-from gate.redact import redact, redacted
+from gate.outcome import CaseDiff, Report, SuiteReport
+from gate.redact import redact, redacted_json
 from gate.report.advice import next_steps
 from gate.report.sections import sections
 from gate.validation import adapter, validating
 
 TABLE_ROWS = 200
-_ALWAYS = ("base", "candidate", "blocking")
+_ALWAYS = ("base", "candidate")
+_CASE_KEYS = [key.name for key in fields(CaseDiff)]
 
 
 def render(report: Report, form: str) -> str:
@@ -35,21 +36,24 @@ def render(report: Report, form: str) -> str:
 
 def as_data(report: Report) -> dict[str, object]:
     """`compare` of one suite gives that suite; all else gives the verdict and the suites."""
-    data = adapter(Report).dump_python(report, warnings=False)
-    for suite in data["suites"]:
-        for key in ("cases", "baseline_edits"):
-            suite[key] = [_without_blanks(case) for case in suite[key]]
-    single: dict[str, object] = data["suites"][0] if report.kind == "compare" and len(report.suites) == 1 else data
-    return single
+    suites = [_suite(suite) for suite in report.suites]
+    if report.kind == "compare" and len(suites) == 1:
+        return suites[0]
+    return asdict(replace(report, suites=[])) | {"suites": suites}
 
 
-def _without_blanks(case: dict[str, object]) -> dict[str, object]:
-    return {key: value for key, value in case.items() if value is not None or key in _ALWAYS}
+def _suite(suite: SuiteReport) -> dict[str, object]:
+    lists = {"baseline_edits": [*map(_case, suite.baseline_edits)], "cases": [*map(_case, suite.cases)]}
+    return asdict(replace(suite, cases=[], baseline_edits=[])) | lists
+
+
+def _case(diff: CaseDiff) -> dict[str, object]:
+    return {key: value for key in _CASE_KEYS if (value := getattr(diff, key)) is not None or key in _ALWAYS}
 
 
 def as_json(data: object, indent: int | None = 1) -> str:
     # The escape changes no value, and keeps a workflow's log from reading a case's text as a command.
-    return to_json(redacted(data), indent=indent, inf_nan_mode="null").decode().replace("##[", "#\\u0023[") + "\n"
+    return redacted_json(data, indent).replace("##[", "#\\u0023[") + "\n"
 
 
 def parse_report(data: bytes, name: str) -> Report:
