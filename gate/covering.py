@@ -1,6 +1,8 @@
 """Which acceptance covers which change. Pure."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from gate.acceptance import CASE_KINDS, Acceptance, Grant, Kind, grants
 from gate.cases import SKIPPED, fingerprint
@@ -28,15 +30,16 @@ def open_changes(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
     return [diff for diff in diffs if diff.blocking and not diff.accepted and acceptable_as(diff) == kind]
 
 
-def _digest(diffs: Iterable[CaseDiff]) -> str:
-    """A noisy score is left out."""
-    facts = [(diff.id, diff.base, None if diff.history else grant_for(diff).to, diff.definition) for diff in diffs]
+def _digest(diffs: Iterable[CaseDiff], with_scores: bool) -> str:
+    facts = [(diff.id, diff.base, diff.definition, with_scores and grant_for(diff).to) for diff in diffs]
     return fingerprint(sorted(facts, key=lambda fact: fact[0]))[-8:]
 
 
 def matching_digest(diffs: list[CaseDiff]) -> str:
-    """Names these changes for one command: one by one while that fits, so that fixing one leaves the rest accepted."""
-    return ".".join(_digest([diff]) for diff in diffs) if len(diffs) <= MOST_NAMED else _digest(diffs)
+    """Names these changes for one command: each with its level while that fits, else exactly this set."""
+    if len(diffs) > MOST_NAMED:
+        return _digest(diffs, with_scores=True)
+    return ",".join(f"{_digest([diff], with_scores=False)}:{grant_for(diff).to or 0:.6g}" for diff in diffs)
 
 
 def renames(acceptances: list[Acceptance]) -> dict[str, str]:
@@ -50,7 +53,7 @@ def starts_from(grant: Grant, base: float | None, tolerance: float) -> bool:
 def cover(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance], tolerance: float) -> None:
     """Lifts the block from each change that an acceptance names."""
     by_id = {diff.id: diff for diff in diffs} if acceptances else {}
-    for acceptance, grant in grants(acceptances, "rename", *CASE_KINDS):
+    for acceptance, grant in grants(spelt_out(acceptances, diffs), "rename", *CASE_KINDS):
         diff = by_id.get(grant.id) if grant.id is not None else None
         if diff and grant.kind == "rename" and diff.was == grant.was:
             record(report, acceptance, f"{grant.was} renamed to {diff.id}")
@@ -58,13 +61,27 @@ def cover(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acce
             _lift(report, acceptance, diff)
 
 
-def cover_in_bulk(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance]) -> None:
-    for acceptance, grant in grants(acceptances, *CASE_KINDS):
-        waiting = open_changes(diffs, grant.kind) if grant.matching else []
-        named = set((grant.matching or "").split("."))
-        for diff in waiting if _digest(waiting) in named else [diff for diff in waiting if _digest([diff]) in named]:
-            if grant.kind != "regressed" or _reaches(grant, diff, 0.0):
-                _lift(report, acceptance, diff)
+def _matched(kind: str, matching: str, diffs: Sequence[CaseDiff]) -> list[Grant]:
+    alike = [diff for diff in diffs if acceptable_as(diff) == kind]
+    if ":" not in matching:
+        waiting = open_changes(alike, kind)
+        return [*map(grant_for, waiting)] if _digest(waiting, with_scores=True) == matching else []
+    levels = dict(re.findall(r"(\w+):(\d+(?:\.\d+)?(?:e-\d+)?)", matching))
+    named = ((diff, levels.get(_digest([diff], with_scores=False))) for diff in alike)
+    return [
+        replace(grant_for(diff), to=float(level) if kind == "regressed" else None)
+        for diff, level in named
+        if level is not None
+    ]
+
+
+def spelt_out(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) -> list[Acceptance]:
+    """With each grant made by `matching` replaced by the single changes that it stands for, where there are any."""
+
+    def singles(grant: Grant) -> list[Grant]:
+        return (_matched(grant.kind, grant.matching, diffs) if grant.matching else []) or [grant]
+
+    return [replace(one, changes=[single for grant in one.changes for single in singles(grant)]) for one in acceptances]
 
 
 def _covers(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:

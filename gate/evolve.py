@@ -71,16 +71,17 @@ class Promotion:
         }
 
     def baseline(self) -> Run:
-        lead = as_scored(self.evidence, self.policy.scored_errors).first[0]
+        first = as_scored(self.evidence, self.policy.scored_errors).first
+        lead = first[0]
         before = {case["id"]: case for case in self.old.cases} if self.old else {}
         diffs = {diff.id: diff for diff in self.report.cases}
         was, now = total_cost(before.values()), total_cost(lead.cases)
         renew_costs = bool(grants(self._spending, "cost")) or abs((now or 0) - (was or 0)) > COST_DRIFT * (was or 0)
         fresh = self._fresh_scores()
         entries = []
-        for case in lead.cases:
+        for case in {case["id"]: case for run in reversed(first) for case in run.cases}.values():
             diff = diffs[case["id"]]
-            if case["score"] is None:
+            if diff.candidate is None:
                 continue
             new, old = entry(case), before.get(diff.was or diff.id)
             new["score"] = diff.candidate  # what was judged: the mean, where the runner repeated the case
@@ -114,7 +115,7 @@ class Promotion:
             for case in run.cases:
                 if case["score"] is not None and case["id"] not in entries:
                     entries[case["id"]] = entry(case) | {"history": scores[case["id"]][:trials]}
-        for name, case in planned_cases(sound, self.old).items():
+        for name, case in planned_cases(sound, self.old, self.acceptances).items():
             if len(scores.get(name, ())) < 2:
                 cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
                 raise Refusal(f"{name} was measured fewer than two times ({cause}). Fix that and calibrate again.")
@@ -171,11 +172,12 @@ def sound_trials(evidence: Evidence) -> list[Run]:
     return [run for run in whole if not faults([run])]
 
 
-def planned_cases(trials: list[Run], old: Run | None) -> dict[str, Case]:
+def planned_cases(trials: list[Run], old: Run | None, acceptances: Sequence[Acceptance]) -> dict[str, Case]:
     """When every trial failed on its way out, the old baseline's cases may be lost rather than removed."""
     reported = {case["id"]: case for run in trials for case in run.cases}
     if old and all(run.casegate.crashed for run in trials):
-        reported = {case["id"]: lost(case["id"]) for case in old.cases} | reported
+        gone = {grant.was or grant.id for _, grant in grants(list(acceptances), "removed", "rename")}
+        reported = {case["id"]: lost(case["id"]) for case in old.cases if case["id"] not in gone} | reported
     return {name: case for name, case in reported.items() if case.get("error") != SKIPPED}
 
 

@@ -76,7 +76,7 @@ class Git:
         listed = self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin") or ""
         names = {_branch_name(ref) for ref in listed.split()}
         remote = _branch_name(self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or "")
-        usual = (remote, self.line("config", "init.defaultBranch"), "main", "trunk", "master")
+        usual = (remote, self.line("config", "--local", "init.defaultBranch"), "main", "trunk", "master")
         found = next((name for name in usual if name in names), None)
         return found or (names.pop() if len(names) == 1 and not self.line("remote") else None)
 

@@ -38,7 +38,7 @@ _SHAPES = {
 
 
 # Masking a plain word such as "postgres" in these would rename cases, wherever that happens to be a password.
-_NAMES = {"id", "legacy_id", "was", "selector", "file", "name", "step"}
+_NAMES = {"id", "legacy_id", "was", "selector", "file", "name", "step", "suite", "path", "only"}
 _declared: set[str] = set()
 
 

@@ -34,6 +34,7 @@ def judge(
     method_accepted = _accepted_method(baseline, evidence.first[0], accepted)
     renames = covering.renames(accepted)
     report.cases = compare(baseline.cases if baseline else [], evidence, policy.tolerance, renames, not method_accepted)
+    accepted = covering.spelt_out(accepted, report.cases)
     report.blocks = _problems(evidence, report.cases)
     if evidence.first[0].casegate.crashed and not report.blocks:
         report.notes.append(
@@ -48,7 +49,7 @@ def judge(
         from gate.weighing import weigh
 
         weigh(report, evidence, policy, accepted, may_ask and not report.blocks, seek_improvements)
-    covering.cover_in_bulk(report, report.cases, accepted)
+        covering.cover(report, report.cases, accepted, policy.tolerance)  # a large set is known only now
     _describe_sides(report, baseline, evidence)
     _apply_floors(report, policy)
     if baseline and policy.max_cost_increase is not None:

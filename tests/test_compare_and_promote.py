@@ -152,3 +152,21 @@ def test_a_kill_at_any_line_of_the_write_leaves_one_whole_baseline(repo):
 def test_a_promotion_stores_the_score_that_was_judged():
     repeats = Evidence([run({"a": 0}), run({"a": 1})])
     assert Promotion("suite", run({"a": 0.5}), repeats, Policy()).baseline().cases[0]["score"] == 0.5
+
+
+def test_a_promotion_keeps_a_case_that_only_a_later_repeat_has():
+    repeats = Evidence([run({"a": 1}), run({"a": 1, "b": 1})])
+    assert [case["id"] for case in Promotion("suite", None, repeats, Policy()).baseline().cases] == ["a", "b"]
+
+
+def test_runs_of_different_states_are_not_promoted_together(repo):
+    repo.gated().commit(agent(GOOD | {"refund": 0}))
+    repo("run")
+    assert "Name one run" in repo("baseline", "promote", "eval-runs", code=2).err
+
+
+def test_view_masks_declared_secrets(repo, toy):
+    repo.write(
+        {"casegate.toml": toy.config('secrets = ["DSN"]'), "out": '{"id": "a", "score": 0, "output": "hunter-22"}'}
+    )
+    assert "hunter-22" not in repo.read(repo("view", "out", env={"DSN": "hunter-22"}).out.strip())

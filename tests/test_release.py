@@ -123,3 +123,13 @@ def test_a_pass_of_one_suite_does_not_make_a_blocked_tag_the_reference(repo, toy
     repo("release", "-p", "sales")
     repo.commit()
     assert repo("release", "-o", "json", code=1).suite["since"] == "v1"
+
+
+def test_a_first_calibration_does_not_erase_a_fall_of_the_whole_suite(repo):
+    names = [f"case-{index}" for index in range(30)]
+    repo.gated(dict.fromkeys(names, 1)).git("tag", "v1")
+    repo.commit(agent({name: {"p": 0.4} for name in names}))
+    repo("baseline", "calibrate")
+    repo.commit()
+    repo.paste(commands_in(repo("release", code=1).out)[0])
+    repo("release")

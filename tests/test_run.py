@@ -139,3 +139,16 @@ def test_two_checks_at_once_both_reach_the_verdict(repo):
     both = [repo.start([sys.executable, "-m", "gate", "check", "-o", "json"]) for _ in range(2)]
     assert [json.loads(process.communicate()[0])["suites"][0]["counts"]["regressed"] for process in both] == [1, 1]
     repo.check(1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        ("raise RuntimeError('a\\n\\nb\\nc\\nd\\ne')", 1),
+        ("raise ExceptionGroup('tasks', [ValueError()])", 1),
+        ("import atexit; atexit.register(lambda: 1 / 0); sys.exit(1)", 0),
+    ],
+)
+def test_a_crash_is_told_from_a_failing_exit_code(repo, ending, code):
+    script(repo, "out.write(json.dumps({'id': 'a', 'score': 0}))\n" + ending)
+    repo.check(code)

@@ -214,7 +214,7 @@ def test_a_rename_still_compares_scores():
 def test_a_bulk_acceptance_covers_exactly_its_set():
     base, worse = dict.fromkeys("abc", 1), {"a": 0.5, "b": 0, "c": 1}
     digest = matching_digest([diff for diff in verdict(base, worse).cases if diff.blocking])
-    bulk = accepting(Grant("regressed", to=0, matching=digest))
+    bulk = accepting(Grant("regressed", matching=digest))
     assert verdict(base, worse, bulk).counts["accepted"] == 2
     assert verdict(base, worse | {"c": 0}, bulk).counts["blocking"] == 1
     assert verdict(base, worse | {"b": 1}, bulk).verdict == "pass"
@@ -224,7 +224,7 @@ def test_a_bulk_acceptance_covers_exactly_its_set():
 def test_a_very_large_set_is_accepted_by_one_digest():
     base = {str(index): 1 for index in range(101)}
     digest = matching_digest(verdict(base, dict.fromkeys(base, 0)).cases)
-    bulk = accepting(Grant("regressed", to=0, matching=digest))
+    bulk = accepting(Grant("regressed", matching=digest))
     assert (len(digest), verdict(base, dict.fromkeys(base, 0), bulk).verdict) == (8, "pass")
     assert verdict(base | {"x": 1}, dict.fromkeys([*base, "x"], 0), bulk).verdict == "block"
 
@@ -237,10 +237,10 @@ def test_an_acceptance_allows_for_the_case_s_noise_and_no_more():
     assert [verdict(NOISY, {"a": score}, half).counts["accepted"] for score in (0.45, 0.1)] == [1, 0]
 
 
-def test_a_noisy_bulk_acceptance_holds_down_to_its_score():
-    digest = matching_digest([only(verdict(NOISY, {"a": 0.5}))])
-    bulk = accepting(Grant("regressed", to=0.5, matching=digest))
-    assert [verdict(NOISY, {"a": score}, bulk).verdict for score in (0.45, 0.1)] == ["pass", "block"]
+def test_a_noisy_bulk_acceptance_holds_each_case_to_its_own_level():
+    base = NOISY | {"b": NOISY["a"]}
+    bulk = accepting(Grant("regressed", matching=matching_digest(verdict(base, {"a": 0.5, "b": 0}).cases)))
+    assert [verdict(base, {"a": score, "b": 0}, bulk).verdict for score in (0.45, 0.1)] == ["pass", "block"]
 
 
 def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
@@ -368,3 +368,7 @@ def test_each_side_names_its_runs():
         (["three"], ["three"]),
     ]
     assert [verdict(before, {"a": 1}).has_baseline for before in (None, {"a": 1})] == [False, True]
+
+
+def test_an_acceptance_from_a_score_does_not_cover_a_case_that_had_none():
+    assert verdict({"a": None, "b": 1}, {"b": 1}, accepting(("removed", "a", 1))).verdict == "block"

@@ -100,3 +100,9 @@ def test_a_history_excuses_neither_a_broken_nor_a_removed_case():
         ("incomplete", True),
         ("removed", True),
     ]
+
+
+def test_by_default_it_asks_for_nothing_and_takes_no_rise_on_trust():
+    baseline = run({name: {"score": 0.5, "history": [0.5] * 3} for name in "ab"})
+    report = judge("suite", baseline, Evidence([run({"a": 0, "b": 1})]), Policy())
+    assert (report.wanted, case(report, "b").change) == ({}, "unchanged")

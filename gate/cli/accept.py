@@ -80,7 +80,7 @@ def accept(
     elif drift:
         request.drift(drift)
     elif every and matching:
-        request.stated(Grant(every, to=to, matching=matching))
+        request.stated(Grant(every, matching=matching))
     elif every:
         request.every(every)
     elif whole and to is not None:

@@ -118,4 +118,5 @@ def _missing(task: Task, count: int) -> dict[str, int] | None:
     if task.evidence is None or not (sound := sound_trials(task.evidence)):
         return None
     scores = scores_by_case(as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING))
-    return {name: max(0, count - len(scores.get(name, ()))) for name in planned_cases(sound, task.bench.baseline)}
+    planned = planned_cases(sound, task.bench.baseline, task.acceptances)
+    return {name: max(0, count - len(scores.get(name, ()))) for name in planned}

@@ -55,8 +55,10 @@ def compare_with_baseline(root: Path, candidate: str | None, choice: str | None)
 def view(root: Path, name: str | None, choice: str | None) -> Report:
     """A run, beside its suite's baseline where there is one."""
     project = _project(root)
+    configured = project.config.suites  # reading the config also says which secrets to mask
     runs = given.join([given.resolve(project.store, name)]) if name else latest_of(project, choice)
-    if choice or runs[0].casegate.suite:
+    stamp = runs[0].casegate
+    if choice or stamp.suite in configured or (stamp.path and (root / stamp.path).exists()):
         suite = project.suite_of(runs[0], choice)
         baseline = project.baseline(suite)
         if baseline and baseline.casegate.method == runs[0].casegate.method:

@@ -67,7 +67,6 @@ def judge_edit(report: SuiteReport, before: Run, after: Run | None, acceptances:
         why = "its spent acceptances, trial count or method changed"
         edits.append(CaseDiff(BOOKKEEPING, "redefined", None, None, True, why=why, definition=mark))
     covering.cover(report, edits, acceptances, 0.0)
-    covering.cover_in_bulk(report, edits, acceptances)
     return edits
 
 

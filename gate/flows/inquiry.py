@@ -135,7 +135,7 @@ class Inquiry:
             kept = [case for run in reused for case in run.cases if case["score"] is not None]
             report.status, report.reused_executions, report.saved_usd = "reused", len(kept), total_cost(kept)
         elif (commit := report.candidate.commit) and commit != self.project.tree.commit:
-            report.notes.append(f"These results say that they measured commit {commit[:7]}, which is not this one.")
+            report.notes.append(f"These results say that they measured {commit}, not this commit.")
         if task.suite.only:
             report.notes.append(f"Only {task.suite.only} was run and judged.")
 

@@ -48,7 +48,8 @@ def promote_by_hand(project: Project, name: str | None, choice: str | None) -> l
         lead = runs[0]
         if lead.casegate.launch is None and lead.candidate.recipe_git_commit_sha is None:
             task.bench.uncommitted = [path for path in task.bench.uncommitted if path in project.tree.committed]
-            task.bench.stamp(lead)  # a runner's own file says nothing of git, so the tree that is here speaks for it
+            for run in runs:
+                task.bench.stamp(run)  # a runner's own file says nothing of git, so the tree that is here speaks for it
         task.evidence = Evidence(runs)
         task.bench.remember(runs)
         refuse_unfit(task, spend_all=False)
@@ -72,7 +73,10 @@ def refuse_unfit(task: Task, spend_all: bool) -> None:
     promotion = _promotion(task, spend_all)
     run, old = promotion.evidence.first[0], promotion.old
     stamp = run.casegate
-    if run.candidate.recipe_git_dirty:
+    origins = {(one.candidate.recipe_git_commit_sha, one.casegate.digest) for one in promotion.evidence.first}
+    if len(origins) > 1:
+        cause = "is mixed with runs of another commit or state. Name one run"
+    elif any(one.candidate.recipe_git_dirty for one in promotion.evidence.first):
         which = ", ".join(["dirty", *task.bench.uncommitted[:3]])
         cause = f"was made with uncommitted changes ({which}). Commit them or ignore them in git, and run again"
     elif stamp.replay:
@@ -106,6 +110,8 @@ def next_baseline(task: Task, spend_all: bool, may_measure: bool = True) -> Run:
         if not wanted:
             break
         promotion.evidence.later += trials.sample(task.bench, wanted, "history")
+    if dropped := [diff.id for diff in covering.open_changes(promotion.report.cases, "removed")]:
+        say(f"{task.suite.name}: dropping {len(dropped)} cases that the run lacks, such as {dropped[0]}.")
     if fallen := promotion.drops_left_out():
         say(
             f"{task.suite.name}: the history of {', '.join(fallen[:5])} stays as it was, so that drop still blocks. "

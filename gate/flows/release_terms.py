@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import sqrt
+from statistics import fmean, pvariance
 
 from gate.acceptance import CASE_KINDS, Acceptance, Grant, grants, spent, unspent
 from gate.baseline import level, parse_baseline
@@ -13,6 +15,8 @@ from gate.layout import CONFIG
 from gate.noise.assess import case_within
 from gate.records import Result, Run
 from gate.trees import Commit, Tree
+
+PLAUSIBLE_DEVIATIONS = 3
 
 
 def release_tree(git: Git, tag: str) -> Commit:
@@ -64,7 +68,7 @@ def _reference(old: Run, current: Run | None, settled: list[Acceptance]) -> Run:
         return name
 
     entries = {todays(case["id"]): case | {"id": todays(case["id"])} for case in old.cases}
-    entries |= {name: now[name] for name, case in entries.items() if name in now and _calibrated_since(case, now[name])}
+    entries |= _calibrated_since(entries, now)
     method = old.casegate.method
     for _, grant in grants(settled, "suite-drop", "method", "drift", *CASE_KINDS):
         name = todays(grant.id or "")
@@ -78,12 +82,19 @@ def _reference(old: Run, current: Run | None, settled: list[Acceptance]) -> Run:
     return replace(old, result=Result(list((now | entries).values())), casegate=replace(old.casegate, method=method))
 
 
-def _calibrated_since(then: Case, now: Case) -> bool:
-    """Whether the release's single score could have been one more draw from the case's present history."""
-    history = now.get("history")
-    if not history or "history" in then or then.get("fingerprint") != now.get("fingerprint"):
-        return False
-    return case_within(history, [max(history)], then["score"] or 0.0)
+def _calibrated_since(then: dict[str, Case], now: dict[str, Case]) -> dict[str, Case]:
+    """Today's entries for the cases that have gained a history, if the release's one trial could be a draw from it."""
+    draws = {
+        name: (case["score"] or 0.0, history)
+        for name, case in then.items()
+        if "history" not in case and name in now and (history := now[name].get("history"))
+        if case.get("fingerprint") == now[name].get("fingerprint")
+        if case_within(history, [max(history)], case["score"] or 0.0)
+    }
+    # One pass fits almost any history, so the scores must also fit together.
+    fall = sum(score - fmean(history) for score, history in draws.values())
+    spread = sqrt(sum(pvariance(history) for _, history in draws.values()))
+    return {name: now[name] for name in draws} if fall <= PLAUSIBLE_DEVIATIONS * spread else {}
 
 
 def _as_accepted(case: Case, grant: Grant) -> Case:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from gate import runners
-from gate.cases import Case, total_cost
+from gate.cases import SKIPPED, Case, total_cost
 from gate.config import Suite
 from gate.errors import Refusal
 from gate.files import write_whole
@@ -175,7 +175,11 @@ class Bench:
             runs = as_runs(reading, self.runner_name, "The runner's results")
         except Refusal as refusal:
             runs = as_runs(Reading([], [str(refusal)], crashed=True), self.runner_name, launch.out)
-        if cause := exit.why_unfinished():
+        # A native runner reports its own crashes, and a case's error may be what the suite's log was showing.
+        unexplained = self.runner_name == "command" and all(
+            case.get("error") in (None, SKIPPED) for case in runs[0].cases
+        )
+        if cause := exit.why_unfinished(trust_output=unexplained):
             for run in runs:
                 run.casegate.crashed = run.casegate.interrupted = True
                 run.casegate.problems.insert(0, f"The suite did not finish: {cause}.")

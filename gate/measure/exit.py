@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from gate.redact import redact
 
 _SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
-# How Python and Node end on an uncaught exception. A failed assertion may only be the suite's way to report low scores.
-_CRASH = (
-    r"(?m)(^Traceback \(most recent call last\):\n( .*\n)+(?!AssertionError)\w.*(\n.+){0,3}|^Node\.js v[\d.]+)\s*\Z"
-)
+# What Python and Node print for an uncaught exception. Not a failed assertion, which may be the suite's way to report
+# low scores, and not what Python ignores while it shuts down.
+_CRASH = r"(?m)^(Traceback \(most .*\n( .*\n)+(?!AssertionError)\w|  \+ Exception Group Traceback|Node\.js v\d)"
+_IGNORED = r"(?m)^Exception ignored.*\nTraceback"
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,15 @@ class Exit:
     ended_by: str | None  # why casegate ended it, if it did
     tail: str  # its last output
 
-    def why_unfinished(self) -> str | None:
+    def why_unfinished(self, trust_output: bool) -> str | None:
         """Any other exit code may only mean that cases failed."""
         if self.ended_by:
             return self.ended_by
         if self.code < 0 or self.code in _SHELL_SIGNAL_CODES:
             return f"a signal ended it (exit code {self.code})"
-        crashed = self.code and re.search(_CRASH, self.tail[-8000:].replace("\r\n", "\n"))
-        return "it ended on an uncaught exception, which its log shows" if crashed else None
+        output = re.sub(_IGNORED, "", self.tail.replace("\r\n", "\n"))
+        crashed = trust_output and self.code and re.search(_CRASH, output)
+        return "it failed after an exception that no case reports; its log shows it" if crashed else None
 
     def last_words(self) -> str:
         tail = redact(self.tail).strip()[-600:]

@@ -144,8 +144,7 @@ def _acceptances(suite: str, diffs: list[CaseDiff]) -> Iterator[str]:
     for kind in CASE_KINDS:
         changes = covering.open_changes(diffs, kind)
         if len(changes) > MOST_COMMANDS or any(len(diff.id) > LONGEST_ID for diff in changes):
-            lowest = _flag("--to", min(diff.candidate or 0 for diff in changes) if kind == "regressed" else None)
-            yield _accept(suite, "--all", kind, "--matching", covering.matching_digest(changes), *lowest)
+            yield _accept(suite, "--all", kind, "--matching", covering.matching_digest(changes))
             continue
         for grant in map(covering.grant_for, changes):
             definition = ["--definition", grant.definition] if grant.definition else []
