@@ -226,6 +226,7 @@ def test_a_very_large_set_is_accepted_by_one_digest():
     digest = matching_digest(verdict(base, dict.fromkeys(base, 0)).cases)
     bulk = accepting(Grant("regressed", matching=digest))
     assert (len(digest), verdict(base, dict.fromkeys(base, 0), bulk).verdict) == (8, "pass")
+    assert verdict(base, dict.fromkeys(base, 0) | {"0": 0.5}, bulk).verdict == "block"
     assert verdict(base | {"x": 1}, dict.fromkeys([*base, "x"], 0), bulk).verdict == "block"
 
 
