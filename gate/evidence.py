@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from gate.cases import Case, is_score
-from gate.records import Run
+from gate.records import WHOLE_ROLES, Run
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Evidence:
     @property
     def rounds(self) -> list[list[Run]]:
         """What the verdict counts. Runs for a promotion's history come after it."""
-        return [self.first, *self.batches("trial", "calibration", "confirmation", "appeal")]
+        return [self.first, *self.batches(*WHOLE_ROLES, "confirmation", "appeal")]
 
 
 def pool(runs: Iterable[Run]) -> Evidence | None:
@@ -49,7 +49,7 @@ def pool(runs: Iterable[Run]) -> Evidence | None:
             if run.casegate.revision == newest[run.casegate.launch]
         }.values()
     )[::-1]
-    whole = [run for run in current if run.casegate.role in ("trial", "calibration")]
+    whole = [run for run in current if run.casegate.role in WHOLE_ROLES]
     if not whole:
         return None
     lead = next((run for run in reversed(whole) if run.casegate.fresh), whole[0])

@@ -13,7 +13,7 @@ from gate.errors import Refusal
 from gate.evidence import Evidence, as_scored, scores_by_case
 from gate.outcome import CaseDiff, SuiteReport
 from gate.policy import Policy
-from gate.records import SCHEMA, Result, Run, Stamp
+from gate.records import SCHEMA, WHOLE_ROLES, Result, Run, Stamp
 from gate.verdict import faults, judge
 
 COST_DRIFT = 0.25  # stored costs predict the next check's, so they are renewed once they are this far off
@@ -150,7 +150,7 @@ class Promotion:
 
 
 _RENEWING = ("new", "redefined", "improved")
-CALIBRATING = ("trial", "calibration", "history")  # confirmations follow low scores, and would bias a history
+CALIBRATING = (*WHOLE_ROLES, "history")  # confirmations follow low scores, and would bias a history
 
 
 def _trials(diff: CaseDiff) -> list[float]:
@@ -168,7 +168,7 @@ def _carried_over(old: Case, new: Case) -> Case:
 
 
 def sound_trials(evidence: Evidence) -> list[Run]:
-    whole = evidence.with_role("trial", "calibration")
+    whole = evidence.with_role(*WHOLE_ROLES)
     return [run for run in whole if not faults([run])]
 
 

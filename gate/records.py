@@ -21,6 +21,7 @@ _CASES = '\n "result": {\n  "cases": ['
 
 # trial, calibration: the whole suite. confirmation, appeal: more evidence on a doubt. history: for a promotion.
 Role = Literal["trial", "calibration", "confirmation", "appeal", "history"]
+WHOLE_ROLES = ("trial", "calibration")
 
 
 @dataclass

@@ -10,11 +10,10 @@ from pathlib import Path
 from gate.errors import Refusal
 from gate.files import read_bytes, write_whole
 from gate.layout import RUNS
-from gate.records import Run, dump_record, parse_record
+from gate.records import WHOLE_ROLES, Run, dump_record, parse_record
 
 RECORD = "run.json"
 NATIVE = "native"
-WHOLE_ROLES = ("trial", "calibration")
 
 
 def now() -> str:
@@ -24,6 +23,11 @@ def now() -> str:
 def new_id(digest: str | None) -> str:
     """Sorts by time, and ends in the digest so that a look-up opens no other record."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{os.urandom(1).hex()}{_ending(digest)}"
+
+
+def is_safe_id(name: str) -> bool:
+    """An id names a folder, so one that came from outside must hold no path."""
+    return name.replace("-", "").isalnum()
 
 
 def _ending(digest: str | None) -> str:

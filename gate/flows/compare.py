@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def compare_runs(root: Path, base: str, candidate: str | None, choice: str | None) -> Report:
     store = Store(root)
-    before = given.join([given.resolve(store, base)])
+    before = given.joined(store, base)
     name, policy = before[0].casegate.suite, Policy()
     if choice or (root / CONFIG).exists():  # two files need no config, and start faster without reading one
         project = _project(root)
@@ -30,7 +30,7 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
         suites = [suite for suite in suites if choice or name in (None, suite.name)]
         if len(suites) == 1:
             name, policy = suites[0].name, suites[0]
-    after = given.join([given.resolve(store, candidate)]) if candidate else given.latest(store, name)
+    after = given.joined(store, candidate) if candidate else given.latest(store, name)
     if not candidate and after[0].id == before[0].id and not before[0].casegate.runs:
         raise Refusal(f"{base} is itself the latest run. Make another with `casegate run`, or name the candidate.")
     if before[0].casegate.runs:
@@ -56,7 +56,7 @@ def view(root: Path, name: str | None, choice: str | None) -> Report:
     """A run, beside its suite's baseline where there is one."""
     project = _project(root)
     configured = project.config.suites  # reading the config also says which secrets to mask
-    runs = given.join([given.resolve(project.store, name)]) if name else latest_of(project, choice)
+    runs = given.joined(project.store, name) if name else latest_of(project, choice)
     stamp = runs[0].casegate
     if choice or stamp.suite in configured or (stamp.path and (root / stamp.path).exists()):
         suite = project.suite_of(runs[0], choice)
@@ -75,7 +75,7 @@ def chosen_runs(project: "Project", name: str | None, choice: str | None) -> lis
     """The named run with its suite, else each chosen suite with its latest run."""
     if not name and (choice or project.config.suites):
         return [(suite, given.latest(project.store, suite.name)) for suite in project.suites(choice)]
-    runs = given.join([given.resolve(project.store, name)]) if name else given.latest(project.store, None)
+    runs = given.joined(project.store, name) if name else given.latest(project.store, None)
     return [(project.suite_of(runs[0], choice), runs)]
 
 

@@ -7,7 +7,7 @@ from gate.flows.task import Options, Task
 from gate.measure import given, trials
 from gate.project import Project
 from gate.records import Run
-from gate.store import new_id, now
+from gate.store import is_safe_id, new_id, now
 
 
 def by_suite(project: Project, options: Options) -> dict[str, list[list[Run]]]:
@@ -46,8 +46,8 @@ def adopt(task: Task, runs: list[Run]) -> None:
     if earlier and any(run.casegate.launch == runs[0].casegate.launch for run in earlier.first):
         return  # the same results again, perhaps mended since
     for run in runs:
-        if run.id and not run.id.replace("-", "").isalnum():
-            run.id = new_id(digest)  # an id names a folder, and this one came from outside
+        if run.id and not is_safe_id(run.id):
+            run.id = new_id(digest)
     trials.save(bench, runs)
     launches = {run.casegate.launch for run in runs}
     pooled = earlier.runs if earlier and not runs[0].casegate.doubtful else []

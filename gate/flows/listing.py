@@ -10,7 +10,8 @@ from gate.log import say
 from gate.measure import given
 from gate.measure.process import execute
 from gate.project import Project
-from gate.store import NATIVE, WHOLE_ROLES
+from gate.records import WHOLE_ROLES
+from gate.store import NATIVE
 
 
 def list_runs(project: Project, choice: str | None, limit: int, every_role: bool) -> list[dict[str, object]]:

@@ -18,8 +18,7 @@ from gate.log import say
 from gate.measure import trials
 from gate.outcome import Report, SuiteReport
 from gate.project import Project
-from gate.records import Run, dump_record
-from gate.store import WHOLE_ROLES
+from gate.records import WHOLE_ROLES, Run, dump_record
 
 DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
 
@@ -52,7 +51,7 @@ def promote_by_hand(project: Project, name: str | None, choice: str | None) -> l
                 task.bench.stamp(run)  # a runner's own file says nothing of git, so the tree that is here speaks for it
         task.evidence = Evidence(runs)
         task.bench.remember(runs)
-        refuse_unfit(task, spend_all=False)
+        refuse_unfit(task)
         same_tree = task.bench.digest is not None and task.bench.digest == lead.casegate.digest
         if same_tree and task.bench.baseline and task.bench.baseline.casegate.trials:
             if earlier := inquiry.reusable(task):
@@ -64,13 +63,13 @@ def promote_by_hand(project: Project, name: str | None, choice: str | None) -> l
     return promoted
 
 
-def _promotion(task: Task, spend_all: bool) -> Promotion:
+def _promotion(task: Task, spend_all: bool = True) -> Promotion:
     assert task.evidence is not None
     return Promotion(task.suite.name, task.bench.baseline, task.evidence, task.suite, task.acceptances, spend_all)
 
 
-def refuse_unfit(task: Task, spend_all: bool) -> None:
-    promotion = _promotion(task, spend_all)
+def refuse_unfit(task: Task) -> None:
+    promotion = _promotion(task)
     run, old = promotion.evidence.first[0], promotion.old
     stamp = run.casegate
     origins = {(one.candidate.recipe_git_commit_sha, one.casegate.digest) for one in promotion.evidence.first}
@@ -138,7 +137,7 @@ def promote_on_merge(
         return Proposal(report, inquiry)
     for task in inquiry.tasks:
         if task.evidence and task.report:
-            refuse_unfit(task, spend_all=True)
+            refuse_unfit(task)
             baseline = next_baseline(task, spend_all=True)
             task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
             if differs(task.bench.baseline, baseline):

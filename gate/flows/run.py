@@ -13,9 +13,9 @@ from gate.log import say
 from gate.measure import trials
 from gate.measure.bench import RAISE_THE_LIMIT
 from gate.measure.process import cancelled
-from gate.records import Run
+from gate.records import WHOLE_ROLES, Run
 from gate.report import words
-from gate.store import RECORD, WHOLE_ROLES
+from gate.store import RECORD
 from gate.verdict import faults
 
 

@@ -17,7 +17,7 @@ from gate.log import say
 from gate.measure.archive import LocalArchive
 from gate.project import Project
 from gate.records import Run, parse_record
-from gate.store import RECORD
+from gate.store import RECORD, is_safe_id
 from gate.trees import Tree
 
 PREFIX = "casegate-runs-"
@@ -84,7 +84,7 @@ class ArtifactArchive(LocalArchive):
         except Refusal as refusal:
             self._failed(refusal)
             return []
-        return [run for run in runs if run.casegate.digest == digest and str(run.id).replace("-", "").isalnum()]
+        return [run for run in runs if run.casegate.digest == digest and is_safe_id(str(run.id))]
 
     def _failed(self, refusal: Refusal) -> None:
         self.failure = str(refusal)

@@ -25,18 +25,19 @@ class Found:
     runner: str
 
 
-def _surest(root: Path, path: str) -> tuple[int, str]:
-    return max((runners.load(name).recognise(root, path), name) for name in runners.names())
-
-
 def find_suites(root: Path, files: list[str]) -> list[Found]:
     """A suite is the folder of its eval files; the file alone when it stands in the root or among other tests."""
     task_sets = {str(PurePosixPath(file).parent.parent) for file in files if file.endswith("/task.toml")}
     found = {
-        Found(path, runner) for path in task_sets for sureness, runner in [_surest(root, path)] if sureness >= SURE
+        Found(path, runner)
+        for path in task_sets
+        for sureness, runner in [runners.surest(root, path)]
+        if sureness >= SURE
     }
     loose = [file for file in files if PurePosixPath(file).suffix in EVAL_FILE_ENDINGS]
-    verdicts = {file: _surest(root, file) for file in loose if not any(is_under(file, one.path) for one in found)}
+    verdicts = {
+        file: runners.surest(root, file) for file in loose if not any(is_under(file, one.path) for one in found)
+    }
     kinds: dict[str, set[tuple[bool, str]]] = {}
     for file, (sureness, runner) in verdicts.items():
         if sureness:
@@ -44,7 +45,7 @@ def find_suites(root: Path, files: list[str]) -> list[Found]:
     for file, (sureness, runner) in verdicts.items():
         folder = str(PurePosixPath(file).parent)
         if sureness >= SURE:
-            whole = folder != "." and len(kinds[folder]) == 1 and _surest(root, folder)[1] == runner
+            whole = folder != "." and len(kinds[folder]) == 1 and runners.surest(root, folder)[1] == runner
             found.add(Found(folder if whole else file, runner))
     outermost = (
         one

@@ -23,6 +23,11 @@ def resolve(store: Store, name: str) -> list[Run]:
     return store.with_repeats(store.load(records[0]))
 
 
+def joined(store: Store, name: str) -> list[Run]:
+    """The trials under one name, with any shards joined."""
+    return join([resolve(store, name)])
+
+
 def latest(store: Store, suite: str | None) -> list[Run]:
     if run := store.latest(suite):
         return store.with_repeats(run)
