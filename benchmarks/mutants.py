@@ -13,15 +13,15 @@ from types import ModuleType
 
 import pytest
 
-MODULES = ("gate.compare", "gate.covering", "gate.verdict", "gate.weighing")
+MODULES = ("gate.verdict.diff", "gate.verdict.acceptances", "gate.verdict.judge", "gate.verdict.noise")
 TESTS = [
     "--maxfail=1",
     "-p",
     "no:cacheprovider",
     "-p",
     "no:terminal",
-    "tests/test_weighing.py",
-    "tests/test_verdict.py",
+    "tests/unit/verdict/test_noise.py",
+    "tests/unit/verdict/test_judge.py",
 ]
 OPPOSITES = {
     **{ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq},

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from random import Random
 
 from benchmarks.noise_agents import Agent
-from gate.acceptance import Acceptance
-from gate.cases import Case, broken
-from gate.evidence import Evidence
-from gate.noise.scores import Scores
-from gate.outcome import SuiteReport
-from gate.policy import Policy
-from gate.records import SCHEMA, Result, Role, Run, Stamp
-from gate.verdict import judge
+from gate.model.acceptance import Acceptance
+from gate.model.case import Case, broken
+from gate.model.evidence import Evidence
+from gate.model.policy import Policy
+from gate.model.report import SuiteReport
+from gate.model.run import SCHEMA, Result, Role, Run, Stamp
+from gate.stats.summary import Scores
+from gate.verdict.judge import judge
 
 SUITE = "simulated"
 POLICY = Policy()

@@ -11,11 +11,11 @@ from random import Random
 from benchmarks.noise import LARGE, print_table
 from benchmarks.noise_agents import Agent, Behaviour, passing, profiles
 from benchmarks.noise_gate import POLICY, SUITE, baseline_of, check, sample
-from gate.acceptance import Acceptance
-from gate.covering import grant_for
-from gate.evolve import Promotion, differs
-from gate.noise.scores import mean
-from gate.records import Run
+from gate.model.acceptance import Acceptance
+from gate.model.run import Run
+from gate.stats.summary import mean
+from gate.verdict.acceptances import grant_for
+from gate.verdict.next_baseline import Promotion, differs
 
 # In percent of pull requests. A bad one that passes is counted as missed and then reverted.
 CHANGES = {"nothing": 73, "adds cases": 10, "fixes a case": 2, "breaks a case": 8, "all worse": 5, "accepts a break": 2}

@@ -5,7 +5,7 @@ from math import sqrt
 from random import Random
 
 from benchmarks.noise_agents import Agent
-from gate.noise.scores import Scores, mean, pooled_variance
+from gate.stats.summary import Scores, mean, pooled_variance
 
 Policy = Callable[[Scores, Agent, Random], bool]
 

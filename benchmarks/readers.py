@@ -13,9 +13,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gate import results
+from gate.runners import reading as results
 
-SAMPLES = Path(__file__).parents[1] / "tests" / "runners" / "samples"
+SAMPLES = Path(__file__).parents[1] / "tests" / "unit" / "runners" / "samples"
 SIZES = (200, 2_000)
 TURN = "The agent looks up the order, reads the policy and explains what it found. " * 7
 TURNS = 40  # about 20 KB a case

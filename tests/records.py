@@ -1,10 +1,10 @@
 """Runs in memory, for testing the pure parts."""
 
-from gate.acceptance import Acceptance, Grant
-from gate.evidence import Evidence
-from gate.policy import Policy
-from gate.records import parse_run
-from gate.verdict import judge
+from gate.model.acceptance import Acceptance, Grant
+from gate.model.evidence import Evidence
+from gate.model.policy import Policy
+from gate.model.run import parse_run
+from gate.verdict.judge import judge
 
 
 def document(table, **stamp):

@@ -1,11 +1,11 @@
 """Finds the commit that the checked-out code should be judged against."""
 
 from gate.action.context import Context
-from gate.errors import Refusal
-from gate.git import Git
 from gate.github import commits
 from gate.github.client import GitHubError
-from gate.trees import Tree
+from gate.repo.git import Git
+from gate.repo.trees import Tree
+from gate.support.errors import Refusal
 
 
 def base_tree(context: Context, git: Git, head: str) -> Tree:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from annotated_types import Ge
 
-from gate.errors import Refusal
-from gate.files import parse_json, read_text
-from gate.validation import adapter, validating
+from gate.support.errors import Refusal
+from gate.support.files import parse_json, read_text
+from gate.support.validation import adapter, validating
 
 if TYPE_CHECKING:
     from gate.github.client import Client

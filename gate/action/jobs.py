@@ -5,27 +5,27 @@ from pathlib import Path
 
 from gate.action.base import base_tree, require_checked_out
 from gate.action.context import Context
-from gate.errors import Refusal
 from gate.flows.calibrate import calibrate
-from gate.flows.check import Check
-from gate.flows.inquiry import Inquiry
+from gate.flows.check.judge import Check
 from gate.flows.promote import Proposal, promote_on_merge
-from gate.flows.release import gate_release
+from gate.flows.release.judge import gate_release
 from gate.flows.run import parse_shard
-from gate.flows.task import Options
-from gate.git import Git
 from gate.github import commits, pulls
 from gate.github.artifacts import ArtifactArchive
 from gate.github.client import GitHubError
 from gate.github.delivery import Delivery
-from gate.measure.bench import Conditions
-from gate.outcome import Block, Report
-from gate.project import Project
-from gate.records import Run
+from gate.measure.launcher import Conditions
+from gate.measure.session import Inquiry
+from gate.measure.suite_state import Options
+from gate.model.report import Block, Report
+from gate.model.run import Run
+from gate.repo.git import Git
+from gate.repo.project import Project
+from gate.repo.run_store import RECORD
+from gate.repo.trees import changed_paths
 from gate.report import markdown
-from gate.report.advice import MORE_TRIALS_LABEL
-from gate.store import RECORD
-from gate.trees import changed_paths
+from gate.report.next_steps import MORE_TRIALS_LABEL
+from gate.support.errors import Refusal
 
 SHARD_MARK = "casegate-shard"
 _TITLES = {

@@ -11,15 +11,16 @@ from gate.action import outputs
 from gate.action.context import Context, Inputs, read_inputs
 from gate.action.jobs import Result, perform
 from gate.action.relay import relayed_report, source_run
-from gate.cases import fingerprint
-from gate.errors import Refusal, explain
 from gate.github import pulls
 from gate.github.comment import MARKER_BYTES, StickyComment
 from gate.measure.process import catch_cancellation
-from gate.outcome import EXIT_CODES, Report
-from gate.project import Project
-from gate.report import markdown, words
+from gate.model.case import fingerprint
+from gate.model.report import EXIT_CODES, Report
+from gate.repo.project import Project
+from gate.report import markdown
+from gate.report import phrases as words
 from gate.report.formats import refused, render
+from gate.support.errors import Refusal, explain
 
 
 def main() -> int:

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from gate.action.context import Context
 from gate.action.jobs import SHARD_MARK, Result
-from gate.files import write_whole
 from gate.github.artifacts import PREFIX, REPORT
-from gate.layout import RUNS
-from gate.log import inert
-from gate.outcome import CHANGES, Report, SuiteReport
-from gate.records import dump_record
-from gate.report import markdown, words
+from gate.model.report import CHANGES, Report, SuiteReport
+from gate.model.run import dump_record
+from gate.repo.run_store import RECORD, Store
+from gate.report import markdown
+from gate.report import phrases as words
 from gate.report.escape import line
 from gate.report.formats import render
-from gate.store import RECORD, Store
+from gate.support.files import write_whole
+from gate.support.log import inert
+from gate.support.paths import RUNS
 
 FOLDER = "report"
 SUMMARY_BYTES = 1_000_000

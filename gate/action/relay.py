@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from gate.action.context import Context
-from gate.files import read_bytes
 from gate.github.artifacts import REPORT, report_of_run
-from gate.outcome import Report
+from gate.model.report import Report
 from gate.report.formats import parse_report
+from gate.support.files import read_bytes
 
 
 def relayed_report(context: Context) -> Report:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from gate.cli import shared
-from gate.errors import Refusal
+from gate.support.errors import Refusal
 
 if TYPE_CHECKING:
-    from gate.acceptance import Kind
+    from gate.model.acceptance import Kind
 
 _KINDS = click.Choice(["regressed", "removed", "redefined"])
 
@@ -57,8 +57,8 @@ def accept(
     """
     from urllib.parse import unquote
 
-    from gate.acceptance import Grant, save
     from gate.flows.accept import Request
+    from gate.model.acceptance import Grant, save
 
     if not reason.strip():
         raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")

@@ -42,10 +42,10 @@ def calibrate(
     States its price, runs the trials on a clean commit, and writes the baseline with every score as history.
     Run it again to resume.
     """
-    from gate.files import write_whole
     from gate.flows.calibrate import calibrate
-    from gate.flows.task import Options
-    from gate.measure.bench import Conditions
+    from gate.measure.launcher import Conditions
+    from gate.measure.suite_state import Options
+    from gate.support.files import write_whole
 
     def agree() -> bool:
         return yes or not sys.stdin.isatty() or click.confirm("Go ahead?", err=True)
@@ -67,7 +67,7 @@ def calibrate(
 @shared.plain_format_option
 def show(choice: str | None, form: str) -> None:
     """Tell what the gate can see, and what a check costs."""
-    from gate.flows.outlook import describe_baseline
+    from gate.flows.show import describe_baseline
 
     project = shared.project()
     shared.print_summaries("baseline.txt.j2", [describe_baseline(project, one) for one in project.suites(choice)], form)

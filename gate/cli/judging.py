@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from gate.cli import shared
-from gate.errors import Refusal
+from gate.support.errors import Refusal
 
 if TYPE_CHECKING:
-    from gate.outcome import Report
+    from gate.model.report import Report
 
 given_option = click.option(
     "--run", "given", multiple=True, metavar="RUN", help="Judge these results in place of a new run. Repeat for shards."
@@ -36,9 +36,9 @@ def check(
 
     The baseline and the policy come from the base commit.
     """
-    from gate.flows.check import Check
-    from gate.flows.task import Options
-    from gate.measure.bench import Conditions
+    from gate.flows.check.judge import Check
+    from gate.measure.launcher import Conditions
+    from gate.measure.suite_state import Options
 
     project = shared.project()
     options = Options(choice, given, jobs, more_trials, conditions=Conditions(agent))
@@ -89,10 +89,10 @@ def release(
 
     Writes a Markdown section for the release notes and a JSON record under eval-runs/releases/.
     """
-    from gate.flows.release import gate_release
-    from gate.flows.release_records import keep, recorded_verdict
-    from gate.flows.task import Options
-    from gate.measure.bench import Conditions
+    from gate.cli.release_files import keep, recorded_verdict
+    from gate.flows.release.judge import gate_release
+    from gate.measure.launcher import Conditions
+    from gate.measure.suite_state import Options
 
     project = shared.project()
 

@@ -39,8 +39,8 @@ def main() -> None:
         error.show()
         code = 2
     except Exception as error:
-        from gate.errors import explain
-        from gate.log import say
+        from gate.support.errors import explain
+        from gate.support.log import say
 
         say(f"Error: {'Cancelled.' if isinstance(error, click.Abort) else explain(error)}")
         code = 2

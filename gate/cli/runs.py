@@ -3,7 +3,7 @@
 import click
 
 from gate.cli import shared
-from gate.errors import Refusal
+from gate.support.errors import Refusal
 
 
 @click.command()
@@ -35,10 +35,10 @@ def run(
     **passed_on: str | bool | None,
 ) -> None:
     """Run a suite and store its record, whatever the scores."""
-    from gate.flows.inquiry import Inquiry
     from gate.flows.run import open_for_running, parse_shard, require_budget, run_trials, summarise
-    from gate.flows.task import Options
-    from gate.measure.bench import Conditions
+    from gate.measure.launcher import Conditions
+    from gate.measure.session import Inquiry
+    from gate.measure.suite_state import Options
 
     flags = {f"--{name.replace('_', '-')}": value for name, value in passed_on.items() if value}
     args += tuple(word for flag, value in flags.items() for word in ([flag] if value is True else [flag, value]))
@@ -59,7 +59,7 @@ def run(
 @shared.plain_format_option
 def runs(choice: str | None, limit: int, every_role: bool, form: str) -> None:
     """List the stored runs, latest first."""
-    from gate.flows.listing import list_runs
+    from gate.flows.runs import list_runs
     from gate.report.formats import as_json
     from gate.report.query import as_table
 
@@ -76,9 +76,10 @@ def view(name: str | None, choice: str | None, native: bool) -> int:
     """Open a run, beside its baseline, in the browser."""
     import webbrowser
 
-    from gate.files import write_whole
-    from gate.flows import compare, listing
+    from gate.flows import compare
+    from gate.flows import runs as listing
     from gate.report.formats import render
+    from gate.support.files import write_whole
 
     project = shared.project()
     if native:

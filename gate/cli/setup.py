@@ -5,7 +5,7 @@ import sys
 import click
 
 from gate.cli import shared
-from gate.errors import Refusal
+from gate.support.errors import Refusal
 
 
 @click.command()

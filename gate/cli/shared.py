@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gate.errors import Refusal
-from gate.layout import find_root
+from gate.support.errors import Refusal
+from gate.support.paths import find_root
 
 if TYPE_CHECKING:
-    from gate.outcome import Report
-    from gate.project import Project
+    from gate.model.report import Report
+    from gate.repo.project import Project
 
 suite_option = click.option(
     "-p", "--path", "choice", metavar="SUITE", help="A configured name, a suite folder or one eval file. Default: all."
@@ -31,7 +31,7 @@ def root() -> Path:
 
 def project() -> "Project":
     from gate.measure.process import catch_cancellation
-    from gate.project import Project
+    from gate.repo.project import Project
 
     catch_cancellation()
     return Project(root())
@@ -39,9 +39,9 @@ def project() -> "Project":
 
 def print_verdict(judge: Callable[[], "Report"], form: str | None) -> int:
     """A program that reads the output gets a document even when there is no verdict."""
-    from gate.log import say
-    from gate.outcome import EXIT_CODES
+    from gate.model.report import EXIT_CODES
     from gate.report.formats import refused, render
+    from gate.support.log import say
 
     try:
         report = judge()
@@ -56,8 +56,8 @@ def print_verdict(judge: Callable[[], "Report"], form: str | None) -> int:
 
 
 def print_summaries(template: str, suites: list[dict[str, object]], form: str) -> None:
-    from gate.log import inert
     from gate.report.formats import as_json
     from gate.report.templating import fill
+    from gate.support.log import inert
 
     click.echo(as_json({"suites": suites}) if form == "json" else inert(fill(template, suites=suites)), nl=False)

@@ -3,19 +3,19 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gate import covering
-from gate.acceptance import CASE_KINDS, Acceptance, Grant, Kind, new_acceptance
-from gate.baseline import level
-from gate.cases import is_score
-from gate.errors import Refusal
-from gate.evidence import Evidence
-from gate.flows.check import Check
-from gate.flows.gate_changes import worsened
-from gate.flows.release_terms import release_tree, terms
-from gate.flows.task import Options
-from gate.outcome import CaseDiff, SuiteReport
-from gate.project import Project
-from gate.verdict import judge
+from gate.flows.check.judge import Check
+from gate.flows.release.reference import release_tree, terms
+from gate.measure.suite_state import Options
+from gate.model.acceptance import CASE_KINDS, Acceptance, Grant, Kind, new_acceptance
+from gate.model.baseline import level
+from gate.model.case import is_score
+from gate.model.evidence import Evidence
+from gate.model.report import CaseDiff, SuiteReport
+from gate.repo.project import Project
+from gate.support.errors import Refusal
+from gate.verdict import acceptances as covering
+from gate.verdict.gate_edits import worsened
+from gate.verdict.judge import judge
 
 FROM_THE_REPORT = "Run `casegate check` first, or paste the command from the report."
 

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Callable
 
-from gate.errors import Refusal
-from gate.evidence import Evidence, as_scored, scores_by_case
-from gate.evolve import CALIBRATING, Promotion, differs, planned_cases, sound_trials
-from gate.flows.inquiry import Inquiry
 from gate.flows.promote import Proposal, open_suite
-from gate.flows.task import Options, Task
-from gate.log import say
 from gate.measure import trials
 from gate.measure.process import cancelled
-from gate.outcome import Report
-from gate.project import Project
-from gate.records import Run, dump_record
+from gate.measure.session import Inquiry
+from gate.measure.suite_state import Options, Task
+from gate.model.evidence import Evidence, as_scored, scores_by_case
+from gate.model.report import Report
+from gate.model.run import Run, dump_record
+from gate.repo.project import Project
+from gate.support.errors import Refusal
+from gate.support.log import say
+from gate.verdict.next_baseline import CALIBRATING, Promotion, differs, planned_cases, sound_trials
 
 SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
 APPROVE_MORE = "Approve more for this calibration with --max-cost-usd (in the action, max-cost-usd)."

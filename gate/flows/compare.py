@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.baseline import duplicate_ids, narrowed, require_whole
-from gate.errors import Refusal
-from gate.evidence import Evidence, as_scored, scores_by_case
-from gate.layout import CONFIG
-from gate.measure import given
-from gate.outcome import Report, SuiteReport
-from gate.policy import Policy
-from gate.records import Run
-from gate.store import Store
-from gate.verdict import judge
+from gate.model.baseline import duplicate_ids, narrowed, require_whole
+from gate.model.evidence import Evidence, as_scored, scores_by_case
+from gate.model.policy import Policy
+from gate.model.report import Report, SuiteReport
+from gate.model.run import Run
+from gate.repo import run_lookup as given
+from gate.repo.run_store import Store
+from gate.support.errors import Refusal
+from gate.support.paths import CONFIG
+from gate.verdict.judge import judge
 
 if TYPE_CHECKING:
-    from gate.config import Suite
-    from gate.project import Project
+    from gate.model.config import Suite
+    from gate.repo.project import Project
 
 
 def compare_runs(root: Path, base: str, candidate: str | None, choice: str | None) -> Report:
@@ -87,7 +87,7 @@ def _against(project: "Project", suite: "Suite", baseline: Run, runs: list[Run])
 
 
 def _project(root: Path) -> "Project":
-    from gate.project import Project
+    from gate.repo.project import Project
 
     return Project(root)
 

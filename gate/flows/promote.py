@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from gate import covering
-from gate.acceptance import CASE_KINDS, Acceptance, Grant, dump_file, new_acceptance, unspent
-from gate.config import Suite
-from gate.errors import Refusal
-from gate.evidence import Evidence
-from gate.evolve import Promotion, differs
-from gate.files import write_whole
 from gate.flows.compare import chosen_runs
-from gate.flows.confirm import conclude
-from gate.flows.inquiry import Inquiry
-from gate.flows.task import Options, Task
-from gate.log import say
 from gate.measure import trials
-from gate.outcome import Report, SuiteReport
-from gate.project import Project
-from gate.records import WHOLE_ROLES, Run, dump_record
+from gate.measure.sampling import conclude
+from gate.measure.session import Inquiry
+from gate.measure.suite_state import Options, Task
+from gate.model.acceptance import CASE_KINDS, Acceptance, Grant, dump_file, new_acceptance, unspent
+from gate.model.config import Suite
+from gate.model.evidence import Evidence
+from gate.model.report import Report, SuiteReport
+from gate.model.run import WHOLE_ROLES, Run, dump_record
+from gate.repo.project import Project
+from gate.support.errors import Refusal
+from gate.support.files import write_whole
+from gate.support.log import say
+from gate.verdict import acceptances as covering
+from gate.verdict.next_baseline import Promotion, differs
 
 DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
 

@@ -4,19 +4,19 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from gate.cases import Case, total_cost
-from gate.config import Suite
-from gate.errors import Refusal
-from gate.flows.inquiry import Inquiry
-from gate.flows.task import Task
-from gate.log import say
 from gate.measure import trials
-from gate.measure.bench import RAISE_THE_LIMIT
+from gate.measure.launcher import RAISE_THE_LIMIT
 from gate.measure.process import cancelled
-from gate.records import WHOLE_ROLES, Run
-from gate.report import words
-from gate.store import RECORD
-from gate.verdict import faults
+from gate.measure.session import Inquiry
+from gate.measure.suite_state import Task
+from gate.model.case import Case, total_cost
+from gate.model.config import Suite
+from gate.model.run import WHOLE_ROLES, Run
+from gate.repo.run_store import RECORD
+from gate.report import phrases as words
+from gate.support.errors import Refusal
+from gate.support.log import say
+from gate.verdict.judge import faults
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:

@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from gate.errors import Refusal
-from gate.files import check_size
 from gate.github import commits
 from gate.github.client import PAGE, Client, GitHubError, calling
-from gate.log import say
-from gate.measure.archive import LocalArchive
-from gate.project import Project
-from gate.records import Run, parse_record
-from gate.store import RECORD, is_safe_id
-from gate.trees import Tree
+from gate.model.run import Run, parse_record
+from gate.repo.project import Project
+from gate.repo.run_sources import LocalArchive
+from gate.repo.run_store import RECORD, is_safe_id
+from gate.repo.trees import Tree
+from gate.support.errors import Refusal
+from gate.support.files import check_size
+from gate.support.log import say
 
 PREFIX = "casegate-runs-"
 REPORT = "report.json"

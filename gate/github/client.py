@@ -11,8 +11,8 @@ from github.GithubException import BadAttributeException, IncompletableObject
 from github.Repository import Repository
 from urllib3 import Retry
 
-from gate.errors import Refusal
-from gate.files import check_size
+from gate.support.errors import Refusal
+from gate.support.files import check_size
 
 TIMEOUT_SECONDS = 10
 PAGE = 100

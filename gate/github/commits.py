@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from github import InputGitTreeElement
 
-from gate.git import Git
 from gate.github.client import Client, GitHubError, calling
-from gate.trees import Commit, Files, Tree, refuse_links
+from gate.repo.git import Git
+from gate.repo.trees import Commit, Files, Tree, refuse_links
 
 
 @dataclass

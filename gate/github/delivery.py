@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from github.PullRequest import PullRequest
 
-from gate.errors import Refusal
 from gate.github import commits
 from gate.github.client import Client, GitHubError, calling
+from gate.support.errors import Refusal
 
 _REFUSED = (403, 405, 409, 422)  # GitHub does not document which of these a protected branch answers
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import Any
 
 from gate.github.client import PAGE, Client, GitHubError, calling
-from gate.log import say
-from gate.outcome import Verdict
+from gate.model.report import Verdict
+from gate.support.log import say
 
 RELEASE_CONTEXT = "casegate/release"
 

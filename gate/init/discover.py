@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gate import runners
-from gate.config import EVAL_FILE_ENDINGS
-from gate.layout import is_under
+from gate.model.config import EVAL_FILE_ENDINGS
+from gate.support.paths import is_under
 
 SURE = 10  # below this, a runner has seen only ordinary unit tests
 _PROVIDERS = {"ANTHROPIC_API_KEY": "anthropic", "OPENAI_API_KEY": "openai", "GEMINI_API_KEY": "gemini"}

@@ -11,14 +11,14 @@ from pathlib import PurePosixPath
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gate import __version__, runners
-from gate.config import Suite
-from gate.errors import Refusal
-from gate.files import write_whole
 from gate.init.discover import Found, find_suites, model_keys, setup_command
-from gate.layout import CONFIG
-from gate.project import Project
-from gate.report.advice import MORE_TRIALS_LABEL
+from gate.model.config import Suite
+from gate.repo.project import Project
+from gate.report.next_steps import MORE_TRIALS_LABEL
 from gate.report.templating import FOLDERS
+from gate.support.errors import Refusal
+from gate.support.files import write_whole
+from gate.support.paths import CONFIG
 
 WORKFLOWS = ("casegate.yml", "casegate-baseline.yml", "casegate-release.yml", "casegate-forks.yml")
 _OTHER_TOOLCHAINS = ("go.mod", "Cargo.toml", "pom.xml", "build.gradle", "Gemfile", "uv.lock", "poetry.lock")

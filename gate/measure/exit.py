@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gate.redact import redact
+from gate.support.secrets import redact
 
 _SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
 # What Python and Node print for an uncaught exception. Not a failed assertion, which may be the suite's way to report

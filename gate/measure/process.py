@@ -11,10 +11,10 @@ from pathlib import Path
 from shutil import which
 from typing import IO
 
-from gate.errors import Refusal
-from gate.log import say
 from gate.measure.exit import Exit
 from gate.runners.protocol import Command
+from gate.support.errors import Refusal
+from gate.support.log import say
 
 MAX_LOG_BYTES = 8 * 2**20
 PROGRESS_SECONDS = 10

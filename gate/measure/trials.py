@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import replace
 
-from gate.cases import SKIPPED, Case
-from gate.evidence import count_scored_errors
-from gate.measure.bench import RAISE_THE_LIMIT, Bench
-from gate.records import Role, Run
-from gate.store import new_id
+from gate.measure.launcher import RAISE_THE_LIMIT, Bench
+from gate.model.case import SKIPPED, Case
+from gate.model.evidence import count_scored_errors
+from gate.model.run import Role, Run
+from gate.repo.run_store import new_id
 
 _VERIFIER_FAULTS = ("reward_invalid", "contract_unsupported")
 _AUTH_FAILURE = r"(?i)\b40[13]\b|authenticat|unauthori[sz]ed|invalid.api.key|incorrect.api.key"

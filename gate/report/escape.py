@@ -3,8 +3,8 @@
 import re
 from html import escape
 
-from gate.log import printable
-from gate.redact import redact
+from gate.support.log import printable
+from gate.support.secrets import redact
 
 _ZERO_WIDTH = "\u200b"
 

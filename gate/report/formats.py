@@ -2,13 +2,13 @@
 
 from dataclasses import asdict, fields, replace
 
-from gate.files import decode, parse_json
-from gate.log import inert
-from gate.outcome import CaseDiff, Report, SuiteReport
-from gate.redact import redact, redacted_json
-from gate.report.advice import next_steps
+from gate.model.report import CaseDiff, Report, SuiteReport
+from gate.report.next_steps import next_steps
 from gate.report.sections import sections
-from gate.validation import adapter, validating
+from gate.support.files import decode, parse_json
+from gate.support.log import inert
+from gate.support.secrets import redact, redacted_json
+from gate.support.validation import adapter, validating
 
 TABLE_ROWS = 200
 _ALWAYS = ("base", "candidate")
@@ -23,7 +23,7 @@ def render(report: Report, form: str) -> str:
 
         return markdown.render(report)
     if form == "html":
-        from gate.report import page
+        from gate.report import html as page
 
         return page.render(report)
     from gate.report.templating import fill

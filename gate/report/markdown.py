@@ -1,10 +1,10 @@
 """The comment, fitted to a size. It sheds detail first, then other rows, and blocking cases last."""
 
-from gate.log import inert
-from gate.outcome import Report
-from gate.report.advice import next_steps
+from gate.model.report import Report
+from gate.report.next_steps import next_steps
 from gate.report.sections import Section, sections
 from gate.report.templating import fill
+from gate.support.log import inert
 
 COMMENT_BYTES = 65_000
 MOST_DETAILS = 10

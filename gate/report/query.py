@@ -5,12 +5,12 @@ import json
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from gate.errors import Refusal
-from gate.log import inert
-from gate.outcome import Report
-from gate.redact import redacted
+from gate.model.report import Report
 from gate.report.escape import line
 from gate.report.formats import as_data, as_json
+from gate.support.errors import Refusal
+from gate.support.log import inert
+from gate.support.secrets import redacted
 
 
 def answer(report: Report, query: str, form: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gate.outcome import CaseDiff, SuiteReport
+from gate.model.report import CaseDiff, SuiteReport
 
 _TITLES = {
     "regressed": "Regressed",

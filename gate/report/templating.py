@@ -7,7 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from gate.report import escape, words
+from gate.report import escape
+from gate.report import phrases as words
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout holds them beside it.

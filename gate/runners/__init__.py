@@ -1,30 +1,46 @@
-"""Finds the runners: every module here but `protocol` and those that start with an underscore."""
+"""The list of runners. Each is imported only when it is needed."""
 
 import importlib
-import pkgutil
-from functools import cache
 from pathlib import Path
 from typing import cast
 
-from gate.errors import Refusal
-from gate.runners.protocol import Runner
+from gate.runners.protocol import Reader, Runner
+from gate.support.errors import Refusal
+
+# Each name is a module or folder here, with underscores for hyphens.
+RUNNERS = (
+    "command",
+    "deepeval",
+    "harbor",
+    "inspect",
+    "introspection",
+    "promptfoo",
+    "pytest",
+    "vitest",
+)
+# Formats with nothing to start: a command writes them, or they are handed over.
+READ_ONLY = ("junit", "pydantic-evals")
+READERS = tuple(sorted((*RUNNERS, *READ_ONLY)))
 
 
-@cache
-def names() -> list[str]:
-    modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return sorted(name.replace("_", "-") for name in modules if name != "protocol" and not name.startswith("_"))
+def reader(name: str) -> Reader:
+    if name not in READERS:
+        raise Refusal(f"There is no runner named {name!r}. Choose one of: {', '.join(RUNNERS)}.")
+    return cast(Reader, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
 
 
 def load(name: str) -> Runner:
-    if name not in names():
-        raise Refusal(f"There is no runner named {name!r}. Choose one of: {', '.join(names())}.")
-    return cast(Runner, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
+    found = reader(name)
+    if name in READ_ONLY:
+        raise Refusal(
+            f'{name} is a format, with nothing to run. Set runner = "command", and as `command` give {found.EXPECTS}.'
+        )
+    return cast(Runner, found)
 
 
 def surest(root: Path, path: str) -> tuple[int, str]:
-    """How sure the surest runner is that the path holds its kind of suite, and its name."""
-    return max((load(name).recognise(root, path), name) for name in names())
+    """Return how sure the surest runner is that the path holds its kind of suite, and its name."""
+    return max((load(name).recognise(root, path), name) for name in RUNNERS)
 
 
 def infer(root: Path, path: str) -> str | None:

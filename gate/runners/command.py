@@ -6,11 +6,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from gate import results
-from gate.errors import Refusal
-from gate.files import MAX_CASES, parse_json, write_whole
-from gate.records import is_record, parse_run
+from gate.model.run import is_record, parse_run
+from gate.runners import reading as results
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.support.errors import Refusal
+from gate.support.files import MAX_CASES, parse_json, write_whole
 
 FORMAT = 'JSON Lines, a case a line, such as {"id": "refund", "score": 1}'
 EXPECTS = 'a `command` that writes lines such as {"id": "refund", "score": 1} to the path in CASEGATE_OUTPUT'
@@ -116,7 +116,3 @@ def _parse_line(line: str, name: str) -> Any:
     if not isinstance(case, dict) or case.get("id") in (None, ""):
         raise Refusal(f'{name} has no "id". Write one object a line, such as {{"id": "refund", "score": 1}}.')
     return case
-
-
-def viewer(path: Path) -> None:
-    return None

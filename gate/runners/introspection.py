@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from gate.errors import Refusal
-from gate.records import parse_run
+from gate.model.run import parse_run
 from gate.runners import harbor, vitest
-from gate.runners._arguments import executable, has, suite_argument, take
-from gate.runners._failures import no_results
-from gate.runners._paths import folders_up, peek, read_json
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.arguments import executable, has, suite_argument, take
+from gate.runners.shared.failures import no_results
+from gate.runners.shared.paths import folders_up, peek, read_json
+from gate.support.errors import Refusal
 
 FORMAT = "the run.json of `introspection eval run`"
 EXPECTS = "a Recipe's vitest suite (*.eval.ts) or Harbor tasks (folders with a task.toml)"

@@ -1,27 +1,15 @@
 """JUnit XML from any tool."""
 
 import re
-from pathlib import Path
 
-from gate.errors import Refusal
-from gate.runners._failures import kind_of
-from gate.runners._junit_xml import Outcome, as_case, read_tests, writer
-from gate.runners._measures import joined
-from gate.runners._vitest_report import BELOW_THRESHOLD
-from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.protocol import Reading, Source
+from gate.runners.shared.failures import kind_of
+from gate.runners.shared.junit_xml import Outcome, as_case, read_tests, writer
+from gate.runners.shared.measures import joined
+from gate.runners.vitest.report import BELOW_THRESHOLD
 
 FORMAT = "JUnit XML"
 EXPECTS = "a command that writes JUnit XML to the path in CASEGATE_OUTPUT"
-SELECTS = False
-TOOLCHAIN = "any"
-
-
-def recognise(root: Path, path: str) -> int:
-    return 0
-
-
-def command(launch: Launch) -> Command:
-    raise Refusal(f'JUnit is a format, with nothing to run. Set runner = "command", and as `command` give {EXPECTS}.')
 
 
 def claims(source: Source) -> bool:
@@ -48,7 +36,3 @@ def _is_low_score(outcome: Outcome) -> bool:
     exception = kind_of(outcome.type, kind_of(outcome.message, ""))
     asserted = re.search(r"assert|expect(?:ation|\()", f"{exception} {outcome.message[:20]}", re.IGNORECASE)
     return not exception or bool(asserted or _missed_threshold(outcome))
-
-
-def viewer(path: Path) -> None:
-    return None

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
-from gate.cases import Case
-from gate.errors import Refusal
-from gate.files import parse_json, read_text
+from gate.model.case import Case
+from gate.support.errors import Refusal
+from gate.support.files import parse_json, read_text
 
 
 @dataclass
@@ -18,7 +18,7 @@ class Command:
     cwd: Path | None = None  # the repository root unless given
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Launch:
     """One start of a runner."""
 
@@ -76,25 +76,36 @@ class Reading:
     retries: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Runner(Protocol):
-    """A module in this package. Its name, with hyphens for underscores, is the runner's name."""
+class Reader(Protocol):
+    """A module in this package that reads one format of results."""
 
-    FORMAT: str  # its result format, in a few words, for the list of known formats
-    EXPECTS: str  # what a suite's path must hold, to finish "expected ..."
-    SELECTS: bool  # whether it can run chosen cases only
-    TOOLCHAIN: str  # "python", "node", "docker" or "any"; `init` picks the action and the set-up by it
-
-    def recognise(self, root: Path, path: str) -> int:
-        """How surely the path holds its kind of suite: 0 for not at all. The surest runner is chosen."""
-
-    def command(self, launch: Launch) -> Command | None:
-        """How to run the suite so that it writes under `launch.out`; None when a shard has no cases."""
+    FORMAT: str  # the format in a few words, for the list of known formats
+    EXPECTS: str  # what a suite must provide, to finish "expected ..."
 
     def claims(self, source: Source) -> bool:
-        """Whether handed-over results are in its format."""
+        """Return True if handed-over results are in this format."""
 
     def read(self, source: Source) -> Reading:
-        """After a launch, `source.path` is `launch.out`, which may be empty. May raise on malformed input."""
+        """Read the results. It may raise on malformed input.
 
-    def viewer(self, path: Path) -> Command | None:
-        """The runner's own viewer for a launch's `out` folder."""
+        After a launch, `source.path` is `launch.out`, which may be empty.
+        """
+
+
+class Runner(Reader, Protocol):
+    """A reader that can also start its framework."""
+
+    SELECTS: bool  # whether it can run chosen cases only
+    TOOLCHAIN: str  # "python", "node", "docker" or "any"; `init` picks the set-up by it
+
+    def recognise(self, root: Path, path: str) -> int:
+        """Return how surely the path holds its kind of suite: 0 for not at all."""
+
+    def command(self, launch: Launch) -> Command | None:
+        """Return the command that writes results under `launch.out`; None for an empty shard."""
+
+
+@runtime_checkable
+class HasViewer(Protocol):
+    def viewer(self, path: Path) -> Command:
+        """Return the command that opens a launch's `out` folder in the runner's own viewer."""

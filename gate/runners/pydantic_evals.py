@@ -1,27 +1,15 @@
 """pydantic-evals, which has no command line: the suite's own script writes its report."""
 
 import re
-from pathlib import Path
 from typing import Any
 
-from gate.cases import Case, fingerprint
-from gate.errors import Refusal
-from gate.runners._failures import failed, kind_of
-from gate.runners._measures import judges, set_usage, tokens
-from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.model.case import Case, fingerprint
+from gate.runners.protocol import Reading, Source
+from gate.runners.shared.failures import failed, kind_of
+from gate.runners.shared.measures import judges, set_usage, tokens
 
 FORMAT = "a pydantic-evals report, as EvaluationReportAdapter dumps it"
 EXPECTS = "a script that writes EvaluationReportAdapter.dump_json(report) to the path in CASEGATE_OUTPUT"
-SELECTS = False
-TOOLCHAIN = "python"
-
-
-def recognise(root: Path, path: str) -> int:
-    return 0
-
-
-def command(launch: Launch) -> Command:
-    raise Refusal(f'pydantic-evals has no command line. Set runner = "command", and as `command` give {EXPECTS}.')
 
 
 def claims(source: Source) -> bool:
@@ -59,7 +47,3 @@ def _measured(row: dict[str, Any]) -> Case:
 
 def _score(value: Any) -> Any:
     return float(value) if isinstance(value, bool) else value
-
-
-def viewer(path: Path) -> None:
-    return None

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.real.runners.checkout import Checkout
-from tests.runners.support import AWKWARD_NAMES, all_shards, by_id, outcomes, read, write
+from tests.unit.runners.support import AWKWARD_NAMES, all_shards, by_id, outcomes, read, write
 
 PYTHON_JUDGE = ("missing = [", "missing = 1 / 0 or [")
 NODE_JUDGE = ("facts.filter(", "facts.nonsense(")

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from tests.real.runners.tools import OFFLINE, environment, install
-from tests.runners.support import EXAMPLES, drive
+from tests.unit.runners.support import EXAMPLES, drive
 
 # Put before the agent's first statement. A file named `outage` makes it fail once, as a provider would.
 _PYTHON_PROBE = """\

@@ -7,7 +7,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from tests.runners.support import EXAMPLES
+from tests.unit.runners.support import EXAMPLES
 
 TOOLS = EXAMPLES.parent / ".tools" / "runners"
 # The runners get a network with nothing but loopback; promptfoo calls home even when told not to.

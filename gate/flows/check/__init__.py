@@ -1,0 +1,1 @@
+"""`casegate check`: judges a change against its base commit."""

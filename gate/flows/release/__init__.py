@@ -1,0 +1,1 @@
+"""`casegate release`: judges a commit against the previous release."""

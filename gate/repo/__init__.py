@@ -1,0 +1,1 @@
+"""Git, the working tree and the stored runs."""

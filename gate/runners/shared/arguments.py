@@ -1,0 +1,67 @@
+"""Building a runner's command line around the suite's own `command` and `args`."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gate.runners.protocol import Launch
+from gate.support.errors import Refusal
+
+
+def executable(launch: Launch, *default: str) -> list[str]:
+    try:
+        return shlex.split(launch.command or "") or list(default)
+    except ValueError as error:
+        raise Refusal(f"The `command` of the suite at {launch.path} cannot be split into words: {error}.") from error
+
+
+def node_tool(launch: Launch, name: str) -> tuple[list[str], dict[str, str]]:
+    """The project's own copy of a tool, with the PATH that npx would give it; else the one on PATH."""
+    suite = launch.root / launch.path
+    for folder in (suite, *suite.parents):
+        scripts = folder / "node_modules" / ".bin"
+        if local := shutil.which(name, path=scripts):
+            return executable(launch, local), prepend("PATH", scripts)
+    return executable(launch, name), {}
+
+
+def prepend(variable: str, folder: Path) -> dict[str, str]:
+    return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
+
+
+def agent_variable(launch: Launch) -> dict[str, str]:
+    """For a runner with no option to choose the agent: the suite's own code can read it."""
+    return {"CASEGATE_AGENT": launch.agent} if launch.agent else {}
+
+
+def suite_argument(launch: Launch) -> str:
+    return f"./{launch.path}" if launch.path.startswith("-") else launch.path
+
+
+def take(args: Sequence[str], *names: str) -> tuple[list[str], list[str]]:
+    """The values of an option that has these names, and the other arguments."""
+    values, others = [], []
+    remaining = iter(args)
+    for arg in remaining:
+        name, equals, value = arg.partition("=")
+        if name in names:
+            values.append(value if equals else next(remaining, ""))
+        else:
+            others.append(arg)
+    return values, others
+
+
+def has(args: Sequence[str], *names: str) -> bool:
+    return any(arg.partition("=")[0] in names for arg in args)
+
+
+def js_literal(text: str) -> str:
+    """A JavaScript pattern for exactly this text."""
+    return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    return f"^(?:{'|'.join(patterns)})$"

@@ -1,0 +1,49 @@
+"""Marking a case as not measured, and telling the infrastructure's failures from the rest."""
+
+import re
+
+from gate.model.case import Case, broken
+from gate.runners.protocol import Reading, Source
+
+_TRANSIENT = re.compile(
+    r"rate.?limit|too many requests|\b429\b|overloaded|service.?unavailable|bad.?gateway|gateway.?time"
+    r"|internal.?server.?error|(?:http|status|code)\W{0,3}5(?:00|02|03|04|29)\b"
+    r"|api(?:connection|timeout)error|connect(?:ion)?(?:error|timeout)|connection.?(?:reset|error)|readtimeout"
+    r"|remoteprotocolerror|econnreset|etimedout|eai_again|socket hang up|fetch failed",
+    re.IGNORECASE,
+)
+# Another attempt would fail alike, or would give a failing agent a second chance.
+_LASTING = re.compile(r"assert|auth|api.?key|permission|forbidden|\b40[13]\b|quota|credit balance", re.IGNORECASE)
+_KIND = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Timeout|Exit|Interrupt))\b")
+
+
+def headline(message: str) -> str:
+    return message.lstrip()[:500].partition("\n")[0]
+
+
+def kind_of(message: str, default: str = "Error") -> str:
+    """The exception's name, from a message that starts with it."""
+    named = _KIND.match(headline(message))
+    return named[1] if named else default
+
+
+def is_transient(kind: str, message: str) -> bool:
+    summary = f"{kind} {headline(message)}"
+    return bool(_TRANSIENT.search(summary)) and not _LASTING.search(summary)
+
+
+def failed(case: Case, message: str, kind: str | None = None, *, after_low_score: bool = False) -> Case:
+    """Marks a case that an exception ended. One that had already failed is not retried, which would re-roll it."""
+    kind = kind or kind_of(message)
+    if is_transient(kind, message) and not after_low_score:
+        case["retryable"] = True
+    return broken(case, kind, message)
+
+
+def cached(case: Case, cure: str) -> Case:
+    return broken(case, "Cached", f"The runner replayed a stored answer, which measures nothing new. {cure}")
+
+
+def no_results(runner: str, source: Source) -> Reading:
+    problem = f"{runner} ended with exit code {source.exit_code} and wrote no results. Its output says why."
+    return Reading([], [problem], crashed=True)

@@ -1,0 +1,69 @@
+"""Looking through a suite's files, and naming them the same way in every checkout."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gate.support.files import parse_json, read_text
+
+_FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__", "eval-runs"}
+_MAX_FOLDERS = 2_000
+_MAX_PEEK_BYTES = 64 * 2**10
+
+
+def suite_files(suite: Path, *patterns: str) -> Iterator[Path]:
+    """The project's own files with such names, at or under a path. The search is bounded, to stay quick."""
+    for folder, names in [(suite.parent, [suite.name])] if suite.is_file() else islice(_walk(suite), _MAX_FOLDERS):
+        yield from (folder / name for name in sorted(names) if any(fnmatch(name, pattern) for pattern in patterns))
+
+
+def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    for folder, folders, names in os.walk(top):
+        if "pyvenv.cfg" in names or "conda-meta" in folders:
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS)
+        yield Path(folder), names
+
+
+def peek(path: Path) -> bytes:
+    """The start of a file; nothing when there is no such file to read."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as stream:
+            return stream.read(_MAX_PEEK_BYTES)
+    except OSError:
+        return b""
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def any_holds(files: Iterable[Path], pattern: bytes) -> bool:
+    return any(re.search(pattern, peek(file)) for file in files)
+
+
+def folders_up(root: Path, path: str) -> list[Path]:
+    """The suite's folder, then each one above it as far as the root."""
+    suite = root / path
+    return [folder for folder in (suite, *suite.parents) if folder.is_relative_to(root) and folder.is_dir()]
+
+
+def base_name(path: str) -> str:
+    """The last part of a path from any system."""
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def in_repository(path: str, root: Path) -> str | None:
+    """A file's path from the root, even if it was written in another checkout; None when it is not here."""
+    parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
+    if Path(path).is_relative_to(root):
+        return Path(path).relative_to(root).as_posix()
+    tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 30), len(parts)))
+    return next((tail for tail in tails if ".." not in tail.split("/") and os.path.isfile(root / tail)), None)  # noqa: PTH113

@@ -1,0 +1,57 @@
+"""Choosing the cases of one launch: a shard's share, or as many wanted cases as one launch can serve."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gate.runners.protocol import Launch
+from gate.runners.shared.paths import read_json
+from gate.support.errors import Refusal
+from gate.support.files import write_whole
+
+# Linux allows one argument 128 KiB and Windows a whole command line 32 KiB; half is left for escaping.
+MAX_NAME_BYTES = 12_000 if os.name == "nt" else 60_000
+PLAN = "casegate-plan.json"
+
+
+def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
+    """Deals the names out in sorted order, so every shard works out the same even split."""
+    index, count = shard
+    return sorted(set(names))[index - 1 :: count]
+
+
+def share_in_one_argument(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
+    mine = share(names, shard)
+    if len(fitting(mine)) < len(mine):
+        raise Refusal(f"The names of this shard's {len(mine):,} cases do not fit on a command line. Use more shards.")
+    return mine
+
+
+def fitting(names: Iterable[str]) -> list[str]:
+    """The first names, as many as a command line holds."""
+    chosen: list[str] = []
+    size = 0
+    for name in names:
+        size += len(name.encode(errors="replace")) + 1
+        if size > MAX_NAME_BYTES and chosen:
+            break
+        chosen.append(name)
+    return chosen
+
+
+def batch(wanted: Mapping[str, int]) -> tuple[list[str], int]:
+    """Cases, and a number of native repeats that is too many for none of them."""
+    names = fitting(sorted(name for name, times in wanted.items() if times > 0))
+    return names, min((wanted[name] for name in names), default=0)
+
+
+def save_plan(launch: Launch, plan: Mapping[str, Any]) -> None:
+    """Leaves what `command` decided where `read` will find it."""
+    write_whole(launch.out / PLAN, json.dumps(plan))
+
+
+def load_plan(launch: Launch | None) -> dict[str, Any]:
+    if launch is None or not (path := launch.out / PLAN).is_file():
+        return {}
+    return dict(read_json(path))

@@ -1,0 +1,1 @@
+"""Errors, files, the log and secrets: what any program needs."""

@@ -1,0 +1,67 @@
+"""Reading files within the stated limits, and writing them whole or not at all."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from gate.support.errors import Refusal
+
+MAX_FILE_BYTES = 512 * 2**20
+MAX_CASES = 1_000_000
+# Parsing costs memory by the value, not by the byte, so a small file of tiny values needs its own limit.
+MAX_JSON_VALUES = 20_000_000
+
+
+def check_size(size: int, name: object) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Refusal(
+            f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+            "Split the suite, or keep transcripts out of its results."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, path)
+        return path.read_bytes()
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def decode(data: bytes, name: object) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def parse_json(text: str, name: object) -> Any:
+    """Bare NaN is read, since runners write it; nesting past 200 levels is refused by the parser."""
+    if len(text) > MAX_JSON_VALUES and text.count(",") > MAX_JSON_VALUES:
+        raise Refusal(f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite.")
+    try:
+        return from_json(text, cache_strings="keys")
+    except ValueError as error:
+        raise Refusal(f"{name} is not valid JSON: {error}. Repair it or write it again.") from error
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader, even after a kill or on a full disk, finds the old file or the new one."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.casegate-tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if draft.exists():
+            draft.unlink()
+        raise Refusal(f"Cannot write {path}: {error.strerror}. Free space or fix its permissions.") from error

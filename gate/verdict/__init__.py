@@ -1,0 +1,1 @@
+"""Compares, applies rules and acceptances, and works out the next baseline. Pure."""

@@ -1,0 +1,48 @@
+"""Small samples of the benchmarks: enough to notice a broken method, not to measure it."""
+
+from collections import defaultdict
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from benchmarks.noise import Experiment, Scenario, all_worse, one_broken, one_falls, unchanged
+from benchmarks.noise_agents import Agent, families, profiles
+from benchmarks.noise_gate import baseline_of
+from benchmarks.noise_merges import Repository
+from gate.stats.summary import mean, pooled_variance
+
+AGENTS = profiles() | families()
+
+
+def share_blocked(agent: Agent, scenario: Scenario) -> float:
+    return mean([blocked for blocked, _ in Experiment(replace(agent, errors=0.01), 25).run(scenario)])
+
+
+@pytest.mark.parametrize("name", ["small-suite", "judge-scores", "3 pass/fail"])
+def test_an_unchanged_agent_passes_cheaply_and_a_break_is_named(name: str) -> None:
+    checks = [check for _, check in Experiment(replace(AGENTS[name], errors=0.01), 100).run(unchanged)]
+    assert sum(check.blocked for check in checks) <= 5
+    assert mean([check.suite_runs for check in checks]) < 1.6
+    assert max(check.launches for check in checks) <= 6
+    assert share_blocked(AGENTS[name], one_broken) > 0.9
+
+
+def test_an_unreliable_case_and_a_general_decline_are_mostly_caught() -> None:
+    assert share_blocked(AGENTS["small-suite"], one_falls(0.8, 0)) > 0.7
+    assert share_blocked(AGENTS["small-suite"], all_worse) > 0.7
+
+
+def test_only_merges_that_change_something_commit() -> None:
+    agent, rng = AGENTS["small-suite"], Random(0)
+    repository = Repository(agent, baseline_of(agent.history(rng, 10)), rng, defaultdict(list))
+    while repository.merges < 40:
+        repository.take_pull_request(late=False)
+    assert mean(repository.seen["commit: nothing"]) < 0.1
+    assert mean(repository.seen["commit: adds cases"]) > 0.8
+
+
+def test_a_simulated_shift_is_as_large_as_it_says() -> None:
+    history = AGENTS["small-suite"].shifting_together(2).history(Random(0), 1500)
+    totals = [sum(run) for run in zip(*history.values(), strict=True)]
+    assert pooled_variance(totals) / sum(map(pooled_variance, history.values())) == pytest.approx(2, rel=0.25)
