@@ -52,14 +52,21 @@ def seconds_to_gate(launcher: Launcher) -> float:
 
 def report(name: str, measure: Callable[[], float]) -> None:
     times = [measure() for _ in range(REPEATS)]
-    print(f"| {name} | {statistics.median(times):.1f} | {min(times):.1f} to {max(times):.1f} |", flush=True)
+    print(
+        f"| {name} | {statistics.median(times):.1f} | {min(times):.1f} to {max(times):.1f} |",
+        flush=True,
+    )
 
 
 def report_host_action(project: Path, toolchain: Path) -> None:
     """Most of the time is pip's, and depends on its version."""
-    version = subprocess.check_output([toolchain / "python3", "-m", "pip", "--version"], text=True).split()[1]
+    version = subprocess.check_output(
+        [toolchain / "python3", "-m", "pip", "--version"], text=True
+    ).split()[1]
     settings = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
-    launcher = host.step_of(project, settings | {"PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}"})
+    launcher = host.step_of(
+        project, settings | {"PATH": f"{toolchain}{os.pathsep}{os.environ['PATH']}"}
+    )
     report(f"Host action: install and gate, pip {version}", lambda: seconds_to_gate(launcher))
 
 

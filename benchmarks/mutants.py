@@ -13,7 +13,12 @@ from types import ModuleType
 
 import pytest
 
-MODULES = ("gate.verdict.diff", "gate.verdict.acceptances", "gate.verdict.judge", "gate.verdict.noise")
+MODULES = (
+    "gate.verdict.diff",
+    "gate.verdict.acceptances",
+    "gate.verdict.judge",
+    "gate.verdict.noise",
+)
 TESTS = [
     "--maxfail=1",
     "-p",
@@ -24,9 +29,23 @@ TESTS = [
     "tests/unit/verdict/test_judge.py",
 ]
 OPPOSITES = {
-    **{ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Gt: ast.LtE, ast.GtE: ast.Lt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq},
+    **{
+        ast.Lt: ast.GtE,
+        ast.LtE: ast.Gt,
+        ast.Gt: ast.LtE,
+        ast.GtE: ast.Lt,
+        ast.Eq: ast.NotEq,
+        ast.NotEq: ast.Eq,
+    },
     **{ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.In: ast.NotIn, ast.NotIn: ast.In},
-    **{ast.And: ast.Or, ast.Or: ast.And, ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult},
+    **{
+        ast.And: ast.Or,
+        ast.Or: ast.And,
+        ast.Add: ast.Sub,
+        ast.Sub: ast.Add,
+        ast.Mult: ast.Div,
+        ast.Div: ast.Mult,
+    },
 }
 
 
@@ -39,7 +58,8 @@ def mutations(node: ast.AST) -> Iterator[tuple[str, object]]:
         yield "op", OPPOSITES[type(node.op)]()
         if isinstance(node.op, ast.And):
             yield from (
-                ("values", [ast.Constant(True) if v is gone else v for v in node.values]) for gone in node.values
+                ("values", [ast.Constant(True) if v is gone else v for v in node.values])
+                for gone in node.values
             )
     elif isinstance(node, ast.Constant) and isinstance(node.value, bool):
         yield "value", not node.value
@@ -67,7 +87,10 @@ def main() -> None:
                 total += 1
                 if survives(name, tree):
                     alive += 1
-                    print(f"{name}:{node.lineno}: {ast.unparse(node).splitlines()[0][:150]}", flush=True)
+                    print(
+                        f"{name}:{node.lineno}: {ast.unparse(node).splitlines()[0][:150]}",
+                        flush=True,
+                    )
                 setattr(node, field, original)
     print(f"{total - alive} of {total} mutants killed")
 

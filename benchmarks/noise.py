@@ -42,7 +42,9 @@ def one_broken(agent: Agent, rng: Random) -> Change:
 def one_falls(was: float, now: float) -> Scenario:
     def scenario(agent: Agent, rng: Random) -> Change:
         culprit = rng.choice(list(agent.cases))
-        return Change(agent.with_case(culprit, passing(was)), agent.with_case(culprit, passing(now)), culprit)
+        return Change(
+            agent.with_case(culprit, passing(was)), agent.with_case(culprit, passing(now)), culprit
+        )
 
     return scenario
 
@@ -65,7 +67,9 @@ class Experiment:
             yield result.names(change.culprit) if change.culprit else result.blocked, result
 
     def share_blocked_by(self, policy: Policy, scenario: Scenario) -> float:
-        return mean([policy(history, change.after, rng) for change, history, rng in self._draws(scenario)])
+        return mean(
+            [policy(history, change.after, rng) for change, history, rng in self._draws(scenario)]
+        )
 
     def figures(self) -> list[str]:
         """One row under `COLUMNS`."""
@@ -79,10 +83,23 @@ class Experiment:
                     suite_runs.append(result.suite_runs)
             shares.append(mean(blocks))
         shares.append(self.share_blocked_by(paired_t_test, all_worse))
-        return [f"{shares[0]:.1%}", *(f"{share:.0%}" for share in shares[1:]), f"{mean(suite_runs):.2f}", str(launches)]
+        return [
+            f"{shares[0]:.1%}",
+            *(f"{share:.0%}" for share in shares[1:]),
+            f"{mean(suite_runs):.2f}",
+            str(launches),
+        ]
 
 
-COLUMNS = ["Unchanged", "One broken", "80% case broken", "All worse", "t-test, all worse", "Suite runs", "Launches"]
+COLUMNS = [
+    "Unchanged",
+    "One broken",
+    "80% case broken",
+    "All worse",
+    "t-test, all worse",
+    "Suite runs",
+    "Launches",
+]
 
 
 def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
@@ -91,8 +108,13 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def print_figures(title: str, agents: Mapping[str, Agent], checks: int, history_trials: int = 10) -> None:
-    rows = ([name, *Experiment(agent, checks, history_trials).figures()] for name, agent in agents.items())
+def print_figures(
+    title: str, agents: Mapping[str, Agent], checks: int, history_trials: int = 10
+) -> None:
+    rows = (
+        [name, *Experiment(agent, checks, history_trials).figures()]
+        for name, agent in agents.items()
+    )
     print_table(title, ["Agent", *COLUMNS], rows)
 
 
@@ -108,11 +130,20 @@ def errors(checks: int) -> None:
 def policies(checks: int) -> None:
     def cell(policy: Policy, agent: Agent) -> str:
         experiment, scenarios = Experiment(agent, checks), (unchanged, one_broken, all_worse)
-        return "/".join(f"{100 * experiment.share_blocked_by(policy, scenario):.0f}" for scenario in scenarios)
+        return "/".join(
+            f"{100 * experiment.share_blocked_by(policy, scenario):.0f}" for scenario in scenarios
+        )
 
     agents = profiles()
-    rows = ([name, *(cell(policy, agent) for agent in agents.values())] for name, policy in OTHER_POLICIES.items())
-    print_table("Other policies: percent blocked, as unchanged/one broken/all worse", ["Policy", *agents], rows)
+    rows = (
+        [name, *(cell(policy, agent) for agent in agents.values())]
+        for name, policy in OTHER_POLICIES.items()
+    )
+    print_table(
+        "Other policies: percent blocked, as unchanged/one broken/all worse",
+        ["Policy", *agents],
+        rows,
+    )
 
 
 def short_history(checks: int) -> None:
@@ -132,7 +163,12 @@ def shifts(checks: int) -> None:
         ]
         for name, agent in profiles().items()
     )
-    header = ["Agent", "Unchanged, totals 1.3 times as variable", "Unchanged, 2 times", "One case 0.95 to 0.5"]
+    header = [
+        "Agent",
+        "Unchanged, totals 1.3 times as variable",
+        "Unchanged, 2 times",
+        "One case 0.95 to 0.5",
+    ]
     print_table("Runs that shift together, and a case that only degrades", header, rows)
 
 
@@ -140,12 +176,16 @@ def synthetic(checks: int) -> None:
     print_figures("Synthetic families", families(), checks)
 
 
-TABLES = {table.__name__: table for table in (targets, errors, policies, short_history, shifts, synthetic)}
+TABLES = {
+    table.__name__: table for table in (targets, errors, policies, short_history, shifts, synthetic)
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default")
+    parser.add_argument(
+        "tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default"
+    )
     parser.add_argument("--checks", type=int, default=1000)
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):

@@ -40,7 +40,9 @@ class Agent:
     shared_luck: float = 0.0  # the correlation between all draws of one launch
     errors: float = 0.0  # the share of executions lost to the infrastructure
 
-    def launch(self, rng: Random, wanted: Mapping[str, int] | None = None) -> dict[str, list[float]]:
+    def launch(
+        self, rng: Random, wanted: Mapping[str, int] | None = None
+    ) -> dict[str, list[float]]:
         shared, own = sqrt(self.shared_luck) * rng.gauss(), sqrt(1 - self.shared_luck)
         return {
             name: [self.cases[name].score(rng.gauss(shared, own)) for _ in range(count)]
@@ -55,12 +57,20 @@ class Agent:
         return replace(self, cases={**self.cases, name: behaviour})
 
     def somewhat_worse(self) -> "Agent":
-        return replace(self, cases={name: case.somewhat_worse() for name, case in self.cases.items()})
+        return replace(
+            self, cases={name: case.somewhat_worse() for name, case in self.cases.items()}
+        )
 
     def reliable_cases(self) -> list[str]:
         """Pass/fail cases with a rate of 0.95 or more, and the better half of the graded ones."""
-        graded = sorted((case.level, name) for name, case in self.cases.items() if case.kind != "pass-rate")
-        steady = [name for name, case in self.cases.items() if case.kind == "pass-rate" and case.level >= 0.95]
+        graded = sorted(
+            (case.level, name) for name, case in self.cases.items() if case.kind != "pass-rate"
+        )
+        steady = [
+            name
+            for name, case in self.cases.items()
+            if case.kind == "pass-rate" and case.level >= 0.95
+        ]
         return steady + [name for _, name in graded[len(graded) // 2 :]]
 
     def shifting_together(self, dispersion: float) -> "Agent":
@@ -69,7 +79,9 @@ class Agent:
         curves = [[case.score(luck) for luck in lucks] for case in self.cases.values()]
         slopes = [covariance(curve, lucks) for curve in curves]
         cross_terms = sum(slopes) ** 2 - sum(slope**2 for slope in slopes)
-        return replace(self, shared_luck=(dispersion - 1) * sum(map(variance, curves)) / cross_terms)
+        return replace(
+            self, shared_luck=(dispersion - 1) * sum(map(variance, curves)) / cross_terms
+        )
 
 
 def agent_of(behaviours: list[Behaviour]) -> Agent:
@@ -80,7 +92,10 @@ def profiles() -> dict[str, Agent]:
     document = json.loads(Path(__file__).with_name("profiles.json").read_text())
     return {
         name: agent_of(
-            [Behaviour("normal", *case) if profile["kind"] == "normal" else passing(case) for case in profile["cases"]]
+            [
+                Behaviour("normal", *case) if profile["kind"] == "normal" else passing(case)
+                for case in profile["cases"]
+            ]
         )
         for name, profile in document.items()
     }
@@ -90,7 +105,9 @@ def families() -> dict[str, Agent]:
     rng = Random(0)
 
     def family(size: int, draw: Callable[[], Behaviour]) -> Agent:
-        return agent_of([passing(0.98), *(draw() for _ in range(size - 1))])  # one reliable case, to break
+        return agent_of(
+            [passing(0.98), *(draw() for _ in range(size - 1))]
+        )  # one reliable case, to break
 
     def polarised() -> Behaviour:
         return passing(rng.betavariate(0.5, 0.25))
@@ -104,8 +121,12 @@ def families() -> dict[str, Agent]:
         "200 pass/fail": family(200, polarised),
         "60 with uniform rates": family(60, lambda: passing(rng.random())),
         "40 coin flips": family(40, lambda: passing(0.5)),
-        "30 scored in quarters": family(30, lambda: Behaviour("quarters", rng.uniform(0.3, 1), 0.15)),
+        "30 scored in quarters": family(
+            30, lambda: Behaviour("quarters", rng.uniform(0.3, 1), 0.15)
+        ),
         "50 graded": family(50, judged),
         "40 graded and pass/fail": family(40, lambda: rng.choice([polarised, judged])()),
-        "30 with heavy tails": family(30, lambda: Behaviour("heavy-tails", rng.uniform(0.6, 0.9), 0.04)),
+        "30 with heavy tails": family(
+            30, lambda: Behaviour("heavy-tails", rng.uniform(0.6, 0.9), 0.04)
+        ),
     }

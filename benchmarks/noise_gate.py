@@ -38,7 +38,9 @@ def baseline_of(history: Scores) -> Run:
         {"id": name, "complete": True, "score": scores[0], "history": list(scores)}
         for name, scores in sorted(history.items())
     ]
-    return Run(SCHEMA, Result(cases), casegate=Stamp(suite=SUITE, trials=max(map(len, history.values()))))
+    return Run(
+        SCHEMA, Result(cases), casegate=Stamp(suite=SUITE, trials=max(map(len, history.values())))
+    )
 
 
 def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Role) -> list[Run]:
@@ -53,7 +55,12 @@ def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Ro
 
 
 def check(
-    baseline: Run, agent: Agent, rng: Random, acceptances: Sequence[Acceptance] = (), *, on_merge: bool = False
+    baseline: Run,
+    agent: Agent,
+    rng: Random,
+    acceptances: Sequence[Acceptance] = (),
+    *,
+    on_merge: bool = False,
 ) -> Check:
     (first,) = sample(agent, rng, None, "trial")
     retries = 0
@@ -64,7 +71,9 @@ def check(
                 retries += 1
     evidence, launches = Evidence([first]), 1
     while True:
-        report = judge(SUITE, baseline, evidence, POLICY, acceptances, may_ask=True, seek_improvements=on_merge)
+        report = judge(
+            SUITE, baseline, evidence, POLICY, acceptances, may_ask=True, seek_improvements=on_merge
+        )
         if not report.wanted:
             executions = retries + sum(len(run.cases) for run in evidence.runs)
             return Check(report, evidence, executions / len(agent.cases), launches)

@@ -18,7 +18,14 @@ from gate.verdict.acceptances import grant_for
 from gate.verdict.next_baseline import Promotion, differs
 
 # In percent of pull requests. A bad one that passes is counted as missed and then reverted.
-CHANGES = {"nothing": 73, "adds cases": 10, "fixes a case": 2, "breaks a case": 8, "all worse": 5, "accepts a break": 2}
+CHANGES = {
+    "nothing": 73,
+    "adds cases": 10,
+    "fixes a case": 2,
+    "breaks a case": 8,
+    "all worse": 5,
+    "accepts a break": 2,
+}
 HISTORY_TRIALS = 10
 
 
@@ -38,14 +45,19 @@ class Repository:
         (change,) = self.rng.choices(list(CHANGES), list(CHANGES.values()))
         reliable = self.rng.choice(self.agent.reliable_cases())
         if change == "all worse":
-            self.seen[change].append(check(self.baseline, self.agent.somewhat_worse(), self.rng).blocked)
+            self.seen[change].append(
+                check(self.baseline, self.agent.somewhat_worse(), self.rng).blocked
+            )
         elif change in ("breaks a case", "accepts a break"):
             self._break(reliable, on_purpose=change == "accepts a break")
         elif change == "fixes a case":
             worst = min(self.agent.cases, key=lambda name: self.agent.cases[name].level)
             self._propose(self.agent.with_case(worst, self.agent.cases[reliable]), change, late)
         elif change == "adds cases":
-            added = {f"added-{self.merges}-{number}": self.rng.choice(self.kinds_of_case) for number in range(2)}
+            added = {
+                f"added-{self.merges}-{number}": self.rng.choice(self.kinds_of_case)
+                for number in range(2)
+            }
             self._propose(replace(self.agent, cases={**self.agent.cases, **added}), change, late)
         else:
             self._propose(self.agent, change, late)
@@ -97,10 +109,15 @@ def figures(agent: Agent, merges: int, repositories: int) -> list[str]:
     seen: defaultdict[str, list[float]] = defaultdict(list)
     for seed in range(max(1, repositories // 5) if len(agent.cases) > LARGE else repositories):
         rng = Random(seed)
-        repository = Repository(replace(agent, errors=0.01), baseline_of(agent.history(rng, HISTORY_TRIALS)), rng, seen)
+        repository = Repository(
+            replace(agent, errors=0.01), baseline_of(agent.history(rng, HISTORY_TRIALS)), rng, seen
+        )
         while repository.merges < merges:
             repository.take_pull_request(late=repository.merges >= merges / 2)
-    return [format(mean(seen[name]), style) if seen[name] else "-" for name, (_, style) in COLUMNS.items()]
+    return [
+        format(mean(seen[name]), style) if seen[name] else "-"
+        for name, (_, style) in COLUMNS.items()
+    ]
 
 
 def main() -> None:
@@ -111,7 +128,10 @@ def main() -> None:
     print_table(
         f"{options.merges} merges in each of {options.repositories} repositories, with 1% of executions failing",
         ["Agent", *(title for title, _ in COLUMNS.values())],
-        ([name, *figures(agent, options.merges, options.repositories)] for name, agent in profiles().items()),
+        (
+            [name, *figures(agent, options.merges, options.repositories)]
+            for name, agent in profiles().items()
+        ),
     )
 
 

@@ -20,12 +20,16 @@ def paired_t_test(history: Scores, agent: Agent, rng: Random) -> bool:
 
 
 def best_below_worst(history: Scores, agent: Agent, rng: Random) -> bool:
-    return any(max(scores) < min(history[name][:5]) for name, scores in agent.history(rng, 5).items())
+    return any(
+        max(scores) < min(history[name][:5]) for name, scores in agent.history(rng, 5).items()
+    )
 
 
 def _t_975(freedom: int) -> float:
     """The 97.5% point of Student's t, by Fisher's expansion: within 1% from 2 degrees of freedom."""
-    return sum(term / freedom**power for power, term in enumerate((1.96, 2.372, 2.823, 2.556, 1.590)))
+    return sum(
+        term / freedom**power for power, term in enumerate((1.96, 2.372, 2.823, 2.556, 1.590))
+    )
 
 
 OTHER_POLICIES: dict[str, Policy] = {

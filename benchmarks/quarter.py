@@ -16,7 +16,15 @@ from tests.hosted import accepted, initialised
 from tests.rig.world import PullRequest, World
 from tests.toy import INPUTS, Toy, agent
 
-PLAN = {"docs": 30, "harmless": 52, "new case": 8, "fix": 3, "break": 4, "all worse": 1, "deliberate break": 2}
+PLAN = {
+    "docs": 30,
+    "harmless": 52,
+    "new case": 8,
+    "fix": 3,
+    "break": 4,
+    "all worse": 1,
+    "deliberate break": 2,
+}
 REGRESSIONS = ("break", "all worse", "deliberate break")
 DRIFT_AT, PULLS_A_WEEK, INFRASTRUCTURE_ERRORS = 60, 8, 0.01
 WORKFLOW = "casegate-baseline.yml"
@@ -27,8 +35,13 @@ class Team:
 
     def __init__(self, world: World, toy: Toy, seed: int) -> None:
         self.world, self.toy, self.chance = world, toy, random.Random(seed)
-        profile = json.loads(Path(__file__).with_name("profiles.json").read_text())["terminal-agent"]["cases"]
-        self.rates = {f"case-{seed}-{index}": rate for index, rate in enumerate(self.chance.sample(profile, 40))}
+        profile = json.loads(Path(__file__).with_name("profiles.json").read_text())[
+            "terminal-agent"
+        ]["cases"]
+        self.rates = {
+            f"case-{seed}-{index}": rate
+            for index, rate in enumerate(self.chance.sample(profile, 40))
+        }
         self.tally: Counter[str] = Counter()
         self.drifted: str | None = None
 
@@ -42,7 +55,9 @@ class Team:
         self.world.protect("casegate")
 
     def reliable_case(self) -> str:
-        return self.chance.choice([name for name, rate in self.rates.items() if rate >= 0.95 and name != self.drifted])
+        return self.chance.choice(
+            [name for name, rate in self.rates.items() if rate >= 0.95 and name != self.drifted]
+        )
 
     def changed(self, kind: str, number: int) -> dict[str, float]:
         if kind == "new case":
@@ -77,9 +92,15 @@ class Team:
         self.merge_promotions()
 
     def unblock(self, pull: PullRequest) -> None:
-        if not passes(pull) and self.drifted and f"`{self.drifted}`" in pull.comment.partition("<details>")[0]:
+        if (
+            not passes(pull)
+            and self.drifted
+            and f"`{self.drifted}`" in pull.comment.partition("<details>")[0]
+        ):
             self.tally[
-                "blocked by the drift, told so" if "also fails on main" in pull.comment else "blocked by the drift"
+                "blocked by the drift, told so"
+                if "also fails on main" in pull.comment
+                else "blocked by the drift"
             ] += 1
             self.rebaseline()
             pull.update_branch()
@@ -134,7 +155,9 @@ def play_quarter(seed: int) -> Counter[str]:
             team.play(number, kind)
             paid += (len(team.toy.executed) - before) / len(team.rates)
             world.runs.clear()  # the rig limits their number, to catch workflows that start each other
-    return team.tally + Counter({"suite runs paid": round(paid), "suite runs, calibration": round(calibration / 40)})
+    return team.tally + Counter(
+        {"suite runs paid": round(paid), "suite runs, calibration": round(calibration / 40)}
+    )
 
 
 if __name__ == "__main__":

@@ -54,7 +54,10 @@ def harbor(folder: Path, names: list[str]) -> Path:
     for name in names:
         shutil.copytree(trial, folder / name)
         save(folder / name / "result.json", result | {"task_name": name, "task_id": {"path": name}})
-        save(folder / name / "agent/trajectory.json", {"steps": [{"source": "agent", "message": TURN}] * TURNS})
+        save(
+            folder / name / "agent/trajectory.json",
+            {"steps": [{"source": "agent", "message": TURN}] * TURNS},
+        )
     return save(folder / "result.json", {"n_total_trials": len(names)}).parent
 
 
@@ -62,14 +65,18 @@ def promptfoo(folder: Path, names: list[str]) -> Path:
     output = sample("promptfoo/base.json")
     row = output["results"]["results"][0]
     row["response"]["output"] = TEXT
-    output["results"]["results"] = [row | {"testCase": row["testCase"] | {"description": name}} for name in names]
+    output["results"]["results"] = [
+        row | {"testCase": row["testCase"] | {"description": name}} for name in names
+    ]
     return save(folder / "promptfoo.json", output)
 
 
 def inspect_log(names: list[str]) -> Any:
     log = sample("inspect/base.json")
     log["eval"]["dataset"]["sample_ids"] = names
-    return log | {"samples": [log["samples"][0] | {"id": name, "messages": MESSAGES} for name in names]}
+    return log | {
+        "samples": [log["samples"][0] | {"id": name, "messages": MESSAGES} for name in names]
+    }
 
 
 def inspect_json(folder: Path, names: list[str]) -> Path:
@@ -92,7 +99,10 @@ def pydantic_evals(folder: Path, names: list[str]) -> Path:
 
 
 def junit(folder: Path, names: list[str], suite: str = "evals", text: str = TEXT) -> Path:
-    tests = (f'<testcase classname="a" name="{name}"><system-out>{text}</system-out></testcase>' for name in names)
+    tests = (
+        f'<testcase classname="a" name="{name}"><system-out>{text}</system-out></testcase>'
+        for name in names
+    )
     (folder / "run.xml").write_text(f'<testsuite name="{suite}">{"".join(tests)}</testsuite>')
     return folder / "run.xml"
 
@@ -104,7 +114,9 @@ def pytest(folder: Path, names: list[str]) -> Path:
 def deepeval(folder: Path, names: list[str]) -> Path:
     junit(folder, names, "pytest", "")
     test_run = sample("deepeval/base.json")
-    test_run["testCases"] = [test_run["testCases"][0] | {"name": name, "actualOutput": TEXT} for name in names]
+    test_run["testCases"] = [
+        test_run["testCases"][0] | {"name": name, "actualOutput": TEXT} for name in names
+    ]
     return save(folder / "test_run.json", test_run)
 
 
@@ -122,13 +134,29 @@ def seconds(build: Callable[[Path, list[str]], Path], size: int) -> float:
 
 
 def main() -> None:
-    print(f"Python {platform.python_version()} on {platform.machine()}, {len(TEXT) // 1000} KB of transcript a case.\n")
+    print(
+        f"Python {platform.python_version()} on {platform.machine()}, {len(TEXT) // 1000} KB of transcript a case.\n"
+    )
     print(f"| reader | {SIZES[0]:,} cases | {SIZES[1]:,} cases | growth |\n|---|--:|--:|--:|")
-    builders = (command, vitest, harbor, promptfoo, inspect_json, inspect_eval, pytest, deepeval, pydantic_evals, junit)
+    builders = (
+        command,
+        vitest,
+        harbor,
+        promptfoo,
+        inspect_json,
+        inspect_eval,
+        pytest,
+        deepeval,
+        pydantic_evals,
+        junit,
+    )
     for build in builders:
         small, large = (seconds(build, size) for size in SIZES)
         name = build.__name__.replace("inspect_", "inspect .").replace("_", "-")
-        print(f"| {name} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms | {large / small:.1f} |", flush=True)
+        print(
+            f"| {name} | {small * 1000:,.0f} ms | {large * 1000:,.0f} ms | {large / small:.1f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

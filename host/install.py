@@ -21,7 +21,9 @@ PIP_IGNORED = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH", "PYTHONHOME
 
 
 def folder_of(environment: Path, kind: str) -> Path:
-    return Path(sysconfig.get_path(kind, "venv", {"base": str(environment), "platbase": str(environment)}))
+    return Path(
+        sysconfig.get_path(kind, "venv", {"base": str(environment), "platbase": str(environment)})
+    )
 
 
 def python_of(environment: Path) -> Path:
@@ -38,26 +40,53 @@ def pip_command(environment: Path) -> list[str]:
 
 def install(environment: Path, compile_bytecode: bool) -> None:
     venv.create(environment, clear=True, symlinks=os.name != "nt")
-    options = ["--quiet", "--disable-pip-version-check", "--no-input", "--no-warn-script-location", "--no-compile"]
-    pinned = ["--no-deps", "--require-hashes", "--only-binary", ":all:", "-r", str(SOURCE / "requirements.txt")]
-    variables = {name: value for name, value in os.environ.items() if name not in PIP_IGNORED} | PIP_OVERRIDES
+    options = [
+        "--quiet",
+        "--disable-pip-version-check",
+        "--no-input",
+        "--no-warn-script-location",
+        "--no-compile",
+    ]
+    pinned = [
+        "--no-deps",
+        "--require-hashes",
+        "--only-binary",
+        ":all:",
+        "-r",
+        str(SOURCE / "requirements.txt"),
+    ]
+    variables = {
+        name: value for name, value in os.environ.items() if name not in PIP_IGNORED
+    } | PIP_OVERRIDES
     subprocess.run(
-        [*pip_command(environment), "install", *options, *pinned], check=True, stdout=sys.stderr, env=variables
+        [*pip_command(environment), "install", *options, *pinned],
+        check=True,
+        stdout=sys.stderr,
+        env=variables,
     )
     packages = folder_of(environment, "purelib")
-    shutil.copytree(SOURCE / "gate", packages / "gate", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        SOURCE / "gate", packages / "gate", ignore=shutil.ignore_patterns("__pycache__")
+    )
     shutil.copytree(SOURCE / "templates", packages / "gate" / "templates")
     if compile_bytecode:
         # The official Python images ship their standard library without bytecode, and an import writes it.
-        subprocess.run([python_of(environment), "-I", "-m", "compileall", "-q", "-j0", packages], check=True)
-        subprocess.run([python_of(environment), "-I", "-c", "import gate.action.main, gate.github.client"], check=True)
+        subprocess.run(
+            [python_of(environment), "-I", "-m", "compileall", "-q", "-j0", packages], check=True
+        )
+        subprocess.run(
+            [python_of(environment), "-I", "-c", "import gate.action.main, gate.github.client"],
+            check=True,
+        )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("environment", type=Path)
     parser.add_argument(
-        "--compile", action="store_true", help="compile bytecode now, for an image that runs many times"
+        "--compile",
+        action="store_true",
+        help="compile bytecode now, for an image that runs many times",
     )
     arguments = parser.parse_args()
     # A job that uses the action again, at the same version, finds it installed.

@@ -8,7 +8,10 @@ from gate.verdict.judge import judge
 
 
 def document(table, **stamp):
-    cases = [{"id": name, **(case if isinstance(case, dict) else {"score": case})} for name, case in table.items()]
+    cases = [
+        {"id": name, **(case if isinstance(case, dict) else {"score": case})}
+        for name, case in table.items()
+    ]
     return {"schema_version": 10, "result": {"cases": cases}, "casegate": stamp}
 
 
@@ -17,12 +20,18 @@ def run(table, **stamp):
 
 
 def accepting(*grants, reason="on purpose"):
-    return [Acceptance("suite", reason, [Grant(*g) if isinstance(g, tuple) else g for g in grants], "file")]
+    return [
+        Acceptance(
+            "suite", reason, [Grant(*g) if isinstance(g, tuple) else g for g in grants], "file"
+        )
+    ]
 
 
 def verdict(base, candidate, acceptances=(), **policy):
     evidence = candidate if isinstance(candidate, Evidence) else Evidence([run(candidate)])
-    return judge("suite", None if base is None else run(base), evidence, Policy(**policy), acceptances)
+    return judge(
+        "suite", None if base is None else run(base), evidence, Policy(**policy), acceptances
+    )
 
 
 def only(report):

@@ -44,14 +44,22 @@ def test_the_host_action_is_one_step_that_maps_every_input():
     assert step["id"] == "gate"
     assert "${{" not in step["run"]
     assert step["env"] == {
-        f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}" for name in CONTAINER["inputs"]
+        f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}"
+        for name in CONTAINER["inputs"]
     }
 
 
 def test_the_host_action_names_the_cure_when_there_is_no_python(tmp_path):
-    env = {"PATH": str(tmp_path), "RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(PROJECT / "host")}
+    env = {
+        "PATH": str(tmp_path),
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_ACTION_PATH": str(PROJECT / "host"),
+    }
     done = subprocess.run(
-        [shutil.which("bash"), PROJECT / "host" / "start.sh"], env=env, capture_output=True, text=True
+        [shutil.which("bash"), PROJECT / "host" / "start.sh"],
+        env=env,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 2
     assert re.match("::error.*Python 3.11.*setup-python", done.stdout)
@@ -59,8 +67,13 @@ def test_the_host_action_names_the_cure_when_there_is_no_python(tmp_path):
 
 def test_the_pins_satisfy_pyproject():
     pinned = pins("requirements.txt")
-    for wanted in map(Requirement, tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"]):
-        assert pinned.get(canonicalize_name(wanted.name), "0") in wanted.specifier, f"{wanted}: run `make requirements`"
+    for wanted in map(
+        Requirement,
+        tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["dependencies"],
+    ):
+        assert pinned.get(canonicalize_name(wanted.name), "0") in wanted.specifier, (
+            f"{wanted}: run `make requirements`"
+        )
 
 
 def test_tests_run_on_the_versions_that_ship():
@@ -83,7 +96,10 @@ def test_the_projects_own_workflow_gates_its_example(tmp_path):
     def in_example(files):
         return {f"examples/support-agent/{path}": content for path, content in files.items()}
 
-    own = {path: (PROJECT / path).read_text() for path in ("casegate.toml", ".github/workflows/casegate.yml")}
+    own = {
+        path: (PROJECT / path).read_text()
+        for path in ("casegate.toml", ".github/workflows/casegate.yml")
+    }
     with World(tmp_path) as world:
         assert world.commit(own | in_example(support_agent())).run.conclusion == "success"
         pull = world.open_pull_request(in_example(worse_agent()))
@@ -99,7 +115,9 @@ def example_ids(tmp_path, **env):
 
 
 def test_the_examples_shards_cover_each_case_once(tmp_path):
-    shards = [case for index in (1, 2, 3) for case in example_ids(tmp_path, CASEGATE_SHARD=f"{index}/3")]
+    shards = [
+        case for index in (1, 2, 3) for case in example_ids(tmp_path, CASEGATE_SHARD=f"{index}/3")
+    ]
     assert sorted(shards) == sorted(json.loads((EXAMPLE / "evals" / "cases.json").read_text()))
 
 

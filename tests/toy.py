@@ -20,7 +20,10 @@ def agent(table, name="support"):
 
 
 def priced(table, cost):
-    return {name: {"score": score, "usage": {"agent": {"cost_usd": cost}}} for name, score in table.items()}
+    return {
+        name: {"score": score, "usage": {"agent": {"cost_usd": cost}}}
+        for name, score in table.items()
+    }
 
 
 def commands_in(text):
@@ -34,14 +37,25 @@ class Toy:
 
     def config(self, *settings, name="support", flags=""):
         command = f"{sys.executable} -I -S evals/{name}/run.py {name} {self.log} {flags}".strip()
-        return "\n".join([f"[suites.{name}]", f'path = "evals/{name}"', f"command = '{command}'", *settings, ""])
+        return "\n".join(
+            [f"[suites.{name}]", f'path = "evals/{name}"', f"command = '{command}'", *settings, ""]
+        )
 
     def files(self, table=GOOD, *settings, name="support", flags=""):
         config = self.config(*settings, name=name, flags=flags)
-        return {"casegate.toml": config, f"evals/{name}/run.py": SUITE, "README.md": "A toy.", **agent(table, name)}
+        return {
+            "casegate.toml": config,
+            f"evals/{name}/run.py": SUITE,
+            "README.md": "A toy.",
+            **agent(table, name),
+        }
 
     def _lines(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()] if self.log.exists() else []
+        return (
+            [json.loads(line) for line in self.log.read_text().splitlines()]
+            if self.log.exists()
+            else []
+        )
 
     @property
     def executed(self):
@@ -75,13 +89,22 @@ class Done:
 
     @property
     def changes(self):
-        return {name: case["change"] for name, case in self.cases.items() if case["change"] != "unchanged"}
+        return {
+            name: case["change"]
+            for name, case in self.cases.items()
+            if case["change"] != "unchanged"
+        }
 
 
 class Repo:
     def __init__(self, path, toy):
         self.path, self.toy = path, toy
-        self.env = {"GIT_CONFIG_GLOBAL": os.devnull, "PYTHONPATH": SOURCE, "CASEGATE_DEBUG": "1", "BROWSER": "true"}
+        self.env = {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "PYTHONPATH": SOURCE,
+            "CASEGATE_DEBUG": "1",
+            "BROWSER": "true",
+        }
         self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "Tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
@@ -90,14 +113,21 @@ class Repo:
             self.git("init", "-q", "-b", "main")
 
     def start(self, argv, env=None, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE, "text": True}
+        pipes = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "stdin": subprocess.PIPE,
+            "text": True,
+        }
         return subprocess.Popen(argv, cwd=self.path, env=self.env | (env or {}), **pipes, **options)
 
     def execute(self, argv, code, env=None, stdin="", **options):
         process = self.start(argv, env, **options)
         out, err = process.communicate(stdin, timeout=120)
         assert f'File "{SOURCE}/gate' not in err, err
-        assert code is None or process.returncode == code, f"exit {process.returncode}\n{out[-3000:]}\n{err[-3000:]}"
+        assert code is None or process.returncode == code, (
+            f"exit {process.returncode}\n{out[-3000:]}\n{err[-3000:]}"
+        )
         return Done(process.returncode, out, err)
 
     def git(self, *args):
@@ -107,7 +137,9 @@ class Repo:
         return self.execute([sys.executable, "-m", "gate", *map(str, args)], code, **options)
 
     def paste(self, command):
-        return self.execute(["sh", "-c", f'casegate() {{ {sys.executable} -m gate "$@"; }}; {command}'], 0)
+        return self.execute(
+            ["sh", "-c", f'casegate() {{ {sys.executable} -m gate "$@"; }}; {command}'], 0
+        )
 
     def check(self, code, *args, **options):
         return self("check", "-o", "json", *args, code=code, **options)
@@ -163,11 +195,17 @@ class Repo:
 
     @property
     def records(self):
-        return [json.loads(path.read_text()) for path in sorted(self.path.glob("eval-runs/*/run.json"))]
+        return [
+            json.loads(path.read_text()) for path in sorted(self.path.glob("eval-runs/*/run.json"))
+        ]
 
     def take_the_way_out(self):
         """Pastes what the blocked check offers, and expects a pass."""
-        offered = [command for command in commands_in(self("check", code=1).out) if "--rename" not in command]
+        offered = [
+            command
+            for command in commands_in(self("check", code=1).out)
+            if "--rename" not in command
+        ]
         assert offered
         for command in offered:
             self.paste(command)

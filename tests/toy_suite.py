@@ -30,7 +30,10 @@ if "CASEGATE_CASES" in os.environ and "--whole" not in sys.argv:
     ids = list(dict.fromkeys(ids)) if "--once" in sys.argv else ids
 counts = Counter(map(json.loads, log.read_text().splitlines())) if log.exists() else Counter()
 
-with log.open("a", buffering=1) as executions, Path(os.environ["CASEGATE_OUTPUT"]).open("w", buffering=1) as output:
+with (
+    log.open("a", buffering=1) as executions,
+    Path(os.environ["CASEGATE_OUTPUT"]).open("w", buffering=1) as output,
+):
     executions.write("null\n")
     for case_id in ids:
         case = table[case_id]
@@ -38,7 +41,9 @@ with log.open("a", buffering=1) as executions, Path(os.environ["CASEGATE_OUTPUT"
             case = case["series"][min(counts[case_id], len(case["series"]) - 1)]
         case = dict(case) if isinstance(case, dict) else {"score": case}
         if "p" in case:
-            case["score"] = int(random.Random(f"{case_id} {counts[case_id]}").random() < case.pop("p"))
+            case["score"] = int(
+                random.Random(f"{case_id} {counts[case_id]}").random() < case.pop("p")
+            )
         if random.Random(f"outage {case_id} {counts[case_id]}").random() < case.pop("outage", 0):
             case = {"error": "ConnectionError", "retryable": True}
         counts[case_id] += 1

@@ -80,7 +80,9 @@ class FolderEnvironment(BaseEnvironment):
             stderr=asyncio.subprocess.PIPE,
         )
         stdout, stderr = await process.communicate()
-        return ExecResult(stdout=stdout.decode(), stderr=stderr.decode(), return_code=process.returncode)
+        return ExecResult(
+            stdout=stdout.decode(), stderr=stderr.decode(), return_code=process.returncode
+        )
 
 
 def copy(source, target):

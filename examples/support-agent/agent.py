@@ -9,7 +9,25 @@ from pathlib import Path
 MAX_SENTENCES = 2
 MIN_RELEVANCE = 1.5
 HANDOVER = "I can't answer that from our policy, so I'm passing you to a colleague."
-FILLER = {"a", "an", "and", "are", "by", "can", "do", "for", "i", "in", "is", "it", "my", "of", "the", "to", "you"}
+FILLER = {
+    "a",
+    "an",
+    "and",
+    "are",
+    "by",
+    "can",
+    "do",
+    "for",
+    "i",
+    "in",
+    "is",
+    "it",
+    "my",
+    "of",
+    "the",
+    "to",
+    "you",
+}
 
 
 @dataclass
@@ -25,19 +43,27 @@ class Reply:
 
 
 def terms(text: str) -> set[str]:
-    return {re.sub("(ing|ed|s)$", "", word) for word in re.findall("[a-z]+", text.lower()) if word not in FILLER}
+    return {
+        re.sub("(ing|ed|s)$", "", word)
+        for word in re.findall("[a-z]+", text.lower())
+        if word not in FILLER
+    }
 
 
 def read_policy() -> list[Section]:
     policy = Path(__file__).with_name("policy.md").read_text(encoding="utf-8")
-    return [Section(title, text) for title, text in re.findall(r"^## (.+)\n(.+)", policy, re.MULTILINE)]
+    return [
+        Section(title, text) for title, text in re.findall(r"^## (.+)\n(.+)", policy, re.MULTILINE)
+    ]
 
 
 def relevance(question: str, section: Section, policy: list[Section]) -> float:
     """Shared terms count for more when they are rare in the policy, and double in a title."""
     total = 0.0
     for term in terms(question) & terms(f"{section.title} {section.text}"):
-        rarity = math.log(len(policy) / sum(term in terms(f"{other.title} {other.text}") for other in policy))
+        rarity = math.log(
+            len(policy) / sum(term in terms(f"{other.title} {other.text}") for other in policy)
+        )
         total += rarity * (2 if term in terms(section.title) else 1)
     return total
 

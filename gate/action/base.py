@@ -35,7 +35,9 @@ def _base_commit(context: Context, git: Git, head: str) -> str:
 
 def _merge_base(context: Context, git: Git, base: str, head: str) -> str:
     known = git.commit(f"refs/remotes/origin/{base}") or git.commit(base)
-    return (known and git.line("merge-base", known, head)) or commits.merge_base(context.client, base, head)
+    return (known and git.line("merge-base", known, head)) or commits.merge_base(
+        context.client, base, head
+    )
 
 
 def require_checked_out(git: Git, head: str, commit: str | None) -> None:

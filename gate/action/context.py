@@ -41,8 +41,16 @@ class Inputs:
 
 def read_inputs(environment: Mapping[str, str]) -> Inputs:
     """A container action gets INPUT_GITHUB-TOKEN; a shell can only pass INPUT_GITHUB_TOKEN."""
-    given = {name.lower().replace("-", "_"): value.strip() for name, value in environment.items() if value.strip()}
-    values = {key.name: given[f"input_{key.name}"] for key in fields(Inputs) if f"input_{key.name}" in given}
+    given = {
+        name.lower().replace("-", "_"): value.strip()
+        for name, value in environment.items()
+        if value.strip()
+    }
+    values = {
+        key.name: given[f"input_{key.name}"]
+        for key in fields(Inputs)
+        if f"input_{key.name}" in given
+    }
     with validating("The action's inputs", "Correct it under the step's `with`."):
         return adapter(Inputs).validate_python(values)
 
@@ -81,12 +89,22 @@ class Context:
 
     def run_url(self, run_id: int) -> str | None:
         server = self.variable("SERVER_URL")
-        return f"{server}/{self.variable('REPOSITORY')}/actions/runs/{run_id}#artifacts" if server and run_id else None
+        return (
+            f"{server}/{self.variable('REPOSITORY')}/actions/runs/{run_id}#artifacts"
+            if server and run_id
+            else None
+        )
 
     @property
     def default_branch(self) -> str | None:
-        scheduled = self.variable("EVENT_NAME") == "schedule"  # always there, and its event may not say so
-        return self.variable("REF").removeprefix("refs/heads/") if scheduled else self.fact("repository.default_branch")
+        scheduled = (
+            self.variable("EVENT_NAME") == "schedule"
+        )  # always there, and its event may not say so
+        return (
+            self.variable("REF").removeprefix("refs/heads/")
+            if scheduled
+            else self.fact("repository.default_branch")
+        )
 
     @property
     def pull_request(self) -> int | None:
@@ -98,7 +116,9 @@ class Context:
         """Forks and Dependabot get none of the repository's secrets."""
         head = self.fact("pull_request.head") or {}
         source = self.fact("pull_request.head.repo.full_name")
-        fork = "repo" in head and (head["repo"] is None or source not in (None, self.variable("REPOSITORY")))
+        fork = "repo" in head and (
+            head["repo"] is None or source not in (None, self.variable("REPOSITORY"))
+        )
         return fork or self.variable("ACTOR") == "dependabot[bot]"
 
     @cached_property

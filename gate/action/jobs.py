@@ -38,13 +38,17 @@ _TITLES = {
 @dataclass
 class Result:
     report: Report
-    runs: list[Run] = field(default_factory=list)  # what the verdict rests on, for later jobs to reuse
+    runs: list[Run] = field(
+        default_factory=list
+    )  # what the verdict rests on, for later jobs to reuse
 
 
 def perform(context: Context, project: Project) -> Result:
     git, head = project.git, project.tree.commit
     if git is None or head is None:
-        raise Refusal("The workspace holds no git checkout. Put `uses: actions/checkout` before this step.")
+        raise Refusal(
+            "The workspace holds no git checkout. Put `uses: actions/checkout` before this step."
+        )
     archive = ArtifactArchive(project, context.client, context.default_branch)
     options = replace(_options(context, project), archive=archive)
     if context.job in ("check", "watch"):
@@ -53,7 +57,9 @@ def perform(context: Context, project: Project) -> Result:
         report.kind = "check" if context.job == "check" else "promotion"
     elif context.job == "release":
         since = context.inputs.since
-        report, inquiry = gate_release(project, options, since, lambda sha: pulls.release_verdict(context.client, sha))
+        report, inquiry = gate_release(
+            project, options, since, lambda sha: pulls.release_verdict(context.client, sha)
+        )
     else:
         require_checked_out(git, head, context.variable("SHA"))
         proposal = _propose(context, project, git, options)
@@ -73,20 +79,30 @@ def _options(context: Context, project: Project) -> Options:
     environment = {
         name: value
         for name, value in context.environment.items()
-        if name in declared or not (name.startswith("INPUT_") or (inputs.github_token and inputs.github_token in value))
+        if name in declared
+        or not (name.startswith("INPUT_") or (inputs.github_token and inputs.github_token in value))
     }
     number, head = context.pull_request, context.fact("pull_request.head.sha")
     waiting = inputs.wait_on_draft and context.fact("pull_request.draft")
     if inputs.shard and inputs.mode != "run":
-        raise Refusal("One shard cannot be judged alone. Use `mode: run`, and join the shards with the `run` input.")
+        raise Refusal(
+            "One shard cannot be judged alone. Use `mode: run`, and join the shards with the `run` input."
+        )
     return Options(
         inputs.path,
-        tuple(name for line in inputs.run.splitlines() if (name := line.strip()) and not _is_idle_shard(Path(name))),
+        tuple(
+            name
+            for line in inputs.run.splitlines()
+            if (name := line.strip()) and not _is_idle_shard(Path(name))
+        ),
         inputs.jobs,
-        more_trials=context.fact("action") == "labeled" and context.fact("label.name") == MORE_TRIALS_LABEL,
+        more_trials=context.fact("action") == "labeled"
+        and context.fact("label.name") == MORE_TRIALS_LABEL,
         waiting="Not measured yet: the pull request is a draft." if waiting else None,
         fresh="drift" if context.job in ("watch", "rebaseline") else None,
-        conditions=Conditions(inputs.agent, environment=environment, doubtful=context.keyless, setups_done=set()),
+        conditions=Conditions(
+            inputs.agent, environment=environment, doubtful=context.keyless, setups_done=set()
+        ),
         approved=lambda: number is not None and pulls.is_approved(context.client, number, head),
         measure_only=inputs.mode == "run",
         shard=parse_shard(inputs.shard),
@@ -100,7 +116,9 @@ def _is_idle_shard(path: Path) -> bool:
 
 def _propose(context: Context, project: Project, git: Git, options: Options) -> Proposal:
     if context.job == "calibrate":
-        return calibrate(project, options, context.inputs.trials, context.inputs.max_cost_usd, lambda: True)
+        return calibrate(
+            project, options, context.inputs.trials, context.inputs.max_cost_usd, lambda: True
+        )
 
     def just_pushed() -> list[str]:
         try:
@@ -118,7 +136,9 @@ def _deliver(context: Context, proposal: Proposal, head: str) -> None:
     report = proposal.report
     body = markdown.render(report, link=context.run_url(context.run_id))
     try:
-        delivery = Delivery(context.client, str(context.default_branch), head, kind, title, context.inputs.path)
+        delivery = Delivery(
+            context.client, str(context.default_branch), head, kind, title, context.inputs.path
+        )
         report.notes.append(delivery.deliver(proposal.files, body))
     except Refusal as refusal:
         if proposal.files:
@@ -135,4 +155,6 @@ def _block_without_keys(report: Report) -> None:
 
 
 def _runs(inquiry: Inquiry) -> list[Run]:
-    return inquiry.measured_only + [run for task in inquiry.tasks if task.evidence for run in task.evidence.runs]
+    return inquiry.measured_only + [
+        run for task in inquiry.tasks if task.evidence for run in task.evidence.runs
+    ]

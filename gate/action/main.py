@@ -25,7 +25,9 @@ from gate.support.errors import Refusal, explain
 
 def main() -> int:
     if not os.environ.get("GITHUB_EVENT_PATH") or not os.environ.get("GITHUB_EVENT_NAME"):
-        raise Refusal("`casegate action` runs inside a GitHub workflow. Elsewhere, use `casegate check`.")
+        raise Refusal(
+            "`casegate action` runs inside a GitHub workflow. Elsewhere, use `casegate check`."
+        )
     started = time.time() - 2  # file times can be coarser than the clock
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
     catch_cancellation()
@@ -65,8 +67,14 @@ def _run(project: Project) -> int:
         if context.inputs.comment and not measuring:
             _comment(context, report)
     with _publishing():
-        if report.kind == "release" and report.commit and not (report.partial and report.verdict == "pass"):
-            pulls.record_release(context.client, report.commit, report.verdict, words.headline(report))
+        if (
+            report.kind == "release"
+            and report.commit
+            and not (report.partial and report.verdict == "pass")
+        ):
+            pulls.record_release(
+                context.client, report.commit, report.verdict, words.headline(report)
+            )
     if relaying and context.variable("EVENT_NAME") == "workflow_run" and report.suites:
         return 0  # such a job never counts as a check, so it fails only when it had nothing to post
     return 0 if context.inputs.report_only else EXIT_CODES[report.verdict]
@@ -81,7 +89,10 @@ def _publishing() -> Iterator[None]:
 
 
 def _comment(context: Context, report: Report) -> None:
-    number, head = context.fact("pull_request") and context.pull_request, context.fact("pull_request.head.sha")
+    number, head = (
+        context.fact("pull_request") and context.pull_request,
+        context.fact("pull_request.head.sha"),
+    )
     if run := context.fact("workflow_run"):
         number, head = pulls.pull_of_run(context.client, run), run.get("head_sha")
     if not number:

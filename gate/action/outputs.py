@@ -34,7 +34,10 @@ def write_files(context: Context, store: Store, result: Result) -> None:
     for run in result.runs:
         write_whole(folder / str(run.id) / RECORD, dump_record(run))
     digests = sorted({run.casegate.digest[:8] for run in result.runs if run.casegate.digest})
-    outputs = {"artifact-path": f"{RUNS}/{FOLDER}", "artifact-name": PREFIX + "-".join([*digests, os.urandom(3).hex()])}
+    outputs = {
+        "artifact-path": f"{RUNS}/{FOLDER}",
+        "artifact-name": PREFIX + "-".join([*digests, os.urandom(3).hex()]),
+    }
     if context.inputs.mode == "run":
         write_whole(folder / SHARD_MARK, "")
     else:
@@ -51,7 +54,9 @@ def write_verdict(context: Context, report: Report) -> None:
 
 
 def _set_outputs(context: Context, outputs: Mapping[str, object]) -> None:
-    _append(context.variable("OUTPUT"), "".join(f"{name}={value}\n" for name, value in outputs.items()))
+    _append(
+        context.variable("OUTPUT"), "".join(f"{name}={value}\n" for name, value in outputs.items())
+    )
 
 
 def _append(path: str, text: str) -> None:
@@ -66,7 +71,8 @@ def annotate(level: str, message: str, title: str = "casegate", file: str | None
 
     named = {"title": title} | ({"file": file} if file else {})
     properties = ",".join(
-        f"{key}={escaped(value, 200).replace(':', '%3A').replace(',', '%2C')}" for key, value in named.items()
+        f"{key}={escaped(value, 200).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in named.items()
     )
     print(f"::{level} {properties}::{escaped(message, 1000)}", flush=True)
 
@@ -84,9 +90,19 @@ def _findings(report: Report) -> Iterator[tuple[str, str, str | None]]:
     for suite in report.suites:
         for diff in (diff for diff in suite.cases + suite.baseline_edits if diff.blocking):
             case = diff.detail or {"id": diff.id}
-            reasons = (words.note(diff), case.get("error_message"), *(why for _, _, why in words.failings(case)))
+            reasons = (
+                words.note(diff),
+                case.get("error_message"),
+                *(why for _, _, why in words.failings(case)),
+            )
             message = " ".join(
-                filter(None, (f"{diff.id} {diff.change}: {words.before(diff)} → {words.after(diff)}.", *reasons))
+                filter(
+                    None,
+                    (
+                        f"{diff.id} {diff.change}: {words.before(diff)} → {words.after(diff)}.",
+                        *reasons,
+                    ),
+                )
             )
             yield message, f"{suite.name}: {diff.id}", case.get("file") or suite.baseline
 

@@ -12,14 +12,19 @@ from gate.support.files import read_bytes
 def relayed_report(context: Context) -> Report:
     if context.inputs.run:
         path = Path(context.inputs.run)
-        data = read_bytes(path if not path.is_dir() else min(path.rglob(REPORT), default=path / REPORT))
+        data = read_bytes(
+            path if not path.is_dir() else min(path.rglob(REPORT), default=path / REPORT)
+        )
     else:
         data = report_of_run(context.client, source_run(context))
     report = parse_report(data, "The report")
     report.kind = "check"
     source = context.fact("workflow_run.head_repository.full_name")
     if source not in (None, context.variable("REPOSITORY")):
-        report.notes.insert(0, "This report comes from a fork's own run, which the fork controls. It proves nothing.")
+        report.notes.insert(
+            0,
+            "This report comes from a fork's own run, which the fork controls. It proves nothing.",
+        )
     return report
 
 

@@ -16,7 +16,12 @@ _KINDS = click.Choice(["regressed", "removed", "redefined"])
 
 @click.command()
 @click.argument("cases", nargs=-1, metavar="[CASE]...")
-@click.option("--reason", required=True, metavar="TEXT", help="Why the change is deliberate. It stays on record.")
+@click.option(
+    "--reason",
+    required=True,
+    metavar="TEXT",
+    help="Why the change is deliberate. It stays on record.",
+)
 @shared.suite_option
 @click.option("--all", "every", type=_KINDS, help="Every blocking change of this kind.")
 @click.option("--suite-drop", is_flag=True, help="A drop in the suite as a whole.")
@@ -28,7 +33,9 @@ _KINDS = click.Choice(["regressed", "removed", "redefined"])
 @click.option("--as", "kind", type=_KINDS, help="The kind of change, when no local run shows it.")
 @click.option("--from", "start", type=click.FloatRange(0), help="The value in the baseline.")
 @click.option("--to", type=click.FloatRange(0), help="The accepted value.")
-@click.option("--definition", metavar="DIGEST", help="What a redefined case has become, from the report.")
+@click.option(
+    "--definition", metavar="DIGEST", help="What a redefined case has become, from the report."
+)
 @click.option("--matching", metavar="DIGEST", help="With --all: which changes, from the report.")
 @click.option("--encoded", is_flag=True, help="The CASEs are percent-encoded.")
 @shared.base_option
@@ -63,7 +70,9 @@ def accept(
     if not reason.strip():
         raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
     if sum(map(bool, (cases, every, suite_drop, cost, drift, rename_suite, method))) != 1:
-        raise Refusal("Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite, --method.")
+        raise Refusal(
+            "Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite, --method."
+        )
     if not all(isfinite(value) for value in (start, to) if value is not None):
         raise Refusal("--from and --to take a number. Copy them from the report.")
     request = Request(shared.project(), choice, base)

@@ -29,13 +29,24 @@ def promote(name: str | None, choice: str | None) -> None:
 
 @baseline.command()
 @shared.suite_option
-@click.option("--trials", type=click.IntRange(2), default=10, show_default=True, help="Trials of every case.")
+@click.option(
+    "--trials", type=click.IntRange(2), default=10, show_default=True, help="Trials of every case."
+)
 @shared.agent_option
-@click.option("--max-cost-usd", type=click.FloatRange(0), help="Approve this much, in place of the config's limits.")
+@click.option(
+    "--max-cost-usd",
+    type=click.FloatRange(0),
+    help="Approve this much, in place of the config's limits.",
+)
 @click.option("--fresh", is_flag=True, help="Count none of the runs already made.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before spending.")
 def calibrate(
-    choice: str | None, trials: int, agent: str | None, max_cost_usd: float | None, fresh: bool, yes: bool
+    choice: str | None,
+    trials: int,
+    agent: str | None,
+    max_cost_usd: float | None,
+    fresh: bool,
+    yes: bool,
 ) -> None:
     """Measure the suite's noise, so that only real drops block.
 
@@ -57,7 +68,9 @@ def calibrate(
         if text := proposal.files.get(str(suite.baseline)):
             write_whole(project.root / str(suite.baseline), text)
         done = (
-            f"Wrote {suite.baseline}. Commit it." if text else "The baseline already holds that; --fresh measures anew."
+            f"Wrote {suite.baseline}. Commit it."
+            if text
+            else "The baseline already holds that; --fresh measures anew."
         )
         click.echo(f"{' '.join(suite.notes)} {done}")
 
@@ -70,4 +83,6 @@ def show(choice: str | None, form: str) -> None:
     from gate.flows.show import describe_baseline
 
     project = shared.project()
-    shared.print_summaries("baseline.txt.j2", [describe_baseline(project, one) for one in project.suites(choice)], form)
+    shared.print_summaries(
+        "baseline.txt.j2", [describe_baseline(project, one) for one in project.suites(choice)], form
+    )

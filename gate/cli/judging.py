@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from gate.model.report import Report
 
 given_option = click.option(
-    "--run", "given", multiple=True, metavar="RUN", help="Judge these results in place of a new run. Repeat for shards."
+    "--run",
+    "given",
+    multiple=True,
+    metavar="RUN",
+    help="Judge these results in place of a new run. Repeat for shards.",
 )
 
 
@@ -20,7 +24,9 @@ given_option = click.option(
 @shared.base_option
 @given_option
 @shared.agent_option
-@click.option("--more-trials", is_flag=True, help="Add trials of what blocks, pooled with the earlier ones.")
+@click.option(
+    "--more-trials", is_flag=True, help="Add trials of what blocks, pooled with the earlier ones."
+)
 @shared.jobs_option
 @shared.format_option
 def check(
@@ -47,11 +53,26 @@ def check(
 
 @click.command()
 @click.argument("runs", nargs=-1, metavar="[BASE] [CANDIDATE]")
-@click.option("--baseline", "to_baseline", is_flag=True, help="Compare with the suite's baseline; leave BASE out.")
+@click.option(
+    "--baseline",
+    "to_baseline",
+    is_flag=True,
+    help="Compare with the suite's baseline; leave BASE out.",
+)
 @shared.suite_option
-@click.option("--query", metavar="JMESPATH", help="Print only this part of the JSON (as JSON, unless -o table).")
+@click.option(
+    "--query",
+    metavar="JMESPATH",
+    help="Print only this part of the JSON (as JSON, unless -o table).",
+)
 @shared.format_option
-def compare(runs: tuple[str, ...], to_baseline: bool, choice: str | None, query: str | None, form: str | None) -> None:
+def compare(
+    runs: tuple[str, ...],
+    to_baseline: bool,
+    choice: str | None,
+    query: str | None,
+    form: str | None,
+) -> None:
     """Compare two runs case by case, with nothing run.
 
     Each is a run id, a run.json, a baseline.json, or a runner's own results. CANDIDATE defaults to the latest run.
@@ -83,7 +104,12 @@ def compare(runs: tuple[str, ...], to_baseline: bool, choice: str | None, query:
 @shared.jobs_option
 @shared.format_option
 def release(
-    since: str | None, choice: str | None, given: tuple[str, ...], agent: str | None, jobs: int, form: str | None
+    since: str | None,
+    choice: str | None,
+    given: tuple[str, ...],
+    agent: str | None,
+    jobs: int,
+    form: str | None,
 ) -> int:
     """Measure this commit against the previous release.
 
@@ -98,7 +124,9 @@ def release(
 
     def judge() -> "Report":
         options = Options(choice, given, jobs, conditions=Conditions(agent))
-        report, _ = gate_release(project, options, since, lambda commit: recorded_verdict(project.store, commit))
+        report, _ = gate_release(
+            project, options, since, lambda commit: recorded_verdict(project.store, commit)
+        )
         keep(project.store, report)
         return report
 

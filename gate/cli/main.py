@@ -22,7 +22,14 @@ def cli() -> None:
     """
 
 
-for command in (setup.init, setup.action, accept.accept, baseline.baseline, *judging.COMMANDS, *runs.COMMANDS):
+for command in (
+    setup.init,
+    setup.action,
+    accept.accept,
+    baseline.baseline,
+    *judging.COMMANDS,
+    *runs.COMMANDS,
+):
     cli.add_command(command)
 
 
@@ -46,4 +53,6 @@ def main() -> None:
         code = 2
     with suppress(OSError):
         sys.stdout.flush()
-    os._exit(code or 0)  # every file is closed, and freeing a large run object by object takes a tenth of the time
+    os._exit(
+        code or 0
+    )  # every file is closed, and freeing a large run object by object takes a tenth of the time

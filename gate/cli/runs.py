@@ -10,17 +10,31 @@ from gate.support.errors import Refusal
 @shared.suite_option
 @click.option("--runner", metavar="R", help="Default: inferred from the path.")
 @shared.agent_option
-@click.option("--trials", type=click.IntRange(1), default=1, help="Run this many times, one record each.")
 @click.option(
-    "--retry-errors", type=click.IntRange(0), help="Reruns of infrastructure failures. Default: the config's."
+    "--trials", type=click.IntRange(1), default=1, help="Run this many times, one record each."
 )
-@click.option("--shard", metavar="I/N", help="Run one share of the suite; `check --run` joins them.")
-@click.option("--fresh-steps", is_flag=True, help="Introspection: start a new conversation at every step.")
-@click.option("--from-conversation", metavar="ID", help="Introspection: replay a production conversation.")
+@click.option(
+    "--retry-errors",
+    type=click.IntRange(0),
+    help="Reruns of infrastructure failures. Default: the config's.",
+)
+@click.option(
+    "--shard", metavar="I/N", help="Run one share of the suite; `check --run` joins them."
+)
+@click.option(
+    "--fresh-steps", is_flag=True, help="Introspection: start a new conversation at every step."
+)
+@click.option(
+    "--from-conversation", metavar="ID", help="Introspection: replay a production conversation."
+)
 @click.option("--turn", metavar="N", help="Introspection: the turn to replay.")
 @click.option("--prompt", help="Introspection: replace that turn's prompt.")
-@click.option("--commit-sha", metavar="SHA", help="Introspection: a hosted run of this pushed commit.")
-@click.option("--runtime-version", metavar="V", help="Introspection: a hosted run of this runtime version.")
+@click.option(
+    "--commit-sha", metavar="SHA", help="Introspection: a hosted run of this pushed commit."
+)
+@click.option(
+    "--runtime-version", metavar="V", help="Introspection: a hosted run of this runtime version."
+)
 @shared.plain_format_option
 @click.argument("args", nargs=-1, metavar="[-- RUNNER ARGS]")
 def run(
@@ -41,20 +55,32 @@ def run(
     from gate.measure.suite_state import Options
 
     flags = {f"--{name.replace('_', '-')}": value for name, value in passed_on.items() if value}
-    args += tuple(word for flag, value in flags.items() for word in ([flag] if value is True else [flag, value]))
+    args += tuple(
+        word
+        for flag, value in flags.items()
+        for word in ([flag] if value is True else [flag, value])
+    )
     project, share = shared.project(), parse_shard(shard)
-    inquiry = Inquiry(project, Options(choice, conditions=Conditions(agent, args)), project.config.max_cost_usd)
+    inquiry = Inquiry(
+        project, Options(choice, conditions=Conditions(agent, args)), project.config.max_cost_usd
+    )
     tasks = [open_for_running(inquiry, suite, runner, retry_errors) for suite in inquiry.suites()]
     if flags and any(task.bench.runner_name != "introspection" for task in tasks):
-        raise Refusal(f"{', '.join(flags)} is for the introspection runner. Put another runner's arguments after `--`.")
+        raise Refusal(
+            f"{', '.join(flags)} is for the introspection runner. Put another runner's arguments after `--`."
+        )
     require_budget(inquiry, trials)
-    summaries = [summarise(inquiry, task, run_trials(inquiry, task, trials, share)) for task in tasks]
+    summaries = [
+        summarise(inquiry, task, run_trials(inquiry, task, trials, share)) for task in tasks
+    ]
     shared.print_summaries("run.txt.j2", summaries, form)
 
 
 @click.command()
 @shared.suite_option
-@click.option("-n", "--limit", type=click.IntRange(1), default=30, show_default=True, help="How many to list.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(1), default=30, show_default=True, help="How many to list."
+)
 @click.option("--all", "every_role", is_flag=True, help="Include the extra trials of chosen cases.")
 @shared.plain_format_option
 def runs(choice: str | None, limit: int, every_role: bool, form: str) -> None:

@@ -11,11 +11,24 @@ from gate.support.errors import Refusal
 @click.command()
 @click.option("-y", "--yes", is_flag=True, help="Adopt every suite found, and ask nothing.")
 @shared.suite_option
-@click.option("--shards", type=click.IntRange(1, 256), default=1, help="Split each run over this many jobs.")
-@click.option("--require-review/--no-require-review", default=None, help="Acceptances need another writer's approval.")
-@click.option("--report-only/--no-report-only", default=None, help="Start with a trial period that blocks nothing.")
 @click.option(
-    "--action", "reference", metavar="OWNER/REPO@REF", help="Default: where this casegate was installed from."
+    "--shards", type=click.IntRange(1, 256), default=1, help="Split each run over this many jobs."
+)
+@click.option(
+    "--require-review/--no-require-review",
+    default=None,
+    help="Acceptances need another writer's approval.",
+)
+@click.option(
+    "--report-only/--no-report-only",
+    default=None,
+    help="Start with a trial period that blocks nothing.",
+)
+@click.option(
+    "--action",
+    "reference",
+    metavar="OWNER/REPO@REF",
+    help="Default: where this casegate was installed from.",
 )
 def init(
     yes: bool,
@@ -37,10 +50,15 @@ def init(
         except click.Abort as error:
             if sys.stdin.isatty():
                 raise
-            raise Refusal("init asks before it adopts a suite, and got no answer. In a script, pass --yes.") from error
+            raise Refusal(
+                "init asks before it adopts a suite, and got no answer. In a script, pass --yes."
+            ) from error
 
     click.echo(
-        scaffold(shared.project(), choice, Answers(ask, shards, require_review, report_only, reference)), nl=False
+        scaffold(
+            shared.project(), choice, Answers(ask, shards, require_review, report_only, reference)
+        ),
+        nl=False,
     )
 
 

@@ -14,15 +14,31 @@ if TYPE_CHECKING:
     from gate.repo.project import Project
 
 suite_option = click.option(
-    "-p", "--path", "choice", metavar="SUITE", help="A configured name, a suite folder or one eval file. Default: all."
+    "-p",
+    "--path",
+    "choice",
+    metavar="SUITE",
+    help="A configured name, a suite folder or one eval file. Default: all.",
 )
-agent_option = click.option("--agent", metavar="NAME", help="The agent to measure, for runners that take one.")
-base_option = click.option("--base", metavar="REF", help="Default: the merge base with the default branch.")
-jobs_option = click.option("-j", "--jobs", type=click.IntRange(1), default=1, help="Suites to run side by side.")
+agent_option = click.option(
+    "--agent", metavar="NAME", help="The agent to measure, for runners that take one."
+)
+base_option = click.option(
+    "--base", metavar="REF", help="Default: the merge base with the default branch."
+)
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(1), default=1, help="Suites to run side by side."
+)
 format_option = click.option(
-    "-o", "--output", "form", type=click.Choice(["table", "json", "markdown", "junit", "html"]), help="Default: table."
+    "-o",
+    "--output",
+    "form",
+    type=click.Choice(["table", "json", "markdown", "junit", "html"]),
+    help="Default: table.",
 )
-plain_format_option = click.option("-o", "--output", "form", type=click.Choice(["table", "json"]), default="table")
+plain_format_option = click.option(
+    "-o", "--output", "form", type=click.Choice(["table", "json"]), default="table"
+)
 
 
 def root() -> Path:
@@ -60,4 +76,7 @@ def print_summaries(template: str, suites: list[dict[str, object]], form: str) -
     from gate.report.templating import fill
     from gate.support.log import inert
 
-    click.echo(as_json({"suites": suites}) if form == "json" else inert(fill(template, suites=suites)), nl=False)
+    click.echo(
+        as_json({"suites": suites}) if form == "json" else inert(fill(template, suites=suites)),
+        nl=False,
+    )

@@ -43,13 +43,21 @@ class Request:
         """A change that the flags spell out."""
         name = self.suite_name()
         # A deleted suite is not here any more. Any other name that is not is mistyped.
-        suites = self.project.suites(name) if grant.kind != "removed" or name in self.project.config.suites else []
+        suites = (
+            self.project.suites(name)
+            if grant.kind != "removed" or name in self.project.config.suites
+            else []
+        )
         baseline = self.project.baseline(suites[0]) if suites else None
         levels = {case["id"]: level(case) for case in baseline.cases} if baseline else {}
         if grant.kind == "rename" and grant.id in levels and grant.was not in levels:
-            raise Refusal(f"The baseline has {grant.id} and no {grant.was}. Give the old id first, then the new one.")
+            raise Refusal(
+                f"The baseline has {grant.id} and no {grant.was}. Give the old id first, then the new one."
+            )
         if grant.id is not None and grant.kind == "regressed" and not is_score(grant.to):
-            raise Refusal("A regression is accepted down to a score. Give it, from 0 to 1, with --to.")
+            raise Refusal(
+                "A regression is accepted down to a score. Give it, from 0 to 1, with --to."
+            )
         if grant.id is not None and grant.kind == "redefined" and not grant.definition:
             raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
         if grant.kind in CASE_KINDS and grant.id is not None and grant.base is None:
@@ -57,11 +65,17 @@ class Request:
         self.changes.setdefault(name, []).append(grant)
 
     def case(self, name: str) -> None:
-        found = [(report, diff) for report in self._reports for diff in _diffs(report) if diff.id == name]
+        found = [
+            (report, diff) for report in self._reports for diff in _diffs(report) if diff.id == name
+        ]
         if not found:
-            raise Refusal(f"No case {name} changed in the latest run or the baseline. Check its id. {FROM_THE_REPORT}")
+            raise Refusal(
+                f"No case {name} changed in the latest run or the baseline. Check its id. {FROM_THE_REPORT}"
+            )
         blocked = [(report, diff) for report, diff in found if diff.blocking and not diff.accepted]
-        if any(diff.change == "incomplete" and not covering.acceptable_as(diff) for _, diff in blocked):
+        if any(
+            diff.change == "incomplete" and not covering.acceptable_as(diff) for _, diff in blocked
+        ):
             raise Refusal(
                 f"{name} is incomplete, and what was not measured cannot be accepted. Fix the cause and run again."
             )
@@ -76,13 +90,18 @@ class Request:
 
     def every(self, kind: Kind) -> None:
         for report in self._reports:
-            self._add(report, [covering.grant_for(diff) for diff in covering.open_changes(_diffs(report), kind)])
+            self._add(
+                report,
+                [covering.grant_for(diff) for diff in covering.open_changes(_diffs(report), kind)],
+            )
         self._require_some(f"{kind} case")
 
     def whole_suite(self, kind: Kind) -> None:
         for report in self._reports:
             blocks = (block for block in report.blocks if block.kind == kind)
-            self._add(report, [Grant(kind, base=block.base, to=block.candidate) for block in blocks])
+            self._add(
+                report, [Grant(kind, base=block.base, to=block.candidate) for block in blocks]
+            )
         self._require_some("drop of the whole suite" if kind == "suite-drop" else "rise in cost")
 
     def drift(self, tag: str) -> None:
@@ -105,7 +124,9 @@ class Request:
 
     def _add(self, report: SuiteReport, grants: list[Grant]) -> None:
         if grants:
-            self.changes[report.name] = list(dict.fromkeys([*self.changes.get(report.name, ()), *grants]))
+            self.changes[report.name] = list(
+                dict.fromkeys([*self.changes.get(report.name, ()), *grants])
+            )
 
     def _require_some(self, what: str) -> None:
         if not self.changes:
@@ -124,7 +145,9 @@ class Request:
                 first = store.with_repeats(run)
                 later = store.confirmations(run)
                 evidence = Evidence(first, later)
-                task.report = judge(task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances)
+                task.report = judge(
+                    task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances
+                )
             else:
                 task.pass_unmeasured("not-measured")
         return check.finish().suites

@@ -17,13 +17,21 @@ from gate.support.log import say
 from gate.verdict.next_baseline import CALIBRATING, Promotion, differs, planned_cases, sound_trials
 
 SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
-APPROVE_MORE = "Approve more for this calibration with --max-cost-usd (in the action, max-cost-usd)."
+APPROVE_MORE = (
+    "Approve more for this calibration with --max-cost-usd (in the action, max-cost-usd)."
+)
 
 
 def calibrate(
-    project: Project, options: Options, count: int, max_cost_usd: float | None, agree: Callable[[], bool]
+    project: Project,
+    options: Options,
+    count: int,
+    max_cost_usd: float | None,
+    agree: Callable[[], bool],
 ) -> Proposal:
-    inquiry = Inquiry(project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd)
+    inquiry = Inquiry(
+        project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd
+    )
     prices = []
     for suite in inquiry.suites():
         task = open_suite(inquiry, suite)
@@ -36,15 +44,22 @@ def calibrate(
     files = {}
     for task in inquiry.tasks:
         evidence = _collect(task, count)
-        promotion = Promotion(task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances)
+        promotion = Promotion(
+            task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances
+        )
         baseline = promotion.calibrated(count)
         if differs(task.bench.baseline, baseline):
             files[task.suite.baseline] = dump_record(baseline)
         task.pass_unmeasured("measured")
         if task.report:
             varying = sum(len(set(case["history"])) > 1 for case in baseline.cases)
-            task.report.notes.append(f"Calibrated {len(baseline.cases)} cases on {count} trials; {varying} vary.")
-            task.report.executions, task.report.spent_usd = task.bench.executions, task.bench.wallet.spent
+            task.report.notes.append(
+                f"Calibrated {len(baseline.cases)} cases on {count} trials; {varying} vary."
+            )
+            task.report.executions, task.report.spent_usd = (
+                task.bench.executions,
+                task.bench.wallet.spent,
+            )
     report = Report(kind="calibration", suites=inquiry.reports(), commit=project.tree.commit)
     return Proposal(report.conclude(), inquiry, files)
 
@@ -57,7 +72,9 @@ def _quote(inquiry: Inquiry, task: Task, count: int) -> float | None:
             "Commit them or ignore them in git."
         )
     if task.suite.only not in (None, task.suite.path):
-        raise Refusal(f"One file is only part of the suite. Calibrate all of it, with -p {task.suite.name}.")
+        raise Refusal(
+            f"One file is only part of the suite. Calibrate all of it, with -p {task.suite.name}."
+        )
     if bench.identity and not inquiry.options.fresh:
         task.evidence = inquiry.earlier(task.suite, bench.identity.digest)
     if task.evidence:
@@ -87,7 +104,11 @@ def _collect(task: Task, count: int) -> Evidence:
         wanted = None if missing is None or all(missing.values()) else +Counter(missing)
         bench.wallet.require(bench.price(wanted), APPROVE_MORE)
         try:
-            runs = trials.sample(bench, wanted, "history") if wanted else trials.run_trial(bench, "calibration")
+            runs = (
+                trials.sample(bench, wanted, "history")
+                if wanted
+                else trials.run_trial(bench, "calibration")
+            )
         except Refusal:
             if task.evidence is None:
                 raise
@@ -97,7 +118,9 @@ def _collect(task: Task, count: int) -> Evidence:
         failures += bool(wanted) or any(run.casegate.problems for run in runs)
     if task.evidence is None or not sound_trials(task.evidence):
         problems = task.evidence.first[0].casegate.problems if task.evidence else []
-        raise Refusal(f"No trial of {task.suite.name} finished. {' '.join(problems)} Fix that and calibrate again.")
+        raise Refusal(
+            f"No trial of {task.suite.name} finished. {' '.join(problems)} Fix that and calibrate again."
+        )
     return task.evidence
 
 
@@ -109,14 +132,20 @@ def _add(task: Task, runs: list[Run]) -> None:
     report = Promotion(task.suite.name, None, task.evidence, task.suite).report
     if runs[0].casegate.replay:
         raise Refusal("A replayed conversation cannot be a baseline. Calibrate the suite itself.")
-    if not runs[0].casegate.problems and (faults := [block for block in report.blocks if block.kind == "problem"]):
-        raise Refusal(f"{faults[0].message} Stopped after one trial; `casegate run` shows each case.")
+    if not runs[0].casegate.problems and (
+        faults := [block for block in report.blocks if block.kind == "problem"]
+    ):
+        raise Refusal(
+            f"{faults[0].message} Stopped after one trial; `casegate run` shows each case."
+        )
 
 
 def _missing(task: Task, count: int) -> dict[str, int] | None:
     """The trials that each case lacks; None until a finished trial has shown which cases there are."""
     if task.evidence is None or not (sound := sound_trials(task.evidence)):
         return None
-    scores = scores_by_case(as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING))
+    scores = scores_by_case(
+        as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING)
+    )
     planned = planned_cases(sound, task.bench.baseline, task.acceptances)
     return {name: max(0, count - len(scores.get(name, ()))) for name in planned}

@@ -24,7 +24,9 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
     store = Store(root)
     before = given.joined(store, base)
     name, policy = before[0].casegate.suite, Policy()
-    if choice or (root / CONFIG).exists():  # two files need no config, and start faster without reading one
+    if (
+        choice or (root / CONFIG).exists()
+    ):  # two files need no config, and start faster without reading one
         project = _project(root)
         suites = project.suites(choice) if choice else list(project.config.suites.values())
         suites = [suite for suite in suites if choice or name in (None, suite.name)]
@@ -32,12 +34,21 @@ def compare_runs(root: Path, base: str, candidate: str | None, choice: str | Non
             name, policy = suites[0].name, suites[0]
     after = given.joined(store, candidate) if candidate else given.latest(store, name)
     if not candidate and after[0].id == before[0].id and not before[0].casegate.runs:
-        raise Refusal(f"{base} is itself the latest run. Make another with `casegate run`, or name the candidate.")
+        raise Refusal(
+            f"{base} is itself the latest run. Make another with `casegate run`, or name the candidate."
+        )
     if before[0].casegate.runs:
         require_whole(before[0], base)
     elif twice := [case for run in before for case in duplicate_ids(run.cases)]:
-        raise Refusal(f"{base} holds the case {twice[0]} twice, so it cannot be the base. Give each case its own id.")
-    suite = judge(name or after[0].casegate.suite or "suite", _averaged(before, policy), Evidence(after), policy)
+        raise Refusal(
+            f"{base} holds the case {twice[0]} twice, so it cannot be the base. Give each case its own id."
+        )
+    suite = judge(
+        name or after[0].casegate.suite or "suite",
+        _averaged(before, policy),
+        Evidence(after),
+        policy,
+    )
     suite.base.trials = max(suite.base.trials, len(before))
     return Report(suite.verdict, [suite], kind="compare")
 
@@ -47,7 +58,9 @@ def compare_with_baseline(root: Path, candidate: str | None, choice: str | None)
     project = _project(root)
     for suite, runs in chosen_runs(project, candidate, choice):
         if (baseline := project.baseline(suite)) is None:
-            raise Refusal(f"There is no baseline at {suite.baseline}. Make one with `casegate baseline promote`.")
+            raise Refusal(
+                f"There is no baseline at {suite.baseline}. Make one with `casegate baseline promote`."
+            )
         reports.append(_against(project, suite, baseline, runs))
     return Report(kind="compare", suites=reports).conclude()
 
@@ -62,19 +75,27 @@ def view(root: Path, name: str | None, choice: str | None) -> Report:
         suite = project.suite_of(runs[0], choice)
         baseline = project.baseline(suite)
         if baseline and baseline.casegate.method == runs[0].casegate.method:
-            return Report(kind="compare", suites=[_against(project, suite, baseline, runs)]).conclude()
+            return Report(
+                kind="compare", suites=[_against(project, suite, baseline, runs)]
+            ).conclude()
     alone = judge(runs[0].casegate.suite or "suite", None, Evidence(runs), Policy())
-    return Report(kind="run", suites=[alone], commit=runs[0].candidate.recipe_git_commit_sha).conclude()
+    return Report(
+        kind="run", suites=[alone], commit=runs[0].candidate.recipe_git_commit_sha
+    ).conclude()
 
 
 def latest_of(project: "Project", choice: str | None) -> list[Run]:
     return given.latest(project.store, project.suites(choice)[0].name if choice else None)
 
 
-def chosen_runs(project: "Project", name: str | None, choice: str | None) -> list[tuple["Suite", list[Run]]]:
+def chosen_runs(
+    project: "Project", name: str | None, choice: str | None
+) -> list[tuple["Suite", list[Run]]]:
     """The named run with its suite, else each chosen suite with its latest run."""
     if not name and (choice or project.config.suites):
-        return [(suite, given.latest(project.store, suite.name)) for suite in project.suites(choice)]
+        return [
+            (suite, given.latest(project.store, suite.name)) for suite in project.suites(choice)
+        ]
     runs = given.joined(project.store, name) if name else given.latest(project.store, None)
     return [(project.suite_of(runs[0], choice), runs)]
 
@@ -82,7 +103,11 @@ def chosen_runs(project: "Project", name: str | None, choice: str | None) -> lis
 def _against(project: "Project", suite: "Suite", baseline: Run, runs: list[Run]) -> SuiteReport:
     if file := runs[0].casegate.only:
         baseline = narrowed(baseline, file, project.root)
-    later = project.store.confirmations(runs[0]) if baseline.casegate.trials and runs[0].casegate.launch else []
+    later = (
+        project.store.confirmations(runs[0])
+        if baseline.casegate.trials and runs[0].casegate.launch
+        else []
+    )
     return judge(suite.name, baseline, Evidence(runs, later), suite)
 
 

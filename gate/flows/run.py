@@ -28,7 +28,9 @@ def parse_shard(text: str | None) -> tuple[int, int] | None:
     return int(index), int(total)
 
 
-def open_for_running(inquiry: Inquiry, suite: Suite, runner: str | None, retry_errors: int | None) -> Task:
+def open_for_running(
+    inquiry: Inquiry, suite: Suite, runner: str | None, retry_errors: int | None
+) -> Task:
     suite = replace(suite, runner=runner or suite.runner)
     if retry_errors is not None:
         suite = replace(suite, retry_errors=retry_errors)
@@ -47,7 +49,9 @@ def require_budget(inquiry: Inquiry, count: int) -> None:
     inquiry.wallet.require(sum(filter(None, prices)), RAISE_THE_LIMIT)
 
 
-def run_trials(inquiry: Inquiry, task: Task, count: int, shard: tuple[int, int] | None) -> list[Run]:
+def run_trials(
+    inquiry: Inquiry, task: Task, count: int, shard: tuple[int, int] | None
+) -> list[Run]:
     bench = task.bench
     if shard and not bench.selects:
         raise Refusal(
@@ -81,20 +85,28 @@ def summarise(inquiry: Inquiry, task: Task, runs: list[Run]) -> dict[str, Any]:
     for run in runs:
         for case in run.cases:
             by_id[case["id"]].append(case)
-    cases = sorted((_case(name, tries) for name, tries in by_id.items()), key=lambda case: case["pass_rate"] or 0)
+    cases = sorted(
+        (_case(name, tries) for name, tries in by_id.items()),
+        key=lambda case: case["pass_rate"] or 0,
+    )
     means = [sum(case["scores"]) / len(case["scores"]) for case in cases if case["scores"]]
     incomplete = sum(case["incomplete"] > 0 for case in cases)
     passed = sum(case["pass_rate"] == 1 and not case["incomplete"] for case in cases)
     return {
         "name": task.suite.name,
-        "runs": [{"id": run.id, "path": str(inquiry.project.store.path / str(run.id) / RECORD)} for run in runs],
+        "runs": [
+            {"id": run.id, "path": str(inquiry.project.store.path / str(run.id) / RECORD)}
+            for run in runs
+        ],
         "mean": sum(means) / len(means) if means else None,
         "cost_usd": total_cost(case for run in runs for case in run.cases),
         "passed": passed,
         "failed": len(cases) - passed - incomplete,
         "incomplete": incomplete,
         "problems": faults(runs),
-        "flaky": [case["id"] for case in cases if len(runs) > 1 and 0 < (case["pass_rate"] or 0) < 1],
+        "flaky": [
+            case["id"] for case in cases if len(runs) > 1 and 0 < (case["pass_rate"] or 0) < 1
+        ],
         "cases": cases,
     }
 
@@ -111,4 +123,10 @@ def _case(name: str, tries: list[Case]) -> dict[str, Any]:
     if broken := next((case for case in tries if case["score"] is None), None):
         parts.append(f"incomplete: {broken.get('error')} {broken.get('error_message') or ''}")
     summary = "; ".join(parts)
-    return {"id": name, "scores": scores, "pass_rate": rate, "incomplete": len(tries) - len(scores), "summary": summary}
+    return {
+        "id": name,
+        "scores": scores,
+        "pass_rate": rate,
+        "incomplete": len(tries) - len(scores),
+        "summary": summary,
+    }

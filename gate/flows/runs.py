@@ -15,7 +15,9 @@ from gate.support.errors import Refusal
 from gate.support.log import say
 
 
-def list_runs(project: Project, choice: str | None, limit: int, every_role: bool) -> list[dict[str, object]]:
+def list_runs(
+    project: Project, choice: str | None, limit: int, every_role: bool
+) -> list[dict[str, object]]:
     names = {suite.name for suite in project.suites(choice)} if choice else None
     rows: list[dict[str, object]] = []
     for record in project.store.newest_first():
@@ -50,6 +52,10 @@ def open_native_viewer(project: Project, name: str | None, choice: str | None) -
     folder = project.store.path / str(stamp.launch) / NATIVE
     runner = runners.reader(stamp.runner) if stamp.runner else None
     if not isinstance(runner, HasViewer) or not folder.is_dir():
-        raise Refusal("This run has no runner's viewer, or no native files here. Leave out --native.")
-    exit = execute(runner.viewer(folder), project.root, os.environ, timeout=float("inf"), progress=None)
+        raise Refusal(
+            "This run has no runner's viewer, or no native files here. Leave out --native."
+        )
+    exit = execute(
+        runner.viewer(folder), project.root, os.environ, timeout=float("inf"), progress=None
+    )
     return 0 if exit.ended_by or not exit.code else 2

@@ -14,14 +14,22 @@ from gate.verdict.judge import matches
 def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
     baseline = project.baseline(suite)
     if baseline is None:
-        raise Refusal(f"There is no baseline at {suite.baseline}. Make one with `casegate baseline calibrate`.")
+        raise Refusal(
+            f"There is no baseline at {suite.baseline}. Make one with `casegate baseline calibrate`."
+        )
     history = {case["id"]: case.get("history") or [case["score"] or 0.0] for case in baseline.cases}
     calibrated = any(len(scores) > 1 for scores in history.values())
-    must_pass = [name for name in history if any(matches(name, pattern) for pattern in suite.must_pass)]
+    must_pass = [
+        name for name in history if any(matches(name, pattern) for pattern in suite.must_pass)
+    ]
     seen = None
     if calibrated:
         seen = outlook(
-            history, tolerance=suite.tolerance, max_runs=suite.max_runs, min_score=suite.min_score, must_pass=must_pass
+            history,
+            tolerance=suite.tolerance,
+            max_runs=suite.max_runs,
+            min_score=suite.min_score,
+            must_pass=must_pass,
         )
     runs, cost = seen.suite_runs if seen else 1.0, total_cost(baseline.cases)
     return {

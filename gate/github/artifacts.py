@@ -37,28 +37,42 @@ class ArtifactArchive(LocalArchive):
         self._pages: list[list[Artifact]] = []
 
     def runs(self, digest: str, max_age_hours: float) -> list[Run]:
-        found = (self._runs_in(artifact, digest) for artifact in self._named(digest, max_age_hours, lambda run: True))
+        found = (
+            self._runs_in(artifact, digest)
+            for artifact in self._named(digest, max_age_hours, lambda run: True)
+        )
         trusted = (runs for runs in found if not all(run.casegate.doubtful for run in runs))
         return super().runs(digest, max_age_hours) + next(trusted, [])
 
     def from_default_branch(self, digest: str, base: Tree) -> Iterator[tuple[Tree, list[Run]]]:
         git = self.project.git
-        for artifact in self._named(digest, float("inf"), lambda run: run["head_branch"] == self.default_branch):
+        for artifact in self._named(
+            digest, float("inf"), lambda run: run["head_branch"] == self.default_branch
+        ):
             commit = artifact["workflow_run"]["head_sha"]
-            with suppress(GitHubError):  # a tag may bear the default branch's name, so ancestry is checked too
+            with suppress(
+                GitHubError
+            ):  # a tag may bear the default branch's name, so ancestry is checked too
                 if commit == base.commit:
                     yield base, self._runs_in(artifact, digest)
                 elif git and commits.merge_base(self.client, commit, str(base.commit)) == commit:
                     yield commits.tree_of(self.client, git, commit), self._runs_in(artifact, digest)
 
-    def _named(self, digest: str, hours: float, wanted: Callable[[dict[str, Any]], bool]) -> Iterator[Artifact]:
+    def _named(
+        self, digest: str, hours: float, wanted: Callable[[dict[str, Any]], bool]
+    ) -> Iterator[Artifact]:
         def matching() -> Iterator[Artifact]:
             try:
                 with calling("look for earlier runs to reuse (it needs `actions: read`)"):
                     for artifact in self._newest_first(hours):
                         run = artifact.get("workflow_run") or {}
-                        ours = run.get("repository_id") and run.get("head_repository_id") == run["repository_id"]
-                        named = artifact["name"].startswith(PREFIX) and digest[:8] in artifact["name"]
+                        ours = (
+                            run.get("repository_id")
+                            and run.get("head_repository_id") == run["repository_id"]
+                        )
+                        named = (
+                            artifact["name"].startswith(PREFIX) and digest[:8] in artifact["name"]
+                        )
                         if ours and named and not artifact["expired"] and wanted(run):
                             yield artifact
             except GitHubError as error:
@@ -69,17 +83,23 @@ class ArtifactArchive(LocalArchive):
     def _newest_first(self, hours: float) -> Iterator[Artifact]:
         for page in range(MOST_PAGES):
             if page == len(self._pages):
-                self._pages.append(self.client.json("actions/artifacts", per_page=PAGE, page=page + 1)["artifacts"])
+                self._pages.append(
+                    self.client.json("actions/artifacts", per_page=PAGE, page=page + 1)["artifacts"]
+                )
             listed = sorted(self._pages[page], key=lambda artifact: artifact["id"], reverse=True)
             yield from listed
             if len(listed) < PAGE:
                 return
-            if (datetime.now(UTC) - datetime.fromisoformat(listed[-1]["created_at"])).total_seconds() > hours * 3600:
+            if (
+                datetime.now(UTC) - datetime.fromisoformat(listed[-1]["created_at"])
+            ).total_seconds() > hours * 3600:
                 return
 
     def _runs_in(self, artifact: Artifact, digest: str) -> list[Run]:
         try:
-            files = _unpack(self.client, artifact, lambda name: name.endswith(f"{digest[:8]}/{RECORD}"))
+            files = _unpack(
+                self.client, artifact, lambda name: name.endswith(f"{digest[:8]}/{RECORD}")
+            )
             runs = [parse_record(data, "A run in an artifact") for data in files]
         except Refusal as refusal:
             self._failed(refusal)
@@ -94,9 +114,15 @@ class ArtifactArchive(LocalArchive):
 def report_of_run(client: Client, run_id: int) -> bytes:
     with calling("list the run's artifacts (it needs `actions: read`)"):
         listed = client.json(f"actions/runs/{run_id}/artifacts", per_page=PAGE)["artifacts"]
-        newest = max((one for one in listed if one["name"].startswith(PREFIX)), key=lambda one: one["id"], default=None)
+        newest = max(
+            (one for one in listed if one["name"].startswith(PREFIX)),
+            key=lambda one: one["id"],
+            default=None,
+        )
     if newest is None or not (found := _unpack(client, newest, lambda name: name == REPORT)):
-        raise Refusal("The run left no casegate report. Upload the gate step's artifact-path under its artifact-name.")
+        raise Refusal(
+            "The run left no casegate report. Upload the gate step's artifact-path under its artifact-name."
+        )
     return found[0]
 
 
@@ -109,4 +135,6 @@ def _unpack(client: Client, artifact: Artifact, wanted: Callable[[str], bool]) -
             check_size(sum(member.file_size for member in members), "The artifact, unpacked,")
             return [archive.open(member).read(member.file_size) for member in members]
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
-        raise Refusal(f"The artifact is not a readable zip file ({error}). Re-run the job that made it.") from error
+        raise Refusal(
+            f"The artifact is not a readable zip file ({error}). Re-run the job that made it."
+        ) from error

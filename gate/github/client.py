@@ -23,7 +23,9 @@ class GitHubError(Refusal):
     def __init__(self, doing: str, status: int | None, cause: object) -> None:
         refused = status in (401, 403) and "rate limit" not in str(cause)
         hint = " Check the job's `permissions`." if refused else " Re-run the job later."
-        super().__init__(f"Could not {doing}: GitHub answered {status or 'nothing usable'} ({cause}).{hint}")
+        super().__init__(
+            f"Could not {doing}: GitHub answered {status or 'nothing usable'} ({cause}).{hint}"
+        )
         self.status, self.cause = status, str(cause)
 
 
@@ -75,15 +77,23 @@ class Client:
 
     def json(self, path: str, **query: Any) -> Any:
         """For answers with fields that PyGithub's objects lack, or would fetch again to complete."""
-        return self.api.requester.requestJsonAndCheck("GET", f"/repos/{self.name}/{path}", parameters=query)[1]
+        return self.api.requester.requestJsonAndCheck(
+            "GET", f"/repos/{self.name}/{path}", parameters=query
+        )[1]
 
-    def download(self, path: str, accept: str = "application/vnd.github+json", **query: str) -> bytes:
+    def download(
+        self, path: str, accept: str = "application/vnd.github+json", **query: str
+    ) -> bytes:
         """requests follows the redirect to storage, and keeps the token from another host."""
-        headers = {"Accept": accept} | ({"Authorization": f"token {self.token}"} if self.token else {})
+        headers = {"Accept": accept} | (
+            {"Authorization": f"token {self.token}"} if self.token else {}
+        )
         with requests.Session() as session:
             session.mount(self.url, requests.adapters.HTTPAdapter(max_retries=self._retry))
             url = f"{self.url}/repos/{self.name}/{path}"
-            answer = session.get(url, params=query, headers=headers, timeout=TIMEOUT_SECONDS, stream=True)
+            answer = session.get(
+                url, params=query, headers=headers, timeout=TIMEOUT_SECONDS, stream=True
+            )
             answer.raise_for_status()
             content = bytearray()
             for chunk in answer.iter_content(2**20):

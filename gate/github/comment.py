@@ -28,12 +28,16 @@ class StickyComment:
         except GitHubError as error:
             if error.status is None or error.status < 500:
                 raise
-            self._write(body)  # it looks for the marker again first, since the failed write may have landed
+            self._write(
+                body
+            )  # it looks for the marker again first, since the failed write may have landed
 
     def _write(self, body: str) -> None:
         with calling("post the comment"):
             issue = self.client.repository.get_issue(self.number)
-            existing = next((comment for comment in issue.get_comments() if self._is_ours(comment)), None)
+            existing = next(
+                (comment for comment in issue.get_comments() if self._is_ours(comment)), None
+            )
             if existing is None:
                 issue.create_comment(body)
             elif existing.body != body and not self._is_newer(existing):
@@ -41,16 +45,22 @@ class StickyComment:
 
     def _is_ours(self, comment: IssueComment) -> bool:
         """Anyone can paste a marker, so the author counts too."""
-        if not (comment.body or "").startswith(f"<!-- casegate {self.key} ") or comment.user is None:
+        if (
+            not (comment.body or "").startswith(f"<!-- casegate {self.key} ")
+            or comment.user is None
+        ):
             return False
         return comment.user.login == ACTIONS_BOT or comment.user.login in self._own_logins
 
     @cached_property
     def _own_logins(self) -> tuple[str, ...]:
-        with suppress(GitHubError), calling("identify the token"):  # an installation's token cannot GET /user
-            login = self.client.api.requester.graphql_query("query { viewer { login } }", {})[1]["data"]["viewer"][
-                "login"
-            ]
+        with (
+            suppress(GitHubError),
+            calling("identify the token"),
+        ):  # an installation's token cannot GET /user
+            login = self.client.api.requester.graphql_query("query { viewer { login } }", {})[1][
+                "data"
+            ]["viewer"]["login"]
             return login, f"{login}[bot]"
         return ()
 

@@ -11,7 +11,12 @@ from gate.github import commits
 from gate.github.client import Client, GitHubError, calling
 from gate.support.errors import Refusal
 
-_REFUSED = (403, 405, 409, 422)  # GitHub does not document which of these a protected branch answers
+_REFUSED = (
+    403,
+    405,
+    409,
+    422,
+)  # GitHub does not document which of these a protected branch answers
 
 
 @dataclass
@@ -21,7 +26,9 @@ class Delivery:
     measured: str  # the commit that the files follow from
     kind: str  # promotion, calibration or rebaseline
     title: str
-    choice: str | None = None  # a job that promotes one suite of several keeps a pull request of its own
+    choice: str | None = (
+        None  # a job that promotes one suite of several keeps a pull request of its own
+    )
 
     @property
     def side_branch(self) -> str:
@@ -30,21 +37,29 @@ class Delivery:
     def deliver(self, files: Mapping[str, str], body: str) -> str:
         """Says what was done. It only fast-forwards from the measured state, so no newer baseline is replaced."""
         tip = commits.branch_head(self.client, self.branch)
-        current = tip == self.measured or (bool(self.choice) and self._only_other_baselines_moved(tip, files))
+        current = tip == self.measured or (
+            bool(self.choice) and self._only_other_baselines_moved(tip, files)
+        )
         parent = tip if current else self.measured
-        superseded = f"{self.branch} has moved on since this commit, so the newer commit's run promotes."
+        superseded = (
+            f"{self.branch} has moved on since this commit, so the newer commit's run promotes."
+        )
         if not current and self.kind == "promotion":
             return superseded
         if not files:
             self._close_stale()
             return "The baseline is up to date, so there is nothing to commit."
-        commit = commits.create_commit(self.client, parent, files, f"{self.title}\n\nMeasured at {self.measured}.")
+        commit = commits.create_commit(
+            self.client, parent, files, f"{self.title}\n\nMeasured at {self.measured}."
+        )
         if current and self.kind != "rebaseline":
             try:
                 commits.move_branch(self.client, self.branch, commit, force=False)
                 head = commit
             except GitHubError as error:
-                head = commits.branch_head(self.client, self.branch)  # the write may have landed all the same
+                head = commits.branch_head(
+                    self.client, self.branch
+                )  # the write may have landed all the same
                 if head == parent and error.status not in _REFUSED:
                     raise
             if head == commit:
@@ -66,7 +81,14 @@ class Delivery:
     def _open_pull(self) -> PullRequest | None:
         owner = self.client.name.partition("/")[0]
         with calling("list pull requests (it needs `pull-requests: write`)"):
-            return next(iter(self.client.repository.get_pulls(state="open", head=f"{owner}:{self.side_branch}")), None)
+            return next(
+                iter(
+                    self.client.repository.get_pulls(
+                        state="open", head=f"{owner}:{self.side_branch}"
+                    )
+                ),
+                None,
+            )
 
     def _close_stale(self) -> None:
         with suppress(GitHubError), calling("close the pull request"):
@@ -84,7 +106,9 @@ class Delivery:
             return f"Updated pull request {pull.number} with the new baseline."
         try:
             with calling("open a pull request"):
-                pull = self.client.repository.create_pull(self.branch, self.side_branch, title=self.title, body=body)
+                pull = self.client.repository.create_pull(
+                    self.branch, self.side_branch, title=self.title, body=body
+                )
         except GitHubError as error:
             if not (pull := self._open_pull()):
                 raise Refusal(
@@ -96,5 +120,8 @@ class Delivery:
 
     def _already_holds(self, files: Mapping[str, str]) -> bool:
         with suppress(GitHubError):
-            return all(commits.read_file(self.client, path, self.side_branch) == files[path].encode() for path in files)
+            return all(
+                commits.read_file(self.client, path, self.side_branch) == files[path].encode()
+                for path in files
+            )
         return False

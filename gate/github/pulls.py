@@ -16,7 +16,9 @@ def is_approved(client: Client, number: int, head: str | None) -> bool:
         with calling("read the reviews (it needs `pull-requests: read`)"):
             pull = client.repository.get_pull(number).complete()
             decided = (
-                review for review in pull.get_reviews() if review.user and review.state not in ("COMMENTED", "PENDING")
+                review
+                for review in pull.get_reviews()
+                if review.user and review.state not in ("COMMENTED", "PENDING")
             )
             latest = {review.user.login: review for review in decided}
             return any(
@@ -41,8 +43,13 @@ def pull_of_run(client: Client, run: dict[str, Any]) -> int | None:
     """From the event alone, never from the artifact. A fork's run lists no pull request, so it is looked up."""
     with calling("find the run's pull request"):
         source = run["head_repository"]["full_name"]
-        for pull in client.json("pulls", state="open", head=f"{source.partition('/')[0]}:{run['head_branch']}"):
-            if pull["head"]["sha"] == run["head_sha"] and (pull["head"]["repo"] or {}).get("full_name") == source:
+        for pull in client.json(
+            "pulls", state="open", head=f"{source.partition('/')[0]}:{run['head_branch']}"
+        ):
+            if (
+                pull["head"]["sha"] == run["head_sha"]
+                and (pull["head"]["repo"] or {}).get("full_name") == source
+            ):
                 return int(pull["number"])
     return None
 

@@ -9,14 +9,23 @@ from gate.model.config import EVAL_FILE_ENDINGS
 from gate.support.paths import is_under
 
 SURE = 10  # below this, a runner has seen only ordinary unit tests
-_PROVIDERS = {"ANTHROPIC_API_KEY": "anthropic", "OPENAI_API_KEY": "openai", "GEMINI_API_KEY": "gemini"}
+_PROVIDERS = {
+    "ANTHROPIC_API_KEY": "anthropic",
+    "OPENAI_API_KEY": "openai",
+    "GEMINI_API_KEY": "gemini",
+}
 _NODE_INSTALLS = {
     "package-lock.json": "npm ci",
     "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
     "yarn.lock": "npx --yes yarn install --frozen-lockfile",
     "package.json": "npm install",
 }
-_PACKAGES = {"inspect": "inspect-ai", "deepeval": "deepeval", "pytest": "pytest", "harbor": "harbor"}
+_PACKAGES = {
+    "inspect": "inspect-ai",
+    "deepeval": "deepeval",
+    "pytest": "pytest",
+    "harbor": "harbor",
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,9 @@ class Found:
 
 def find_suites(root: Path, files: list[str]) -> list[Found]:
     """A suite is the folder of its eval files; the file alone when it stands in the root or among other tests."""
-    task_sets = {str(PurePosixPath(file).parent.parent) for file in files if file.endswith("/task.toml")}
+    task_sets = {
+        str(PurePosixPath(file).parent.parent) for file in files if file.endswith("/task.toml")
+    }
     found = {
         Found(path, runner)
         for path in task_sets
@@ -36,7 +47,9 @@ def find_suites(root: Path, files: list[str]) -> list[Found]:
     }
     loose = [file for file in files if PurePosixPath(file).suffix in EVAL_FILE_ENDINGS]
     verdicts = {
-        file: runners.surest(root, file) for file in loose if not any(is_under(file, one.path) for one in found)
+        file: runners.surest(root, file)
+        for file in loose
+        if not any(is_under(file, one.path) for one in found)
     }
     kinds: dict[str, set[tuple[bool, str]]] = {}
     for file, (sureness, runner) in verdicts.items():
@@ -45,12 +58,19 @@ def find_suites(root: Path, files: list[str]) -> list[Found]:
     for file, (sureness, runner) in verdicts.items():
         folder = str(PurePosixPath(file).parent)
         if sureness >= SURE:
-            whole = folder != "." and len(kinds[folder]) == 1 and runners.surest(root, folder)[1] == runner
+            whole = (
+                folder != "."
+                and len(kinds[folder]) == 1
+                and runners.surest(root, folder)[1] == runner
+            )
             found.add(Found(folder if whole else file, runner))
     outermost = (
         one
         for one in found
-        if not any(other != one and other.runner == one.runner and is_under(one.path, other.path) for other in found)
+        if not any(
+            other != one and other.runner == one.runner and is_under(one.path, other.path)
+            for other in found
+        )
     )
     return sorted(outermost, key=lambda one: one.path)
 
@@ -61,7 +81,10 @@ def setup_command(root: Path, suite: Found) -> str | None:
     if toolchain in ("node", "any"):
         path = PurePosixPath(suite.path)
         for folder in (path, *path.parents):
-            if install := next((cmd for name, cmd in _NODE_INSTALLS.items() if (root / folder / name).is_file()), None):
+            if install := next(
+                (cmd for name, cmd in _NODE_INSTALLS.items() if (root / folder / name).is_file()),
+                None,
+            ):
                 steps.append(install if str(folder) == "." else f"(cd {folder} && {install})")
                 break
     if toolchain != "node":
@@ -83,7 +106,10 @@ def model_keys(root: Path, files: list[str]) -> list[str]:
     """The keys that the code names, or that the providers it names would need."""
     keys = set()
     for file in files:
-        if PurePosixPath(file).suffix in {*EVAL_FILE_ENDINGS, ".toml", ".txt", ".example"} and "lock" not in file:
+        if (
+            PurePosixPath(file).suffix in {*EVAL_FILE_ENDINGS, ".toml", ".txt", ".example"}
+            and "lock" not in file
+        ):
             with (root / file).open(errors="replace") as stream:
                 text = stream.read(200_000)
             keys |= set(re.findall(r"\b(?!GITHUB_)[A-Z][A-Z0-9_]{1,40}_API_KEY\b", text))

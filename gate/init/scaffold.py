@@ -21,7 +21,15 @@ from gate.support.files import write_whole
 from gate.support.paths import CONFIG
 
 WORKFLOWS = ("casegate.yml", "casegate-baseline.yml", "casegate-release.yml", "casegate-forks.yml")
-_OTHER_TOOLCHAINS = ("go.mod", "Cargo.toml", "pom.xml", "build.gradle", "Gemfile", "uv.lock", "poetry.lock")
+_OTHER_TOOLCHAINS = (
+    "go.mod",
+    "Cargo.toml",
+    "pom.xml",
+    "build.gradle",
+    "Gemfile",
+    "uv.lock",
+    "poetry.lock",
+)
 
 
 @dataclass(frozen=True)
@@ -36,15 +44,25 @@ class Answers:
 def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
     root, git = project.root, project.git
     if git is None or not (root / ".git").exists():
-        raise Refusal("init writes workflows, so it runs at the root of a git repository. Go there, or run `git init`.")
+        raise Refusal(
+            "init writes workflows, so it runs at the root of a git repository. Go there, or run `git init`."
+        )
     repository, ref = _action_reference(answers.reference)
-    files = [path for path in project.tree.files or () if (root / path).is_file() and not path.startswith(".github/")]
+    files = [
+        path
+        for path in project.tree.files or ()
+        if (root / path).is_file() and not path.startswith(".github/")
+    ]
     configured = (root / CONFIG).exists()
     if configured and answers.require_review:
-        raise Refusal(f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, and run it again.")
+        raise Refusal(
+            f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, and run it again."
+        )
     suites = project.suites(None) if configured else _adopt(project, files, choice, answers)
     review = not configured and _choice(
-        answers.require_review, answers, "Should acceptances and gate changes need another writer's approval?"
+        answers.require_review,
+        answers,
+        "Should acceptances and gate changes need another writer's approval?",
     )
     toolchains = {runners.load(project.runner_of(suite)).TOOLCHAIN for suite in suites}
     on_host = "docker" in toolchains or any((root / name).exists() for name in _OTHER_TOOLCHAINS)
@@ -53,7 +71,9 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
         "require_review": review,
         "reviews": review or any(suite.require_review for suite in suites),
         "report_only": _choice(
-            answers.report_only, answers, "Start with a report-only trial period, which blocks nothing?"
+            answers.report_only,
+            answers,
+            "Start with a report-only trial period, which blocks nothing?",
         ),
         "shards": answers.shards,
         "on_host": on_host,
@@ -62,7 +82,9 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
         "ref": ref,
         "pinned": bool(re.fullmatch(r"[0-9a-f]{40}", ref)),
         "branch": git.default_branch() or git.line("branch", "--show-current") or "main",
-        "keys": sorted({*model_keys(root, files), *(name for suite in suites for name in suite.secrets)}),
+        "keys": sorted(
+            {*model_keys(root, files), *(name for suite in suites for name in suite.secrets)}
+        ),
         "variables": sorted({name for suite in suites for name in suite.env}),
         "label": MORE_TRIALS_LABEL,
     }
@@ -95,15 +117,22 @@ def _adopt(project: Project, files: list[str], choice: str | None, answers: Answ
         if choice or answers.ask(f"Gate {one.path} ({one.runner})?", True):
             path = PurePosixPath(one.path)
             short, long = (
-                re.sub(r"\W+", "-", text, flags=re.ASCII).strip("-") for text in (path.name.split(".")[0], one.path)
+                re.sub(r"\W+", "-", text, flags=re.ASCII).strip("-")
+                for text in (path.name.split(".")[0], one.path)
             )
             name = short if short and short not in suites else long or "evals"
-            suite = Suite(name=name, path=one.path, runner=one.runner, setup=setup_command(project.root, one))
+            suite = Suite(
+                name=name, path=one.path, runner=one.runner, setup=setup_command(project.root, one)
+            )
             if any(other.baseline == suite.with_baseline().baseline for other in suites.values()):
-                suite = replace(suite, baseline=str(PurePosixPath(suite.folder, f"{name}.baseline.json")))
+                suite = replace(
+                    suite, baseline=str(PurePosixPath(suite.folder, f"{name}.baseline.json"))
+                )
             suites[name] = suite.with_baseline()
     if not suites:
-        raise Refusal("No suite was adopted, so nothing was written. Run init again and answer yes to one.")
+        raise Refusal(
+            "No suite was adopted, so nothing was written. Run init again and answer yes to one."
+        )
     return list(suites.values())
 
 
@@ -112,7 +141,9 @@ def _action_reference(given: str | None) -> tuple[str, str]:
     if given:
         if match := re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", given):
             return match[1], match[2]
-        raise Refusal(f"--action {given} is not OWNER/REPO@REF. Give casegate's repository and a commit or tag.")
+        raise Refusal(
+            f"--action {given} is not OWNER/REPO@REF. Give casegate's repository and a commit or tag."
+        )
     for distribution in Distribution.discover(name="casegate"):
         origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         match = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))

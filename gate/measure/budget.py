@@ -10,7 +10,9 @@ class Wallet:
     limit: float | None
     owner: str
     within: "Wallet | None" = None  # the whole check's, around a suite's
-    payments: list[float] = field(default_factory=list)  # appending is safe from suites that run side by side
+    payments: list[float] = field(
+        default_factory=list
+    )  # appending is safe from suites that run side by side
 
     @property
     def spent(self) -> float | None:
@@ -25,7 +27,9 @@ class Wallet:
     def objection(self, cost: float | None) -> str | None:
         """Why something with this expected cost must not start. An unknown cost starts until the limit is reached."""
         spent = self.spent or 0.0
-        if self.limit is not None and (spent + (cost or 0) > self.limit + 1e-9 or (spent >= self.limit and cost != 0)):
+        if self.limit is not None and (
+            spent + (cost or 0) > self.limit + 1e-9 or (spent >= self.limit and cost != 0)
+        ):
             expected = "an unknown amount" if cost is None else f"about ${cost:.4g}"
             return (
                 f"max_cost_usd = {self.limit:g} for {self.owner} does not allow it: "

@@ -26,7 +26,11 @@ class Exit:
             return f"a signal ended it (exit code {self.code})"
         output = re.sub(_IGNORED, "", self.tail.replace("\r\n", "\n"))
         crashed = trust_output and self.code and re.search(_CRASH, output)
-        return "it failed after an exception that no case reports; its log shows it" if crashed else None
+        return (
+            "it failed after an exception that no case reports; its log shows it"
+            if crashed
+            else None
+        )
 
     def last_words(self) -> str:
         tail = redact(self.tail).strip()[-600:]

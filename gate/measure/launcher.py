@@ -41,7 +41,9 @@ class Conditions:
     args: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
     doubtful: bool = False
-    setups_done: set[str] | None = None  # None where the user sets things up, which is everywhere but the action
+    setups_done: set[str] | None = (
+        None  # None where the user sets things up, which is everywhere but the action
+    )
 
 
 @dataclass
@@ -59,10 +61,14 @@ class Bench:
 
     def __post_init__(self) -> None:
         self.remember([self.baseline] if self.baseline else [])
-        self.uncommitted = self.project.uncommitted(self.suite)  # now, before `setup` or the suite writes anything
+        self.uncommitted = self.project.uncommitted(
+            self.suite
+        )  # now, before `setup` or the suite writes anything
 
     def remember(self, runs: list[Run]) -> None:
-        self.seen |= {case["id"]: case for run in runs for case in run.cases if case["score"] is not None}
+        self.seen |= {
+            case["id"]: case for run in runs for case in run.cases if case["score"] is not None
+        }
         self.seen = {case["id"]: case for run in runs for case in run.cases} | self.seen
 
     @cached_property
@@ -71,7 +77,9 @@ class Bench:
             return None
         check_inputs(self.suite, files)
         suite = replace(self.suite, args=self.suite.args + self.conditions.args)
-        return identify(self.project, suite, files, self.conditions.agent, self.conditions.environment)
+        return identify(
+            self.project, suite, files, self.conditions.agent, self.conditions.environment
+        )
 
     @property
     def digest(self) -> str | None:
@@ -88,7 +96,9 @@ class Bench:
     def price(self, wanted: Mapping[str, int] | None = None) -> float | None:
         if wanted is None or not self.selects:
             return total_cost(self.seen.values())
-        return total_cost(self.seen[name] for name in Counter(wanted).elements() if name in self.seen)
+        return total_cost(
+            self.seen[name] for name in Counter(wanted).elements() if name in self.seen
+        )
 
     def may_start(self, wanted: Mapping[str, int] | None = None) -> bool:
         if objection := self.wallet.objection(self.price(wanted)):
@@ -126,12 +136,18 @@ class Bench:
             known=self.seen,
         )
         what = (
-            f"trial {launch.trial}" if launch.wanted is None else f"chosen cases, {sum(launch.wanted.values())} in all,"
+            f"trial {launch.trial}"
+            if launch.wanted is None
+            else f"chosen cases, {sum(launch.wanted.values())} in all,"
         )
         say(f"{self.suite.name}: running {what} with the {self.runner_name} runner")
         before = self._modification_times()
         runs, exit = self._run(launch)
-        if wanted is None and not any(run.cases for run in runs) and not (shard and not runs[0].casegate.problems):
+        if (
+            wanted is None
+            and not any(run.cases for run in runs)
+            and not (shard and not runs[0].casegate.problems)
+        ):
             raise Refusal(self._nothing_found(runs[0], exit))
         self.wallet.pay(total_cost(case for run in runs for case in run.cases))
         if wanted is not None:
@@ -143,7 +159,12 @@ class Bench:
             run.id = name if index == 1 else new_id(self.digest)
             run.started_at, run.completed_at = started, now()
             stamp = self.stamp(run).casegate
-            stamp.role, stamp.launch, stamp.shard, stamp.doubtful = role, name, shard, stamp.doubtful or doubtful
+            stamp.role, stamp.launch, stamp.shard, stamp.doubtful = (
+                role,
+                name,
+                shard,
+                stamp.doubtful or doubtful,
+            )
             stamp.ad_hoc = bool(self.conditions.args)
         if self.uncommitted and wanted is None:
             self._keep_diff(out.parent)
@@ -159,7 +180,9 @@ class Bench:
             candidate.recipe_git_commit_sha = tree.commit
             candidate.recipe_git_dirty = bool(self.uncommitted) if self.project.git else None
         else:
-            stamp.doubtful = True  # it names a commit of its own, and may not have measured this tree
+            stamp.doubtful = (
+                True  # it names a commit of its own, and may not have measured this tree
+            )
         if self.identity:
             stamp.digest, stamp.setting = self.identity.digest, self.identity.setting
             stamp.own_files = self.identity.own_files
@@ -169,9 +192,13 @@ class Bench:
         command = runners.load(self.runner_name).command(launch)
         if command is None:
             return as_runs(Reading([]), self.runner_name, launch.out), Exit(0, None, "")
-        exit = self._execute(command, lambda: f"{self.suite.name}: still running{_lines_written(launch.out)}")
+        exit = self._execute(
+            command, lambda: f"{self.suite.name}: still running{_lines_written(launch.out)}"
+        )
         try:
-            reading = read_with(self.runner_name, Source(launch.out, launch.root, launch, exit.code))
+            reading = read_with(
+                self.runner_name, Source(launch.out, launch.root, launch, exit.code)
+            )
             runs = as_runs(reading, self.runner_name, "The runner's results")
         except Refusal as refusal:
             runs = as_runs(Reading([], [str(refusal)], crashed=True), self.runner_name, launch.out)
@@ -211,19 +238,27 @@ class Bench:
     def _prepare(self) -> None:
         suite, done = self.suite, self.conditions.setups_done
         if missing := [name for name in suite.secrets if not self.conditions.environment.get(name)]:
-            raise Refusal(f"{suite.name} needs {', '.join(missing)}. Set it; in a workflow, under the step's `env`.")
+            raise Refusal(
+                f"{suite.name} needs {', '.join(missing)}. Set it; in a workflow, under the step's `env`."
+            )
         with _setup_lock:
             if suite.setup and done is not None and suite.setup not in done:
                 say(f"{suite.name}: running its setup")
-                exit = self._execute(Command(suite.setup), lambda: f"{suite.name}: setting up", keep_children=True)
+                exit = self._execute(
+                    Command(suite.setup), lambda: f"{suite.name}: setting up", keep_children=True
+                )
                 if exit.code:
-                    raise Refusal(f"The `setup` of {suite.name} exited with {exit.code}. Fix it.{exit.last_words()}")
+                    raise Refusal(
+                        f"The `setup` of {suite.name} exited with {exit.code}. Fix it.{exit.last_words()}"
+                    )
                 done.add(suite.setup)
 
     def _drop_unselected(self, runs: list[Run], wanted: Mapping[str, int]) -> None:
         """Some runners list what a filter left out as skipped. What was measured unasked is evidence all the same."""
         for run in runs:
-            run.result.cases = [case for case in run.cases if case["id"] in wanted or case["score"] is not None]
+            run.result.cases = [
+                case for case in run.cases if case["id"] in wanted or case["score"] is not None
+            ]
         unasked = {case["id"] for case in runs[0].cases} - wanted.keys()
         self.ignores_selection |= bool(unasked) and len(runs[0].cases) * 2 > len(self.seen)
 
@@ -236,14 +271,19 @@ class Bench:
         return [modified(path) for path in self.identity.files] if self.identity else []
 
     def _keep_diff(self, folder: Path) -> None:
-        diff = (self.project.git.ask("diff", "--no-ext-diff", "HEAD") if self.project.git else None) or b""
+        diff = (
+            self.project.git.ask("diff", "--no-ext-diff", "HEAD") if self.project.git else None
+        ) or b""
         added = "".join(f"# not committed: {path}\n" for path in self.uncommitted)
         write_whole(folder / "uncommitted.diff", redact(added + diff.decode(errors="replace")))
 
     def _nothing_found(self, run: Run, exit: Exit) -> str:
         expected = runners.load(self.runner_name).EXPECTS
         path = self.suite.only or self.suite.path
-        cause = " ".join(run.casegate.problems) or f"Found no cases, and the runner exited with {exit.code}."
+        cause = (
+            " ".join(run.casegate.problems)
+            or f"Found no cases, and the runner exited with {exit.code}."
+        )
         return f"Nothing was measured at {path}. {cause} Expected {expected}.{exit.last_words()}"
 
 

@@ -22,7 +22,10 @@ GRACE_SECONDS = 3  # GitHub kills a cancelled step after ten
 _MARK = "CASEGATE_PROCESS"
 _WITHHELD = {
     *(f"GITHUB_{name}" for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY", "STATE")),
-    *(f"ACTIONS_{name}" for name in ("RUNTIME_TOKEN", "ID_TOKEN_REQUEST_TOKEN", "ID_TOKEN_REQUEST_URL")),
+    *(
+        f"ACTIONS_{name}"
+        for name in ("RUNTIME_TOKEN", "ID_TOKEN_REQUEST_TOKEN", "ID_TOKEN_REQUEST_URL")
+    ),
     *(f"CASEGATE_{name}" for name in ("OUTPUT", "TRIAL", "AGENT", "SHARD", "CASES")),
 }
 
@@ -75,10 +78,15 @@ def execute(
     return Exit(code, ended_by, tail.decode(errors="replace"))
 
 
-def _start(command: Command, root: Path, env: dict[str, str], stdout: IO[bytes] | None) -> "subprocess.Popen[bytes]":
+def _start(
+    command: Command, root: Path, env: dict[str, str], stdout: IO[bytes] | None
+) -> "subprocess.Popen[bytes]":
     argv = command.argv
     if not isinstance(argv, str):
-        argv = [which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]  # Windows finds npx.cmd only this way
+        argv = [
+            which(argv[0], path=env.get("PATH")) or argv[0],
+            *argv[1:],
+        ]  # Windows finds npx.cmd only this way
     try:
         return subprocess.Popen(
             argv,
@@ -97,7 +105,9 @@ def _start(command: Command, root: Path, env: dict[str, str], stdout: IO[bytes] 
         ) from error
 
 
-def _wait(child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[], str] | None) -> str | None:
+def _wait(
+    child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[], str] | None
+) -> str | None:
     waiter = threading.Thread(target=child.wait, daemon=True)
     waiter.start()
     started = reported = time.monotonic()
@@ -120,7 +130,9 @@ def _pass_on(stream: IO[bytes], tail: bytearray) -> None:
     with stream:
         while line := stream.readline(2**16):
             if total <= MAX_LOG_BYTES:
-                total += len(line) + 100  # a line has a price of its own, so a flood of short ones ends soon too
+                total += (
+                    len(line) + 100
+                )  # a line has a price of its own, so a flood of short ones ends soon too
                 with suppress(OSError):  # a closed log must not stall the suite
                     say(line.decode(errors="replace").rstrip("\r\n"))
                     if total > MAX_LOG_BYTES:
@@ -137,7 +149,11 @@ def _end_tree(pid: int, mark: str) -> None:
     with suppress(psutil.Error):
         family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
     # A daemon has left both the tree and the process group, but still carries the mark.
-    family |= {found for found in psutil.process_iter(["environ"]) if (found.info["environ"] or {}).get(_MARK) == mark}
+    family |= {
+        found
+        for found in psutil.process_iter(["environ"])
+        if (found.info["environ"] or {}).get(_MARK) == mark
+    }
     for member in family:
         with suppress(psutil.Error):
             member.terminate()

@@ -30,8 +30,12 @@ def conclude(task: Task, options: Options, seek_improvements: bool = False) -> S
     report = verdict(not options.waiting)
     while report.wanted:
         try:
-            more = trials.sample(bench, report.wanted, "confirmation", spare_executions(evidence, suite))
-        except Refusal as refusal:  # results may come from a machine that can run the suite, unlike this one
+            more = trials.sample(
+                bench, report.wanted, "confirmation", spare_executions(evidence, suite)
+            )
+        except (
+            Refusal
+        ) as refusal:  # results may come from a machine that can run the suite, unlike this one
             say(f"{suite.name}: cannot run more trials. {refusal}")
             more = []
         evidence.later += more
@@ -41,7 +45,9 @@ def conclude(task: Task, options: Options, seek_improvements: bool = False) -> S
             evidence.later += trials.sample(bench, doubted, "appeal")
             report = verdict(False)
         else:
-            report.notes.append(f"No more trials were run: max_appeals = {suite.max_appeals} is used up.")
+            report.notes.append(
+                f"No more trials were run: max_appeals = {suite.max_appeals} is used up."
+            )
     report.notes += filter(None, [bench.stopped_by])
     report.executions, report.spent_usd = bench.executions, bench.wallet.spent
     report.appeals_left *= bool(suite.inputs)  # with no reuse, there is nothing to pool them with
@@ -52,5 +58,7 @@ def conclude(task: Task, options: Options, seek_improvements: bool = False) -> S
 def _doubted(report: SuiteReport) -> dict[str, int]:
     measured = [diff for diff in report.cases if diff.candidate is not None]
     whole = any(block.kind in ("suite-drop", "floor") for block in report.blocks)
-    suspects = {diff.id: APPEAL_TRIALS for diff in measured if diff.blocking and diff.change == "regressed"}
+    suspects = {
+        diff.id: APPEAL_TRIALS for diff in measured if diff.blocking and diff.change == "regressed"
+    }
     return {diff.id: 1 for diff in measured if whole} | suspects

@@ -42,7 +42,9 @@ class Inquiry:
 
     def add(self, suite: Suite, baseline: Run | None, acceptances: list[Acceptance]) -> Task:
         wallet = Wallet(suite.max_cost_usd, f"suite {suite.name}", self.wallet)
-        task = Task(Bench(self.project, suite, baseline, self.options.conditions, wallet), acceptances)
+        task = Task(
+            Bench(self.project, suite, baseline, self.options.conditions, wallet), acceptances
+        )
         self.tasks.append(task)
         return task
 
@@ -50,7 +52,11 @@ class Inquiry:
         return task.suite.name in self._given
 
     def earlier(self, suite: Suite, digest: str) -> Evidence | None:
-        runs = [run for run in self.archive.runs(digest, suite.max_age_hours) if is_reusable(run, suite.max_age_hours)]
+        runs = [
+            run
+            for run in self.archive.runs(digest, suite.max_age_hours)
+            if is_reusable(run, suite.max_age_hours)
+        ]
         return pool(runs)
 
     def reusable(self, task: Task) -> Evidence | None:
@@ -60,14 +66,19 @@ class Inquiry:
         evidence = self.earlier(task.suite, identity.digest)
         if evidence and fresh == "release":  # it measures for itself, but only once
             lead = evidence.first[0]
-            if lead.casegate.fresh != "release" or lead.candidate.recipe_git_commit_sha != self.project.tree.commit:
+            if (
+                lead.casegate.fresh != "release"
+                or lead.candidate.recipe_git_commit_sha != self.project.tree.commit
+            ):
                 return None
         return evidence
 
     def settle(self, seek_improvements: bool = False) -> None:
         """Gives every task that has none a report."""
         self._each(self._find_evidence, 1)
-        unpaid = [task.bench.price() for task in self.tasks if not task.report and not task.evidence]
+        unpaid = [
+            task.bench.price() for task in self.tasks if not task.report and not task.evidence
+        ]
         if known := [price for price in unpaid if price is not None]:
             self.wallet.require(sum(known), RAISE_THE_LIMIT)
         if self.options.measure_only:
@@ -85,7 +96,9 @@ class Inquiry:
         """The first shard takes the whole of a suite that cannot be split."""
         shard = self.options.shard
         if task.evidence is None and (shard is None or shard[0] == 1 or task.bench.selects):
-            self.measured_only += self._first_trial(task.bench, shard if task.bench.selects else None)
+            self.measured_only += self._first_trial(
+                task.bench, shard if task.bench.selects else None
+            )
         task.evidence = None
         task.pass_unmeasured("not-measured")
 
@@ -124,7 +137,9 @@ class Inquiry:
             bench.last_trial = len(evidence.runs)
         task.evidence = evidence
         if any(run.casegate.replay for run in evidence.first):
-            raise Refusal("A replayed conversation can be compared and viewed, but not gated on. Run the suite itself.")
+            raise Refusal(
+                "A replayed conversation can be compared and viewed, but not gated on. Run the suite itself."
+            )
         if reused:
             say(f"{task.suite.name}: reusing run {evidence.first[0].id}")
             if not self.options.waiting:
@@ -134,7 +149,11 @@ class Inquiry:
         self.project.store.make_latest(evidence.first[0])
         if reused:
             kept = [case for run in reused for case in run.cases if case["score"] is not None]
-            report.status, report.reused_executions, report.saved_usd = "reused", len(kept), total_cost(kept)
+            report.status, report.reused_executions, report.saved_usd = (
+                "reused",
+                len(kept),
+                total_cost(kept),
+            )
         elif (commit := report.candidate.commit) and commit != self.project.tree.commit:
             report.notes.append(f"These results say that they measured {commit}, not this commit.")
         if task.suite.only:

@@ -24,7 +24,9 @@ class Options:
     fresh: Literal["drift", "release"] | None = None
     conditions: Conditions = field(default_factory=Conditions)
     archive: Archive | None = None
-    measure_only: bool = False  # a matrix job: it runs what a later job will need, and judges nothing
+    measure_only: bool = (
+        False  # a matrix job: it runs what a later job will need, and judges nothing
+    )
     shard: tuple[int, int] | None = None
     approved: Callable[[], bool] = lambda: False  # whether another writer has approved the change
 
@@ -44,7 +46,11 @@ class Task:
         return self.bench.suite
 
     def pass_unmeasured(self, status: Status) -> None:
-        self.report = SuiteReport(self.suite.name, status=status, has_baseline=self.bench.baseline is not None)
+        self.report = SuiteReport(
+            self.suite.name, status=status, has_baseline=self.bench.baseline is not None
+        )
 
     def fail(self, refusal: Refusal) -> None:
-        self.report = SuiteReport(self.suite.name, status="not-measured", error=redact(str(refusal)))
+        self.report = SuiteReport(
+            self.suite.name, status="not-measured", error=redact(str(refusal))
+        )

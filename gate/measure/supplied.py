@@ -29,16 +29,24 @@ def adopt(task: Task, runs: list[Run]) -> None:
     digest = bench.digest
     edited = not bench.project.tree.committed.keys().isdisjoint(bench.uncommitted)
     if not any(run.cases for run in runs):
-        raise Refusal(" ".join(["Nothing was measured: the results hold no cases.", *runs[0].casegate.problems]))
+        raise Refusal(
+            " ".join(
+                ["Nothing was measured: the results hold no cases.", *runs[0].casegate.problems]
+            )
+        )
     for run in runs:
         stamp = run.casegate
         if stamp.runs:
             raise Refusal("A baseline was given as the results. Give a run of this change.")
         moved_on = (
-            edited or run.candidate.recipe_git_dirty or run.candidate.recipe_git_commit_sha != bench.project.tree.commit
+            edited
+            or run.candidate.recipe_git_dirty
+            or run.candidate.recipe_git_commit_sha != bench.project.tree.commit
         )
         if stamp.digest not in (None, digest) and moved_on:
-            raise Refusal(f"Run {run.id} measured another commit or state, with other inputs. Run the suite again.")
+            raise Refusal(
+                f"Run {run.id} measured another commit or state, with other inputs. Run the suite again."
+            )
         if stamp.digest is None:
             run.id, run.started_at = new_id(digest), run.started_at or now()
             stamp.launch, stamp.doubtful = launch, True

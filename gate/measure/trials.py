@@ -17,10 +17,16 @@ _AUTH_FAILURE = r"(?i)\b40[13]\b|authenticat|unauthori[sz]ed|invalid.api.key|inc
 
 
 def run_trial(
-    bench: Bench, role: Role = "trial", *, trial: int | None = None, shard: tuple[int, int] | None = None
+    bench: Bench,
+    role: Role = "trial",
+    *,
+    trial: int | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> list[Run]:
     """The whole suite once, with its infrastructure failures retried."""
-    bench.wallet.require(bench.price(), RAISE_THE_LIMIT)  # of the whole suite, which its shards add up to
+    bench.wallet.require(
+        bench.price(), RAISE_THE_LIMIT
+    )  # of the whole suite, which its shards add up to
     trial = trial or bench.last_trial + 1
     runs = bench.launch(role, trial=trial, shard=shard)
     save(bench, runs)
@@ -33,10 +39,16 @@ def run_trial(
     return runs
 
 
-def sample(bench: Bench, wanted: Mapping[str, int], role: Role, spare: float = float("inf")) -> list[Run]:
+def sample(
+    bench: Bench, wanted: Mapping[str, int], role: Role, spare: float = float("inf")
+) -> list[Run]:
     """Launches until every wanted trial was tried, or nothing more comes, or `spare` executions are used up."""
     missing, runs = Counter(wanted), list[Run]()
-    while missing and (missing.total() if bench.selects else len(bench.seen)) <= spare and bench.may_start(missing):
+    while (
+        missing
+        and (missing.total() if bench.selects else len(bench.seen)) <= spare
+        and bench.may_start(missing)
+    ):
         answer = bench.launch(role, missing)
         runs += answer
         for run in answer:
@@ -52,7 +64,11 @@ def sample(bench: Bench, wanted: Mapping[str, int], role: Role, spare: float = f
 def resume(bench: Bench, first: list[Run], removed: Collection[str | None] = ()) -> list[Run]:
     """Measures what an earlier launch did not. Every score that it gave stands."""
     stamp = first[0].casegate
-    expected = {case["id"] for case in bench.baseline.cases if case["id"] not in removed} if bench.baseline else set()
+    expected = (
+        {case["id"] for case in bench.baseline.cases if case["id"] not in removed}
+        if bench.baseline
+        else set()
+    )
 
     def is_gap(case: Case) -> bool:
         """A case may have been skipped only for want of a key that is there now."""
@@ -60,7 +76,11 @@ def resume(bench: Bench, first: list[Run], removed: Collection[str | None] = ())
 
     wanted = _gaps(bench, first, is_gap)
     reported = {case["id"] for case in first[0].cases}
-    lost = [case["id"] for case in bench.baseline.cases if case["id"] not in reported] if bench.baseline else []
+    lost = (
+        [case["id"] for case in bench.baseline.cases if case["id"] not in reported]
+        if bench.baseline
+        else []
+    )
     unfinished = bool(stamp.problems or (stamp.crashed and lost))
     if unfinished:
         wanted.update(lost * len(first))
@@ -79,14 +99,20 @@ def resume(bench: Bench, first: list[Run], removed: Collection[str | None] = ())
         own.revision += 1
         own.doubtful |= latest.doubtful or bool(bench.uncommitted)
         if unfinished:
-            own.problems, own.crashed, own.interrupted = latest.problems, latest.crashed, latest.interrupted
+            own.problems, own.crashed, own.interrupted = (
+                latest.problems,
+                latest.crashed,
+                latest.interrupted,
+            )
     save(bench, mended)
     return mended
 
 
 def save(bench: Bench, runs: list[Run]) -> None:
     for run in runs:
-        complete = all(case["score"] is not None for case in run.cases) and not run.casegate.problems
+        complete = (
+            all(case["score"] is not None for case in run.cases) and not run.casegate.problems
+        )
         passed = all(case["score"] == 1 for case in run.cases)
         run.result.completion_reason = (
             "completed_with_errors" if not complete else "stop" if passed else "scored_failure"
@@ -95,7 +121,11 @@ def save(bench: Bench, runs: list[Run]) -> None:
 
 
 def _is_retryable(case: Case) -> bool:
-    if case["score"] is not None or not case.get("retryable") or case.get("error") in _VERIFIER_FAULTS:
+    if (
+        case["score"] is not None
+        or not case.get("retryable")
+        or case.get("error") in _VERIFIER_FAULTS
+    ):
         return False
     return not re.search(_AUTH_FAILURE, f"{case.get('error')} {case.get('error_message')}")
 
@@ -105,7 +135,13 @@ def _gaps(bench: Bench, runs: list[Run], is_gap: Callable[[Case], bool]) -> Coun
     return Counter(case["id"] for run in scored for case in run.cases if is_gap(case))
 
 
-def _fill(bench: Bench, runs: list[Run], answer: list[Run], is_gap: Callable[[Case], bool], add: bool = False) -> None:
+def _fill(
+    bench: Bench,
+    runs: list[Run],
+    answer: list[Run],
+    is_gap: Callable[[Case], bool],
+    add: bool = False,
+) -> None:
     """Puts the answer's cases in the place of the gaps, and lists what they replaced under `retries`."""
     offered: dict[str, list[Case]] = {}
     for run in answer:
@@ -120,10 +156,16 @@ def _fill(bench: Bench, runs: list[Run], answer: list[Run], is_gap: Callable[[Ca
         for index, case in enumerate(count_scored_errors(run, bench.suite.scored_errors).cases):
             if is_gap(case) and offered.get(case["id"]):
                 run.cases[index] = offered[case["id"]].pop(0)
-                entry = retries.setdefault(case["id"], {"case": case["id"], "attempts": 1, "discarded": []})
+                entry = retries.setdefault(
+                    case["id"], {"case": case["id"], "attempts": 1, "discarded": []}
+                )
                 entry["attempts"] += 1
-                entry["discarded"].append({"kind": case.get("error"), "message": case.get("error_message")})
+                entry["discarded"].append(
+                    {"kind": case.get("error"), "message": case.get("error_message")}
+                )
         if add:
             present = {case["id"] for case in run.cases}
-            run.cases.extend(cases.pop(0) for name, cases in offered.items() if name not in present and cases)
+            run.cases.extend(
+                cases.pop(0) for name, cases in offered.items() if name not in present and cases
+            )
         run.result.retries = list(retries.values()) or run.result.retries

@@ -17,7 +17,17 @@ from gate.support.secrets import redact
 from gate.support.validation import adapter, validating
 
 CASE_KINDS = ("regressed", "removed", "redefined")
-Kind = Literal["regressed", "removed", "redefined", "rename", "suite-drop", "suite-rename", "drift", "cost", "method"]
+Kind = Literal[
+    "regressed",
+    "removed",
+    "redefined",
+    "rename",
+    "suite-drop",
+    "suite-rename",
+    "drift",
+    "cost",
+    "method",
+]
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,9 @@ def parse_acceptance(document: Any, name: str) -> Acceptance:
     with validating(name, "Delete it and run `casegate accept` again."):
         acceptance = adapter(Acceptance).validate_python(document)
     if acceptance.format != FORMAT:
-        raise Refusal(f"{name} is in a newer format than {FORMAT}, which this casegate reads. Upgrade casegate.")
+        raise Refusal(
+            f"{name} is in a newer format than {FORMAT}, which this casegate reads. Upgrade casegate."
+        )
     return replace(acceptance, reason=redact(acceptance.reason))
 
 
@@ -64,7 +76,12 @@ def as_document(acceptance: Acceptance) -> dict[str, Any]:
 
 
 def dump_file(acceptance: Acceptance) -> str:
-    return adapter(Acceptance).dump_json(acceptance, exclude_none=True, exclude={"id"}, indent=2).decode() + "\n"
+    return (
+        adapter(Acceptance)
+        .dump_json(acceptance, exclude_none=True, exclude={"id"}, indent=2)
+        .decode()
+        + "\n"
+    )
 
 
 def new_acceptance(suite: str, reason: str, changes: list[Grant]) -> Acceptance:
@@ -80,7 +97,9 @@ def save(root: Path, acceptance: Acceptance) -> None:
 
 def spent(baseline: Run | None) -> list[Acceptance]:
     documents = baseline.casegate.spent if baseline else []
-    return [parse_acceptance(document, "A spent acceptance in the baseline") for document in documents]
+    return [
+        parse_acceptance(document, "A spent acceptance in the baseline") for document in documents
+    ]
 
 
 def unspent(acceptances: list[Acceptance], suite: str, baseline: Run | None) -> list[Acceptance]:
@@ -92,4 +111,9 @@ def unspent(acceptances: list[Acceptance], suite: str, baseline: Run | None) -> 
 
 
 def grants(acceptances: list[Acceptance], *kinds: str) -> list[tuple[Acceptance, Grant]]:
-    return [(acceptance, grant) for acceptance in acceptances for grant in acceptance.changes if grant.kind in kinds]
+    return [
+        (acceptance, grant)
+        for acceptance in acceptances
+        for grant in acceptance.changes
+        if grant.kind in kinds
+    ]

@@ -25,7 +25,11 @@ def entry(case: Case) -> Case:
             | ({} if is_score(judge.get("score")) else {"score": None, "status": "not_applicable"})
             for judge in judges
         ]
-    if usage := {who: tokens for who, tokens in (source.get("usage") or {}).items() if isinstance(tokens, dict)}:
+    if usage := {
+        who: tokens
+        for who, tokens in (source.get("usage") or {}).items()
+        if isinstance(tokens, dict)
+    }:
         kept["usage"] = usage
     return cast(Case, kept)
 
@@ -38,7 +42,11 @@ def level(case: Case) -> float | None:
 
 def duplicate_ids(cases: Iterable[Case]) -> list[str]:
     ids = [case["id"] for case in cases]
-    return [] if len(set(ids)) == len(ids) else [name for name, count in Counter(ids).items() if count > 1]
+    return (
+        []
+        if len(set(ids)) == len(ids)
+        else [name for name, count in Counter(ids).items() if count > 1]
+    )
 
 
 def parse_baseline(data: bytes | None, name: str) -> Run | None:
@@ -67,8 +75,10 @@ def require_whole(baseline: Run, name: str) -> Run:
 
 def narrowed(baseline: Run, file: str, root: Path) -> Run:
     """For a run of one eval file: without the cases of the other files that are still there."""
-    others = {name for name in {case.get("file") for case in baseline.cases} if name and (root / name).exists()} - {
-        file
-    }
+    others = {
+        name
+        for name in {case.get("file") for case in baseline.cases}
+        if name and (root / name).exists()
+    } - {file}
     cases = [case for case in baseline.cases if case.get("file") not in others]
     return replace(baseline, result=replace(baseline.result, cases=cases))

@@ -60,7 +60,9 @@ class Case(TypedDict, total=False):
     retryable: bool | None  # the error is the infrastructure's, not the agent's or the verifier's
     output: Any
     verifier_output: str | None
-    verifier_score: RawScore  # what the verifier gave despite the error; counts only under `scored_errors`
+    verifier_score: (
+        RawScore  # what the verifier gave despite the error; counts only under `scored_errors`
+    )
     cut_short: bool  # a failing judge or step kept the later ones from running
     file: str | None  # the file that declares the case, from the repository root
     selector: str  # what the runner needs to run this case alone, where the id is not enough
@@ -111,7 +113,9 @@ def settle(case: Case) -> Case:
 
 def _applies(judge: Score) -> bool:
     parts = judge.get("criteria") or [judge]
-    return judge.get("status") != NOT_APPLICABLE and any(part.get("status") != NOT_APPLICABLE for part in parts)
+    return judge.get("status") != NOT_APPLICABLE and any(
+        part.get("status") != NOT_APPLICABLE for part in parts
+    )
 
 
 def _not_a_score(case: Case, who: str, value: object) -> Case:
@@ -146,4 +150,7 @@ def total_cost(cases: Iterable[Case]) -> float | None:
 def fingerprint(*declared: object) -> str:
     import hashlib  # slow to load, and most comparisons never need it
 
-    return "sha256:" + hashlib.sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()
+    return (
+        "sha256:"
+        + hashlib.sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()
+    )

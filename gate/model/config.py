@@ -19,7 +19,20 @@ from gate.support.paths import CONFIG
 from gate.support.validation import adapter, validating
 
 MAX_CONFIG_BYTES = 2**20
-EVAL_FILE_ENDINGS = {".py", ".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".sh", ".yaml", ".yml", ".json"}
+EVAL_FILE_ENDINGS = {
+    ".py",
+    ".ts",
+    ".mts",
+    ".cts",
+    ".tsx",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".sh",
+    ".yaml",
+    ".yml",
+    ".json",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +58,9 @@ class Suite(Policy):
         return str(path.parent if path.suffix in EVAL_FILE_ENDINGS else path)
 
     def with_baseline(self) -> "Suite":
-        return replace(self, baseline=self.baseline or posixpath.normpath(f"{self.folder}/baseline.json"))
+        return replace(
+            self, baseline=self.baseline or posixpath.normpath(f"{self.folder}/baseline.json")
+        )
 
 
 @with_config(ConfigDict(strict=True, allow_inf_nan=False))
@@ -65,7 +80,9 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     if data is None:
         return Config()
     if len(data) > MAX_CONFIG_BYTES:
-        raise Refusal(f"{name} is larger than the limit of 1 MiB. Use globs in place of long lists.")
+        raise Refusal(
+            f"{name} is larger than the limit of 1 MiB. Use globs in place of long lists."
+        )
     try:
         document = tomllib.loads(decode(data, name))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -74,7 +91,9 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     tables = document.get("suites")
     for suite, table in tables.items() if isinstance(tables, dict) else ():
         if not isinstance(table, dict):
-            raise Refusal(f"{name}: `{suite}` is directly under [suites]. Put it under [suites.NAME].")
+            raise Refusal(
+                f"{name}: `{suite}` is directly under [suites]. Put it under [suites.NAME]."
+            )
         _check_keys(table, POLICY_KEYS + RUN_KEYS, f"{name}, [suites.{suite}]")
     with validating(name, "Correct that value."):
         config = adapter(Config).validate_json(json.dumps(document, default=str))
@@ -82,7 +101,9 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     owners: dict[str, str] = {}
     for key, suite in suites.items():
         if owners.setdefault(suite.baseline, key) != key:
-            raise Refusal(f"{name}: {owners[suite.baseline]} and {key} share {suite.baseline}. Set `baseline` in one.")
+            raise Refusal(
+                f"{name}: {owners[suite.baseline]} and {key} share {suite.baseline}. Set `baseline` in one."
+            )
     return replace(config, suites=suites)
 
 
@@ -93,7 +114,9 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) ->
         if key in POLICY_KEYS + RUN_KEYS:
             raise Refusal(f"{where}: `{key}` belongs to a suite. Put it under [suites.NAME].")
         if key in TOP_KEYS:
-            raise Refusal(f"{where}: `{key}` belongs to no suite. Put it above the first [suites.NAME].")
+            raise Refusal(
+                f"{where}: `{key}` belongs to no suite. Put it above the first [suites.NAME]."
+            )
         nearest = get_close_matches(key, known, n=1, cutoff=0)[0]
         raise Refusal(f"{where}: unknown key `{key}`. Did you mean `{nearest}`?")
 
@@ -102,14 +125,24 @@ def _completed(key: str, suite: Suite, name: str) -> Suite:
     if not key.strip() or not key.isprintable():
         raise Refusal(f"{name}: {key!r} cannot name a suite. Use letters, digits and hyphens.")
     if suite.runner is not None and suite.runner not in runners.READERS:
-        raise Refusal(f"{name}: suite {key} has no such runner. Choose one of: {', '.join(runners.READERS)}.")
+        raise Refusal(
+            f"{name}: suite {key} has no such runner. Choose one of: {', '.join(runners.READERS)}."
+        )
     where = f"{name}, [suites.{key}]"
     baseline = suite.baseline and inside_root(suite.baseline, where)
-    return replace(suite, name=key, path=inside_root(suite.path, where), baseline=baseline).with_baseline()
+    return replace(
+        suite, name=key, path=inside_root(suite.path, where), baseline=baseline
+    ).with_baseline()
 
 
 def inside_root(path: str, where: str) -> str:
     normal = posixpath.normpath(path.replace("\\", "/"))
-    if PureWindowsPath(normal).anchor or normal.split("/")[0] in ("..", ".git") or not normal.isprintable():
-        raise Refusal(f"{where}: {path} is outside the repository's files. Give a path from the repository root.")
+    if (
+        PureWindowsPath(normal).anchor
+        or normal.split("/")[0] in ("..", ".git")
+        or not normal.isprintable()
+    ):
+        raise Refusal(
+            f"{where}: {path} is outside the repository's files. Give a path from the repository root."
+        )
     return normal

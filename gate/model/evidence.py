@@ -11,7 +11,9 @@ from gate.model.run import WHOLE_ROLES, Run
 
 @dataclass
 class Evidence:
-    first: list[Run]  # one launch of the whole suite, a record a native repeat. What it did not measure blocks
+    first: list[
+        Run
+    ]  # one launch of the whole suite, a record a native repeat. What it did not measure blocks
     later: list[Run] = field(default_factory=list)  # an error here only gives no evidence
 
     @property
@@ -37,7 +39,9 @@ class Evidence:
 
 def pool(runs: Iterable[Run]) -> Evidence | None:
     """Orders runs of one measurement: the earliest whole launch leads, in its most mended form."""
-    unique = sorted({run.id: run for run in runs}.values(), key=lambda run: (run.started_at or "", run.id or ""))
+    unique = sorted(
+        {run.id: run for run in runs}.values(), key=lambda run: (run.started_at or "", run.id or "")
+    )
     newest: defaultdict[str | None, int] = defaultdict(int)
     for run in unique:
         newest[run.casegate.launch] = max(newest[run.casegate.launch], run.casegate.revision)
@@ -55,13 +59,24 @@ def pool(runs: Iterable[Run]) -> Evidence | None:
     lead = next((run for run in reversed(whole) if run.casegate.fresh), whole[0])
     first = [run for run in whole if run.casegate.launch == lead.casegate.launch]
     start = first[0].started_at or ""
-    later = [run for run in current if run.casegate.launch != lead.casegate.launch and (run.started_at or "") >= start]
+    later = [
+        run
+        for run in current
+        if run.casegate.launch != lead.casegate.launch and (run.started_at or "") >= start
+    ]
     return Evidence(first, later)
 
 
 def is_reusable(run: Run, max_age_hours: float) -> bool:
     stamp = run.casegate
-    if stamp.doubtful or stamp.partial or stamp.shard or stamp.ad_hoc or stamp.replay or not stamp.launch:
+    if (
+        stamp.doubtful
+        or stamp.partial
+        or stamp.shard
+        or stamp.ad_hoc
+        or stamp.replay
+        or not stamp.launch
+    ):
         return False
     if run.candidate.recipe_git_dirty is not False or not run.cases:
         return False
@@ -87,7 +102,9 @@ def count_scored_errors(run: Run, kinds: Collection[str]) -> Run:
         return run
     cases: list[Case] = [
         {**case, "complete": True, "score": float(score)}
-        if case.get("error") in kinds and is_score(score := case.get("verifier_score")) and score is not None
+        if case.get("error") in kinds
+        and is_score(score := case.get("verifier_score"))
+        and score is not None
         else case
         for case in run.cases
     ]
@@ -95,5 +112,8 @@ def count_scored_errors(run: Run, kinds: Collection[str]) -> Run:
 
 
 def as_scored(evidence: Evidence, kinds: Collection[str]) -> Evidence:
-    first, later = ([count_scored_errors(run, kinds) for run in runs] for runs in (evidence.first, evidence.later))
+    first, later = (
+        [count_scored_errors(run, kinds) for run in runs]
+        for runs in (evidence.first, evidence.later)
+    )
     return Evidence(first, later)

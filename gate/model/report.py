@@ -6,7 +6,9 @@ from typing import Literal
 from gate.model.case import Case
 
 Verdict = Literal["pass", "block", "error"]
-Change = Literal["regressed", "incomplete", "removed", "redefined", "flaky", "improved", "new", "unchanged"]
+Change = Literal[
+    "regressed", "incomplete", "removed", "redefined", "flaky", "improved", "new", "unchanged"
+]
 CHANGES: tuple[Change, ...] = (
     "regressed",
     "incomplete",
@@ -20,7 +22,9 @@ CHANGES: tuple[Change, ...] = (
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "error": 2}
 
 BlockKind = Literal["problem", "floor", "must-pass", "suite-drop", "cost", "review", "waiting"]
-Status = Literal["measured", "reused", "skipped", "gate-change", "recomputed", "deleted", "not-measured"]
+Status = Literal[
+    "measured", "reused", "skipped", "gate-change", "recomputed", "deleted", "not-measured"
+]
 
 
 @dataclass(slots=True)
@@ -31,7 +35,9 @@ class CaseDiff:
     candidate: float | None
     blocking: bool = False
     detail: Case | None = None  # the trial that best explains the change
-    trials: list[float] | None = None  # every measured score, when there is a history or more than one
+    trials: list[float] | None = (
+        None  # every measured score, when there is a history or more than one
+    )
     history: list[float] | None = None
     why: str | None = None
     was: str | None = None  # its id in the baseline, where that differs
@@ -54,7 +60,9 @@ class Block:
 @dataclass
 class Side:
     scores: dict[str, float | None] = field(default_factory=lambda: {"mean": None})
-    overall_mean: float | None = None  # over all that it measured; `scores` covers the cases that both sides did
+    overall_mean: float | None = (
+        None  # over all that it measured; `scores` covers the cases that both sides did
+    )
     runs: list[str] = field(default_factory=list)
     commit: str | None = None
     agent: str | None = None
@@ -105,7 +113,9 @@ class SuiteReport:
     reused_executions: int = 0
     saved_usd: float | None = None
     appeals_left: int = 0
-    wanted: dict[str, int] = field(default_factory=dict)  # trials that would settle what is still open
+    wanted: dict[str, int] = field(
+        default_factory=dict
+    )  # trials that would settle what is still open
     baseline_edits: list[CaseDiff] = field(default_factory=list)
     cases: list[CaseDiff] = field(default_factory=list)
 
@@ -118,7 +128,9 @@ class SuiteReport:
             if case.blocking:
                 blocking.add(case.id)
         self.counts["blocking"] = len(blocking)
-        for acceptance in self.accepted:  # a run and an edit of the baseline may show the same change
+        for (
+            acceptance
+        ) in self.accepted:  # a run and an edit of the baseline may show the same change
             acceptance.changes = list(dict.fromkeys(acceptance.changes))
         self.counts["accepted"] = sum(len(acceptance.changes) for acceptance in self.accepted)
         self.verdict = "error" if self.error else "block" if blocking or self.blocks else "pass"
@@ -145,7 +157,9 @@ class Report:
     def conclude(self) -> "Report":
         verdicts = {suite.conclude().verdict for suite in self.suites}
         failed = self.error or "error" in verdicts
-        self.verdict = "error" if failed else "block" if self.blocks or "block" in verdicts else "pass"
+        self.verdict = (
+            "error" if failed else "block" if self.blocks or "block" in verdicts else "pass"
+        )
         return self
 
     def count(self, name: str) -> int:

@@ -49,18 +49,26 @@ class Stamp:
     only: str | None = None  # the one eval file that was run
     runner: str | None = None
     role: Role = "trial"
-    launch: str | None = None  # shared by the records of one start of the runner, and by what mends them
+    launch: str | None = (
+        None  # shared by the records of one start of the runner, and by what mends them
+    )
     repeats: bool = False  # the launch gave several records, one a native repeat
     batch: str | None = None  # shared by the launches that answer one request for more evidence
-    revision: int = 0  # a record that mends a launch's incomplete cases replaces the lower revisions
+    revision: int = (
+        0  # a record that mends a launch's incomplete cases replaces the lower revisions
+    )
     digest: str | None = None  # of everything that defines the measurement
     setting: str | None = None  # the part of it that is not in git: agent, arguments and `env`
     own_files: str | None = None  # the part of it that is the suite's own files
-    fresh: Literal["drift", "release"] | None = None  # measured anew on purpose; earlier runs are not pooled with it
+    fresh: Literal["drift", "release"] | None = (
+        None  # measured anew on purpose; earlier runs are not pooled with it
+    )
     shard: tuple[int, int] | None = None
     partial: bool = False
     ad_hoc: bool = False  # run with arguments that the config does not hold
-    doubtful: bool = False  # made by a fork, handed over, or its files changed while it ran; never reused
+    doubtful: bool = (
+        False  # made by a fork, handed over, or its files changed while it ran; never reused
+    )
     replay: bool = False
     method: str | None = None
     crashed: bool = False
@@ -107,9 +115,13 @@ def parse_run(document: dict[str, Any], name: object) -> Run:
     if len(raw) > MAX_CASES:
         raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
     envelope = {key: value for key, value in document.items() if value is not None}
-    retries = result.get("retries") if isinstance(result.get("retries"), list) else None  # its layout is not published
+    retries = (
+        result.get("retries") if isinstance(result.get("retries"), list) else None
+    )  # its layout is not published
     with validating(name, _REPAIR):
-        run: Run = _VALIDATOR.validate_python(envelope | {"result": result | {"cases": [], "retries": retries}})
+        run: Run = _VALIDATOR.validate_python(
+            envelope | {"result": result | {"cases": [], "retries": retries}}
+        )
     # In batches and in place: each batch's copy takes the memory that the last one freed, and is settled while cached.
     for start in range(0, len(raw), _BATCH):
         with validating(name, _REPAIR, first_index=start):
@@ -118,7 +130,9 @@ def parse_run(document: dict[str, Any], name: object) -> Run:
             )
         for case in batch.cases:
             if "history" in settle(case) and not all(map(is_score, case["history"])):
-                raise Refusal(f"{name}: a history holds something other than scores from 0 to 1. Calibrate again.")
+                raise Refusal(
+                    f"{name}: a history holds something other than scores from 0 to 1. Calibrate again."
+                )
         raw[start : start + _BATCH] = batch.cases
     run.result.cases = raw
     if run.status != "completed" and not run.casegate.crashed:
@@ -136,9 +150,13 @@ def _check_versions(document: dict[str, Any], name: object) -> None:
             f"{name} is not schema {OLDEST_SCHEMA} or {SCHEMA}, the ones casegate reads. Run the suite again."
         )
     if schema > SCHEMA:
-        raise Refusal(f"{name} is schema {schema}, newer than the {SCHEMA} that this casegate reads. Upgrade casegate.")
+        raise Refusal(
+            f"{name} is schema {schema}, newer than the {SCHEMA} that this casegate reads. Upgrade casegate."
+        )
     if own != FORMAT:
-        raise Refusal(f"{name} is in a newer casegate format than {FORMAT}, which this one reads. Upgrade casegate.")
+        raise Refusal(
+            f"{name} is in a newer casegate format than {FORMAT}, which this one reads. Upgrade casegate."
+        )
 
 
 def parse_record(data: bytes, name: object) -> Run:
@@ -154,9 +172,13 @@ def _without_blanks(items: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def dump_record(run: Run) -> str:
     """JSON with one case a line, so that a diff shows the cases that changed."""
-    envelope = asdict(replace(run, result=replace(run.result, cases=[])), dict_factory=_without_blanks)
+    envelope = asdict(
+        replace(run, result=replace(run.result, cases=[])), dict_factory=_without_blanks
+    )
     envelope["casegate"] = {key: value for key, value in envelope["casegate"].items() if value}
     envelope["result"] = envelope.pop("result")
-    opening, _, closing = to_json(redacted(envelope), indent=1, inf_nan_mode="null").decode().partition(_CASES + "]")
+    opening, _, closing = (
+        to_json(redacted(envelope), indent=1, inf_nan_mode="null").decode().partition(_CASES + "]")
+    )
     cases = b",\n".join(to_json(case, inf_nan_mode="null") for case in redacted(run.cases)).decode()
     return f"{opening}{_CASES}\n{cases}\n  ]{closing}\n"

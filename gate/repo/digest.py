@@ -33,11 +33,17 @@ def identify(
         if path != CONFIG and not is_under(path, RUNS) and not project.is_bookkeeping(path, suite)
     }
     own = {path: blob for path, blob in files.items() if is_own_file(path, suite)}
-    defining = _with_link_targets(project, own | _matching(suite.inputs, files), files) if suite.inputs else files
+    defining = (
+        _with_link_targets(project, own | _matching(suite.inputs, files), files)
+        if suite.inputs
+        else files
+    )
     declared = [(name, environment.get(name)) for name in sorted(suite.env)]
     setting = _hash(agent, declared) if agent or declared else None
     how = [getattr(suite, key) for key in RUN_KEYS if key != "baseline"]
-    return Identity(_hash(defining, how, suite.name, suite.only, setting), setting, _hash(own), defining)
+    return Identity(
+        _hash(defining, how, suite.name, suite.only, setting), setting, _hash(own), defining
+    )
 
 
 def is_own_file(path: str, suite: Suite) -> bool:
@@ -56,25 +62,39 @@ def check_inputs(suite: Suite, files: Files) -> None:
 
 def _matching(globs: tuple[str, ...], files: Files) -> Files:
     try:
-        spec = GitIgnoreSpec.from_lines(glob.replace("./", "/", 1) if glob.startswith("./") else glob for glob in globs)
+        spec = GitIgnoreSpec.from_lines(
+            glob.replace("./", "/", 1) if glob.startswith("./") else glob for glob in globs
+        )
     except ValueError as error:
-        raise Refusal(f"`inputs` holds a bad glob: {error}. Write it as you would in .gitignore.") from error
+        raise Refusal(
+            f"`inputs` holds a bad glob: {error}. Write it as you would in .gitignore."
+        ) from error
     return {
         path: blob
         for path, blob in files.items()
         if spec.match_file(path)
         # git lists a submodule or a linked folder as one entry, which stands for all that is in it.
-        or (blob.startswith((SUBMODULE, SYMLINK)) and any(is_under(glob.lstrip("/"), path) for glob in globs))
+        or (
+            blob.startswith((SUBMODULE, SYMLINK))
+            and any(is_under(glob.lstrip("/"), path) for glob in globs)
+        )
     }
 
 
 def _with_link_targets(project: Project, chosen: Files, files: Files) -> Files:
     links = [path for path, blob in chosen.items() if blob.startswith(SYMLINK)]
     targets = [
-        os.path.relpath(os.path.realpath(project.root / link), project.root).replace("\\", "/") for link in links
+        os.path.relpath(os.path.realpath(project.root / link), project.root).replace("\\", "/")
+        for link in links
     ]
-    more = {path: blob for target in targets for path, blob in files.items() if is_under(path, target)}
-    return chosen if more.keys() <= chosen.keys() else _with_link_targets(project, chosen | more, files)
+    more = {
+        path: blob for target in targets for path, blob in files.items() if is_under(path, target)
+    }
+    return (
+        chosen
+        if more.keys() <= chosen.keys()
+        else _with_link_targets(project, chosen | more, files)
+    )
 
 
 def _hash(*parts: object) -> str:

@@ -35,7 +35,12 @@ class Git:
         env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
         try:
             return subprocess.run(
-                ["git", *options, *args], cwd=self.root, env=env, input=stdin, capture_output=True, timeout=timeout
+                ["git", *options, *args],
+                cwd=self.root,
+                env=env,
+                input=stdin,
+                capture_output=True,
+                timeout=timeout,
             )
         except subprocess.TimeoutExpired:
             return None
@@ -46,10 +51,16 @@ class Git:
         return (self.ask(*args) or b"").decode(errors="replace").strip() or None
 
     def paths(self, *args: str) -> list[str]:
-        return [os.fsdecode(entry) for entry in self.output(args[0], "-z", *args[1:]).split(b"\0") if entry]
+        return [
+            os.fsdecode(entry)
+            for entry in self.output(args[0], "-z", *args[1:]).split(b"\0")
+            if entry
+        ]
 
     def commit(self, ref: str) -> str | None:
-        return self.line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self.line(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
+        )
 
     def blob(self, name: str, path: str) -> bytes | None:
         if (size := self.line("cat-file", "-s", name)) is None:
@@ -59,8 +70,14 @@ class Git:
 
     def parents(self, commit: str) -> list[str]:
         """From the object itself, since a shallow clone hides the parents from every other command."""
-        header = self.output("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
-        return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
+        header = (
+            self.output("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
+        )
+        return [
+            line.removeprefix("parent ")
+            for line in header.split("\n")
+            if line.startswith("parent ")
+        ]
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", "--end-of-options", commit, of) is not None
@@ -69,14 +86,28 @@ class Git:
         return self.line("rev-parse", "--is-shallow-repository") == "true"
 
     def fetch(self, *args: str) -> bool:
-        return self.ask("fetch", "--quiet", "--no-recurse-submodules", *args, timeout=FETCH_SECONDS) is not None
+        return (
+            self.ask("fetch", "--quiet", "--no-recurse-submodules", *args, timeout=FETCH_SECONDS)
+            is not None
+        )
 
     def default_branch(self) -> str | None:
         """Its name: the remote's, else a usual one, else the only one there is."""
-        listed = self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin") or ""
+        listed = (
+            self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin")
+            or ""
+        )
         names = {_branch_name(ref) for ref in listed.split()}
-        remote = _branch_name(self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or "")
-        usual = (remote, self.line("config", "--local", "init.defaultBranch"), "main", "trunk", "master")
+        remote = _branch_name(
+            self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
+        )
+        usual = (
+            remote,
+            self.line("config", "--local", "init.defaultBranch"),
+            "main",
+            "trunk",
+            "master",
+        )
         found = next((name for name in usual if name in names), None)
         return found or (names.pop() if len(names) == 1 and not self.line("remote") else None)
 
@@ -85,7 +116,9 @@ class Git:
         local, remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
         refs = [ref for ref in (remote, local) if self.commit(ref)]
         return self.line(
-            "merge-base", "HEAD", *(refs[:1] if self.line("symbolic-ref", "-q", "HEAD") == local else refs)
+            "merge-base",
+            "HEAD",
+            *(refs[:1] if self.line("symbolic-ref", "-q", "HEAD") == local else refs),
         )
 
 

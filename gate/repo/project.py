@@ -27,7 +27,9 @@ class Project:
 
     @cached_property
     def git(self) -> Git | None:
-        in_repository = any((folder / ".git").exists() for folder in (self.root, *self.root.parents))
+        in_repository = any(
+            (folder / ".git").exists() for folder in (self.root, *self.root.parents)
+        )
         return Git(self.root, self.in_action) if in_repository else None
 
     @cached_property
@@ -49,13 +51,19 @@ class Project:
 
     @cached_property
     def acceptances(self) -> list[Acceptance]:
-        return read_acceptances(self.tree, (f"{ACCEPTED}/{file.name}" for file in (self.root / ACCEPTED).glob("*")))
+        return read_acceptances(
+            self.tree, (f"{ACCEPTED}/{file.name}" for file in (self.root / ACCEPTED).glob("*"))
+        )
 
     def runner_of(self, suite: Suite) -> str:
-        if name := suite.runner or ("command" if suite.command else runners.infer(self.root, suite.path)):
+        if name := suite.runner or (
+            "command" if suite.command else runners.infer(self.root, suite.path)
+        ):
             return name
         expected = "".join(f"\n  {name}: {runners.load(name).EXPECTS}" for name in runners.RUNNERS)
-        raise Refusal(f"Found no suite at {suite.path}. Set its `runner` or `command` in {CONFIG}. Expected:{expected}")
+        raise Refusal(
+            f"Found no suite at {suite.path}. Set its `runner` or `command` in {CONFIG}. Expected:{expected}"
+        )
 
     def is_bookkeeping(self, path: str, suite: Suite) -> bool:
         """Baselines and acceptances record measurements, and define none."""
@@ -71,13 +79,19 @@ class Project:
         configured = self.config.suites
         if not choice:
             if not configured:
-                raise Refusal(f"No suite is configured in {CONFIG}. Run `casegate init`, or name one with -p PATH.")
+                raise Refusal(
+                    f"No suite is configured in {CONFIG}. Run `casegate init`, or name one with -p PATH."
+                )
             return list(configured.values())
         if choice in configured:
             return [configured[choice]]
         typed = Path(choice) if Path(choice).exists() else self.root / choice
         if not typed.exists():
-            known = f"The configured suites are: {', '.join(configured)}." if configured else "Check the path."
+            known = (
+                f"The configured suites are: {', '.join(configured)}."
+                if configured
+                else "Check the path."
+            )
             raise Refusal(f"{choice} is neither a configured suite nor a path. {known}")
         path = inside_root(os.path.relpath(typed.resolve(), self.root), "-p")
         if same := [suite for suite in configured.values() if suite.path == path]:
@@ -95,11 +109,17 @@ class Project:
 
     def suite_of(self, run: Run, choice: str | None) -> Suite:
         stamp = run.casegate
-        suites = self.suites(choice or (stamp.suite if stamp.suite in self.config.suites else stamp.path))
+        suites = self.suites(
+            choice or (stamp.suite if stamp.suite in self.config.suites else stamp.path)
+        )
         if len(suites) > 1:
-            raise Refusal("The results do not say which suite they belong to. Name it with -p SUITE.")
+            raise Refusal(
+                "The results do not say which suite they belong to. Name it with -p SUITE."
+            )
         if stamp.suite in self.config.suites and stamp.suite != suites[0].name:
-            raise Refusal(f"Run {run.id} measured {stamp.suite}, not {suites[0].name}. Give a run of {suites[0].name}.")
+            raise Refusal(
+                f"Run {run.id} measured {stamp.suite}, not {suites[0].name}. Give a run of {suites[0].name}."
+            )
         return suites[0]
 
     def base(self, ref: str | None) -> Tree:
@@ -107,12 +127,18 @@ class Project:
         if self.git and ref:
             if commit := self.git.commit(ref):
                 return Commit(self.git, commit)
-            raise Refusal(f"The base {ref} is not a commit here. Fetch it (`git fetch origin`), or correct --base.")
+            raise Refusal(
+                f"The base {ref} is not a commit here. Fetch it (`git fetch origin`), or correct --base."
+            )
         if ref:
-            raise Refusal("--base needs a git repository. Leave it out to use the working tree's baseline.")
+            raise Refusal(
+                "--base needs a git repository. Leave it out to use the working tree's baseline."
+            )
         if not self.git or not self.tree.commit:
             if self.git:
-                self.git.output("rev-parse", "--git-dir")  # an unreadable repository is not an empty one
+                self.git.output(
+                    "rev-parse", "--git-dir"
+                )  # an unreadable repository is not an empty one
             return self.tree
         if (branch := self.git.default_branch()) is None:
             raise Refusal(
@@ -120,7 +146,9 @@ class Project:
                 "Pass --base REF, or name it with `git config init.defaultBranch NAME`."
             )
         if (commit := self.git.merge_base(branch)) is None:
-            raise Refusal(f"Found no merge base with {branch}. Fetch that branch's history, or pass --base REF.")
+            raise Refusal(
+                f"Found no merge base with {branch}. Fetch that branch's history, or pass --base REF."
+            )
         say(f"The base is {commit[:7]}, the merge base with {branch}. --base chooses another.")
         return Commit(self.git, commit)
 

@@ -31,7 +31,9 @@ def joined(store: Store, name: str) -> list[Run]:
 def latest(store: Store, suite: str | None) -> list[Run]:
     if run := store.latest(suite):
         return store.with_repeats(run)
-    raise Refusal(f"There is no run{f' of {suite}' if suite else ''} yet. Make one with `casegate run`.")
+    raise Refusal(
+        f"There is no run{f' of {suite}' if suite else ''} yet. Make one with `casegate run`."
+    )
 
 
 def join(groups: list[list[Run]]) -> list[Run]:
@@ -48,7 +50,12 @@ def join(groups: list[list[Run]]) -> list[Run]:
 def _join_shards(runs: list[Run]) -> list[Run]:
     def origin(run: Run) -> object:
         stamp = run.casegate
-        return stamp.shard and stamp.shard[1], stamp.suite, stamp.digest, run.candidate.recipe_git_commit_sha
+        return (
+            stamp.shard and stamp.shard[1],
+            stamp.suite,
+            stamp.digest,
+            run.candidate.recipe_git_commit_sha,
+        )
 
     if len({origin(run) for run in runs}) > 1:
         raise Refusal(
@@ -58,11 +65,18 @@ def _join_shards(runs: list[Run]) -> list[Run]:
     total = 0
     for run in runs:
         index, total = run.casegate.shard or (0, 0)
-        if any(other.casegate.launch != run.casegate.launch or other.id == run.id for other in by_index[index]):
+        if any(
+            other.casegate.launch != run.casegate.launch or other.id == run.id
+            for other in by_index[index]
+        ):
             raise Refusal(f"Shard {index}/{total} was given twice. Give each shard once.")
         by_index[index].append(run)
-    if missing := [f"{index}/{total}" for index in range(1, min(total, 10_000) + 1) if index not in by_index]:
-        raise Refusal(f"Shard {', '.join(missing[:8])} is missing. Run it again and pass it with the others.")
+    if missing := [
+        f"{index}/{total}" for index in range(1, min(total, 10_000) + 1) if index not in by_index
+    ]:
+        raise Refusal(
+            f"Shard {', '.join(missing[:8])} is missing. Run it again and pass it with the others."
+        )
     return _merge([by_index[index] for index in sorted(by_index)])
 
 
@@ -73,10 +87,16 @@ def _merge(parts: list[list[Run]]) -> list[Run]:
     joined = []
     for trial in range(max(map(len, parts))):
         run = deepcopy(everything[0])
-        run.result.cases = [case for part in parts if trial < len(part) for case in part[trial].cases]
-        run.result.retries = [entry for part in everything for entry in part.result.retries or ()] or None
+        run.result.cases = [
+            case for part in parts if trial < len(part) for case in part[trial].cases
+        ]
+        run.result.retries = [
+            entry for part in everything for entry in part.result.retries or ()
+        ] or None
         run.trial = {"index": trial + 1, "count": max(map(len, parts))}
-        run.candidate.model = next((part.candidate.model for part in everything if part.candidate.model), None)
+        run.candidate.model = next(
+            (part.candidate.model for part in everything if part.candidate.model), None
+        )
         if any(part.candidate.recipe_git_dirty for part in everything):
             run.candidate.recipe_git_dirty = True
         stamp = run.casegate

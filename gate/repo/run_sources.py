@@ -26,7 +26,11 @@ class LocalArchive:
 
     def from_default_branch(self, digest: str, base: Tree) -> Iterator[tuple[Tree, list[Run]]]:
         git = self.project.git
-        clean = [run for run in self.runs(digest, float("inf")) if run.candidate.recipe_git_dirty is False]
+        clean = [
+            run
+            for run in self.runs(digest, float("inf"))
+            if run.candidate.recipe_git_dirty is False
+        ]
         for commit in dict.fromkeys(run.candidate.recipe_git_commit_sha for run in clean):
             if git and commit and base.commit and git.is_ancestor(commit, base.commit):
                 yield Commit(git, commit), clean

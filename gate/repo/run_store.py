@@ -47,7 +47,9 @@ class Store:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise Refusal(f"Cannot create {folder}: {error.strerror}. Free space or fix its permissions.") from error
+            raise Refusal(
+                f"Cannot create {folder}: {error.strerror}. Free space or fix its permissions."
+            ) from error
         if not (self.path / ".gitignore").exists():
             write_whole(self.path / ".gitignore", "*\n")
         return folder
@@ -62,7 +64,9 @@ class Store:
 
     def newest_first(self, ending: str = "") -> Iterator[Path]:
         records = self.path.glob(f"*{ending}/{RECORD}")
-        return iter(sorted(records, key=lambda record: (record.stat().st_mtime_ns, record), reverse=True))
+        return iter(
+            sorted(records, key=lambda record: (record.stat().st_mtime_ns, record), reverse=True)
+        )
 
     def load(self, record: Path) -> Run:
         run = parse_record(read_bytes(record), record)
@@ -73,7 +77,9 @@ class Store:
         """A record with no suite was written by a runner's own CLI, and serves any."""
         for record in self.newest_first():
             run = self.load(record)
-            if run.casegate.role in WHOLE_ROLES and (suite is None or run.casegate.suite in (suite, None)):
+            if run.casegate.role in WHOLE_ROLES and (
+                suite is None or run.casegate.suite in (suite, None)
+            ):
                 return run
         return None
 
@@ -84,20 +90,29 @@ class Store:
             return [run]
         others = (self.load(record) for record in self.newest_first(_ending(stamp.digest)))
         alike = [other for other in others if other.casegate.launch == stamp.launch]
-        return sorted((other for other in alike if other.casegate.revision == stamp.revision), key=lambda r: r.id or "")
+        return sorted(
+            (other for other in alike if other.casegate.revision == stamp.revision),
+            key=lambda r: r.id or "",
+        )
 
     def confirmations(self, run: Run) -> list[Run]:
         """The extra trials that followed a run."""
         since = (self.load(record) for record in self.newest_first(_ending(run.casegate.digest)))
         extra = [other for other in since if other.casegate.role in ("confirmation", "appeal")]
         own = [other for other in extra if other.casegate.suite == run.casegate.suite]
-        return sorted((other for other in own if str(other.started_at) > str(run.started_at)), key=lambda r: r.id or "")
+        return sorted(
+            (other for other in own if str(other.started_at) > str(run.started_at)),
+            key=lambda r: r.id or "",
+        )
 
     def with_digest(self, digest: str, tracked: Collection[str]) -> list[Run]:
         """A committed record is the change's own word, so it is never evidence."""
         runs = []
         for record in self.newest_first(_ending(digest)):
-            if record.resolve() == record and record.relative_to(self.root).as_posix() not in tracked:
+            if (
+                record.resolve() == record
+                and record.relative_to(self.root).as_posix() not in tracked
+            ):
                 with suppress(Refusal):
                     runs.append(self.load(record))
         return [run for run in runs if run.casegate.digest == digest]

@@ -65,7 +65,9 @@ def refuse_links(files: Files, path: str) -> None:
 class WorkingTree:
     root: Path
     git: Git | None
-    tracked_only: bool = False  # in a workflow, untracked files come from earlier steps, not from the change
+    tracked_only: bool = (
+        False  # in a workflow, untracked files come from earlier steps, not from the change
+    )
 
     @cached_property
     def commit(self) -> str | None:
@@ -81,7 +83,11 @@ class WorkingTree:
             return None
         rows = (row.split("\t", 1) for row in self.git.paths("ls-files", "--stage"))
         files = {path: facts.rpartition(" ")[0] for facts, path in rows}
-        others = [] if self.tracked_only else ["--others", "--exclude-standard", *(f"-x{name}" for name in _LITTER)]
+        others = (
+            []
+            if self.tracked_only
+            else ["--others", "--exclude-standard", *(f"-x{name}" for name in _LITTER)]
+        )
         plain = []
         for path in dict.fromkeys(self.git.paths("ls-files", "--modified", *others)):
             file = self.root / path
@@ -90,11 +96,16 @@ class WorkingTree:
             elif file.is_file() and not file.is_symlink() and path.isprintable():
                 plain.append(path)
             else:
-                files[path] = f"{SUBMODULE} {os.urandom(8).hex()}"  # changed in a way that cannot be hashed
+                files[path] = (
+                    f"{SUBMODULE} {os.urandom(8).hex()}"  # changed in a way that cannot be hashed
+                )
         if plain:
             listing = os.fsencode("\n".join(str(self.root / path) for path in plain))
             blobs = self.git.output("hash-object", "--stdin-paths", stdin=listing).decode().split()
-            files |= {path: f"{files.get(path, '100644')[:6]} {blob}" for path, blob in zip(plain, blobs, strict=True)}
+            files |= {
+                path: f"{files.get(path, '100644')[:6]} {blob}"
+                for path, blob in zip(plain, blobs, strict=True)
+            }
         return files
 
     def read(self, path: str) -> bytes | None:

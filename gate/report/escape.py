@@ -19,7 +19,9 @@ def prose(value: object, most: int = 400) -> str:
     """Markdown with no markup, mention, reference or link in it."""
     text = re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", line(value, most))
     text = re.sub(r"(?i)(@|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.))", rf"\1{_ZERO_WIDTH}", text)
-    text = re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", text)  # a heading or a list, where it starts a line
+    text = re.sub(
+        r"^(\d*)([#+=.)-])", r"\1\\\2", text
+    )  # a heading or a list, where it starts a line
     return escape(text, quote=False)
 
 
@@ -53,7 +55,9 @@ def block(value: object, most: int = 600) -> str:
 
 
 def xml(value: object, most: int = 2000) -> str:
-    return escape(re.sub("[\ud800-\udfff\ufffe\uffff]", " ", line(value, most))).replace("##[", "#&#35;[")
+    return escape(re.sub("[\ud800-\udfff\ufffe\uffff]", " ", line(value, most))).replace(
+        "##[", "#&#35;["
+    )
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -30,7 +30,9 @@ def render(report: Report, form: str) -> str:
 
     if form == "junit":
         return inert(fill("junit.xml.j2", report=report))
-    suites = [(suite, [section.cut(TABLE_ROWS) for section in sections(suite)]) for suite in report.suites]
+    suites = [
+        (suite, [section.cut(TABLE_ROWS) for section in sections(suite)]) for suite in report.suites
+    ]
     return inert(fill("table.txt.j2", report=report, suites=suites, steps=next_steps(report)))
 
 
@@ -43,12 +45,19 @@ def as_data(report: Report) -> dict[str, object]:
 
 
 def _suite(suite: SuiteReport) -> dict[str, object]:
-    lists = {"baseline_edits": [*map(_case, suite.baseline_edits)], "cases": [*map(_case, suite.cases)]}
+    lists = {
+        "baseline_edits": [*map(_case, suite.baseline_edits)],
+        "cases": [*map(_case, suite.cases)],
+    }
     return asdict(replace(suite, cases=[], baseline_edits=[])) | lists
 
 
 def _case(diff: CaseDiff) -> dict[str, object]:
-    return {key: value for key in _CASE_KEYS if (value := getattr(diff, key)) is not None or key in _ALWAYS}
+    return {
+        key: value
+        for key in _CASE_KEYS
+        if (value := getattr(diff, key)) is not None or key in _ALWAYS
+    }
 
 
 def as_json(data: object, indent: int | None = 1) -> str:

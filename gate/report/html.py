@@ -12,13 +12,17 @@ LONGEST_TEXT = 20_000
 
 
 def render(report: Report) -> str:
-    cases = [_case(index, diff) for index, suite in enumerate(report.suites) for diff in suite.cases]
+    cases = [
+        _case(index, diff) for index, suite in enumerate(report.suites) for diff in suite.cases
+    ]
     cases += [
         _case(index, edit) | {"note": f"edited in the baseline; {words.note(edit)}".strip("; ")}
         for index, suite in enumerate(report.suites)
         for edit in suite.baseline_edits
     ]
-    data = as_json({"suites": [suite.name for suite in report.suites], "cases": cases}, None).replace("<", "\\u003c")
+    data = as_json(
+        {"suites": [suite.name for suite in report.suites], "cases": cases}, None
+    ).replace("<", "\\u003c")
     return fill("report.html.j2", report=report, steps=next_steps(report), data=data)
 
 

@@ -19,10 +19,21 @@ def render(report: Report, limit: int = COMMENT_BYTES, link: str | None = None) 
     worst = list(dict.fromkeys(diff.id for section in blocking for diff in section.rows[:4]))[:4]
 
     def attempt(details: int, others: int, rows: int) -> str:
-        cut = [[section.cut(rows if section.blocking else others) for section in group] for group in grouped]
+        cut = [
+            [section.cut(rows if section.blocking else others) for section in group]
+            for group in grouped
+        ]
         suites = zip(report.suites, cut, strict=True)
-        shortened = details < MOST_DETAILS and any(not section.blocking for group in grouped for section in group)
-        values = {"details": details, "most": max(others, 3), "shortened": shortened, "steps": steps, "link": link}
+        shortened = details < MOST_DETAILS and any(
+            not section.blocking for group in grouped for section in group
+        )
+        values = {
+            "details": details,
+            "most": max(others, 3),
+            "shortened": shortened,
+            "steps": steps,
+            "link": link,
+        }
         return inert(fill("comment.md.j2", report=report, suites=suites, worst=worst, **values))
 
     everything = rows = max((section.total for section in blocking), default=0)
@@ -40,9 +51,22 @@ def render(report: Report, limit: int = COMMENT_BYTES, link: str | None = None) 
         return text
     # So many suites that not even their totals fit.
     return inert(
-        fill("comment.md.j2", report=report, suites=[], worst=worst, shortened=True, steps=[], link=link, most=3)
+        fill(
+            "comment.md.j2",
+            report=report,
+            suites=[],
+            worst=worst,
+            shortened=True,
+            steps=[],
+            link=link,
+            most=3,
+        )
     )
 
 
 def _least_bytes(blocking: list[Section], rows: int, limit: int) -> int:
-    return sum(min(len(diff.id), 120) + _ROW_BYTES for section in blocking for diff in section.rows[: min(rows, limit)])
+    return sum(
+        min(len(diff.id), 120) + _ROW_BYTES
+        for section in blocking
+        for diff in section.rows[: min(rows, limit)]
+    )

@@ -26,11 +26,19 @@ def number(score: float | None) -> str:
     if score is None:
         return "-"
     short = f"{score:.3g}"
-    return short if float(short) not in (0, 1) or score in (0, 1) else f"{score:.9g}"  # 0.9999 does not pass
+    return (
+        short if float(short) not in (0, 1) or score in (0, 1) else f"{score:.9g}"
+    )  # 0.9999 does not pass
 
 
 def money(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.2g}"
+    return (
+        "unknown"
+        if cost is None
+        else f"${cost:,.2f}"
+        if cost >= 0.1 or cost == 0
+        else f"${cost:.2g}"
+    )
 
 
 def plural(count: int, noun: str) -> str:
@@ -50,11 +58,20 @@ def headline(report: Report) -> str:
     measured = [suite for suite in report.suites if suite.cases]
     if not measured:
         return "Calibrated" if report.kind == "calibration" else "Passed, with nothing to measure"
-    return "Passed: no regressions" if any(suite.has_baseline for suite in measured) else "Passed: no baseline yet"
+    return (
+        "Passed: no regressions"
+        if any(suite.has_baseline for suite in measured)
+        else "Passed: no baseline yet"
+    )
 
 
 def _reasons(report: Report) -> list[str]:
-    changes = [diff.change for suite in report.suites for diff in suite.cases if diff.blocking and not diff.accepted]
+    changes = [
+        diff.change
+        for suite in report.suites
+        for diff in suite.cases
+        if diff.blocking and not diff.accepted
+    ]
     reasons = [f"{changes.count(change):,} {change}" for change in CHANGES[:4] if change in changes]
     if edits := sum(edit.blocking for suite in report.suites for edit in suite.baseline_edits):
         reasons.append(plural(edits, "baseline edit"))
@@ -68,13 +85,25 @@ def totals(suite: SuiteReport) -> list[str]:
     if not suite.cases:
         return []
     base, candidate = suite.base, suite.candidate
-    parts = [", ".join(f"{suite.counts[change]:,} {change}" for change in CHANGES if suite.counts.get(change))]
+    parts = [
+        ", ".join(
+            f"{suite.counts[change]:,} {change}" for change in CHANGES if suite.counts.get(change)
+        )
+    ]
     if not suite.has_baseline:
-        return [*parts, f"mean {number(candidate.overall_mean)}", f"cost {money(candidate.cost_usd)}"]
+        return [
+            *parts,
+            f"mean {number(candidate.overall_mean)}",
+            f"cost {money(candidate.cost_usd)}",
+        ]
     if candidate.scores.get("mean") is not None:
-        parts.append(f"mean {number(base.scores.get('mean'))} → {number(candidate.scores.get('mean'))}")
+        parts.append(
+            f"mean {number(base.scores.get('mean'))} → {number(candidate.scores.get('mean'))}"
+        )
     known = base.cost_usd is not None or candidate.cost_usd is not None
-    parts.append(f"cost {money(base.cost_usd)} → {money(candidate.cost_usd)}" if known else "cost unknown")
+    parts.append(
+        f"cost {money(base.cost_usd)} → {money(candidate.cost_usd)}" if known else "cost unknown"
+    )
     source = (
         f"release {suite.since}"
         if suite.since
@@ -86,7 +115,9 @@ def totals(suite: SuiteReport) -> list[str]:
 def remarks(suite: SuiteReport) -> list[str]:
     said = []
     if suite.cases and not suite.has_baseline:
-        said.append("No baseline on the base commit, so every case is new and no score was compared.")
+        said.append(
+            "No baseline on the base commit, so every case is new and no score was compared."
+        )
     for what in ("agent", "model"):
         was, now = _label(suite.base, what), _label(suite.candidate, what)
         if was and now and was != now:
@@ -98,7 +129,9 @@ def remarks(suite: SuiteReport) -> list[str]:
             f"That saved {plural(suite.reused_executions, 'case execution')} ({saved})."
         )
     if suite.executions and (suite.status == "reused" or suite.executions != suite.candidate.cases):
-        said.append(f"Ran {plural(suite.executions, 'case execution')} in all; cost {money(suite.spent_usd)}.")
+        said.append(
+            f"Ran {plural(suite.executions, 'case execution')} in all; cost {money(suite.spent_usd)}."
+        )
     return said + suite.notes
 
 
@@ -136,8 +169,15 @@ def failings(case: Case | None) -> list[tuple[str, float | None, str]]:
     """Each judge or criterion that scored below 1, with its reasoning."""
     found = []
     for judge in (case.get("scores") if case else None) or ():
-        parts = [(f"{judge_name(judge)}: {part.get('name', '')}", part) for part in judge.get("criteria") or ()]
-        low = [(name, part) for name, part in parts if part.get("score") != 1 and part.get("status") != NOT_APPLICABLE]
+        parts = [
+            (f"{judge_name(judge)}: {part.get('name', '')}", part)
+            for part in judge.get("criteria") or ()
+        ]
+        low = [
+            (name, part)
+            for name, part in parts
+            if part.get("score") != 1 and part.get("status") != NOT_APPLICABLE
+        ]
         for name, part in low or [(judge_name(judge), judge)]:
             score = part.get("score") if is_score(part.get("score")) else None
             if score != 1 and (score is not None or part.get("reasoning")):
@@ -147,7 +187,13 @@ def failings(case: Case | None) -> list[tuple[str, float | None, str]]:
 
 def output(case: Case | None) -> str:
     value = case.get("output") if case else None
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (
+        ""
+        if value is None
+        else value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def any_note(diffs: list[CaseDiff]) -> bool:

@@ -19,9 +19,13 @@ def answer(report: Report, query: str, form: str) -> str:
     try:
         found = jmespath.search(query, redacted(as_data(report)))
     except (JMESPathError, RecursionError, TypeError, ValueError) as error:
-        raise Refusal(f"--query is not a JMESPath expression that fits: {error}\nTry: cases[?blocking].id") from error
+        raise Refusal(
+            f"--query is not a JMESPath expression that fits: {error}\nTry: cases[?blocking].id"
+        ) from error
     if found is None and len(report.suites) > 1:
-        raise Refusal("The query found nothing. With several suites, choose one with -p, or start it with `suites[].`")
+        raise Refusal(
+            "The query found nothing. With several suites, choose one with -p, or start it with `suites[].`"
+        )
     return as_json(found) if form == "json" else as_table(found)
 
 
@@ -32,7 +36,9 @@ def as_table(found: object) -> str:
 
 
 def _cell(value: object) -> str:
-    return line("-" if value is None else value if isinstance(value, str) else json.dumps(value), 2000)
+    return line(
+        "-" if value is None else value if isinstance(value, str) else json.dumps(value), 2000
+    )
 
 
 def _rows(found: object) -> list[list[object]]:

@@ -45,11 +45,15 @@ def sections(suite: SuiteReport) -> list[Section]:
     for diffs in groups.values():
         diffs.sort(key=lambda diff: ((diff.candidate or 0) - (diff.base or 0), diff.id))
     return [
-        Section(kind, _TITLES[kind], kind in _BLOCKING, len(diffs), diffs) for kind, diffs in groups.items() if diffs
+        Section(kind, _TITLES[kind], kind in _BLOCKING, len(diffs), diffs)
+        for kind, diffs in groups.items()
+        if diffs
     ]
 
 
 def _kind(diff: CaseDiff) -> str:
     if diff.blocking:
         return diff.change if diff.change in _BLOCKING else "must-pass"
-    return "accepted" if diff.accepted else "skipped" if diff.change == "incomplete" else diff.change
+    return (
+        "accepted" if diff.accepted else "skipped" if diff.change == "incomplete" else diff.change
+    )

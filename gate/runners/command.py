@@ -29,7 +29,11 @@ def _script(root: Path, path: str) -> Path | None:
     """A script that follows this runner's contract, so that no config is needed."""
     suite = root / path
     for script in [suite] if suite.is_file() else [suite / name for name in _INTERPRETERS]:
-        if f"run{script.suffix}" in _INTERPRETERS and script.is_file() and b"CASEGATE_OUTPUT" in script.read_bytes():
+        if (
+            f"run{script.suffix}" in _INTERPRETERS
+            and script.is_file()
+            and b"CASEGATE_OUTPUT" in script.read_bytes()
+        ):
             return script
     return None
 
@@ -48,7 +52,9 @@ def command(launch: Launch) -> Command:
         return Command(f"{launch.command.strip()} {shlex.join(launch.args)}".strip(), env)
     if script := _script(launch.root, launch.path):
         return Command([_INTERPRETERS[f"run{script.suffix}"], str(script), *launch.args], env)
-    raise Refusal(f"The suite at {launch.path} has no `command`. In casegate.toml, give it {EXPECTS}.")
+    raise Refusal(
+        f"The suite at {launch.path} has no `command`. In casegate.toml, give it {EXPECTS}."
+    )
 
 
 def claims(source: Source) -> bool:
@@ -58,7 +64,11 @@ def claims(source: Source) -> bool:
         first = source.document or parse_json(source.text.lstrip().partition("\n")[0], source.path)
     except Refusal:
         return False
-    return isinstance(first, dict) and "id" in first and not first.keys() & {"n_total_trials", "task_name", "result"}
+    return (
+        isinstance(first, dict)
+        and "id" in first
+        and not first.keys() & {"n_total_trials", "task_name", "result"}
+    )
 
 
 def read(source: Source) -> Reading:
@@ -80,7 +90,13 @@ def _read_any(output: Source) -> Reading:
     if is_record(output.document):
         run = parse_run(output.document, output.path)
         stamp = run.casegate
-        return Reading(run.cases, stamp.problems, stamp.crashed, model=run.candidate.model, agent=run.candidate.agent)
+        return Reading(
+            run.cases,
+            stamp.problems,
+            stamp.crashed,
+            model=run.candidate.model,
+            agent=run.candidate.agent,
+        )
     if output.path.is_file() and output.path.stat().st_size < 8 and not output.text.strip():
         return Reading([])
     return results.read_with(results.claimant(output), output)
@@ -88,7 +104,9 @@ def _read_any(output: Source) -> Reading:
 
 def _read_lines(source: Source) -> Reading:
     if source.text.count("\n") > 2 * MAX_CASES:
-        raise Refusal(f"{source.path} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
+        raise Refusal(
+            f"{source.path} holds more than the limit of {MAX_CASES:,} cases. Split the suite."
+        )
     # Only "\n" ends a line: JSON strings may hold the other characters that splitlines() breaks at.
     lines = [source.text] if source.document else source.text.split("\n")
     reading = Reading([])
@@ -114,5 +132,7 @@ def _parse_line(line: str, name: str) -> Any:
     except Refusal as refusal:
         raise Refusal(str(refusal).replace("at line 1 column", "at column")) from refusal
     if not isinstance(case, dict) or case.get("id") in (None, ""):
-        raise Refusal(f'{name} has no "id". Write one object a line, such as {{"id": "refund", "score": 1}}.')
+        raise Refusal(
+            f'{name} has no "id". Write one object a line, such as {{"id": "refund", "score": 1}}.'
+        )
     return case

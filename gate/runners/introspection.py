@@ -21,32 +21,48 @@ _RUNS = "runs"
 
 def recognise(root: Path, path: str) -> int:
     in_recipe = any(map(_holds_recipe, folders_up(root, path)))
-    return 50 if in_recipe and max(vitest.recognise(root, path), harbor.recognise(root, path)) >= 10 else 0
+    return (
+        50
+        if in_recipe and max(vitest.recognise(root, path), harbor.recognise(root, path)) >= 10
+        else 0
+    )
 
 
 def _holds_recipe(folder: Path) -> bool:
     """A Runtime manifest, or a Pi package that declares agents."""
     return any(folder.glob(".introspection/*.y*ml")) or bool(
-        re.search(rb'"pi"\s*:\s*\{', peek(folder / "package.json")) and any(folder.glob("agents/*.y*ml"))
+        re.search(rb'"pi"\s*:\s*\{', peek(folder / "package.json"))
+        and any(folder.glob("agents/*.y*ml"))
     )
 
 
 def command(launch: Launch) -> Command:
     if launch.shard or launch.wanted is not None:
-        raise Refusal("`introspection eval run` cannot run part of a suite. Run it whole, or split it into suites.")
+        raise Refusal(
+            "`introspection eval run` cannot run part of a suite. Run it whole, or split it into suites."
+        )
     start = [*executable(launch, "introspection"), "eval", "run"]
     argv = [*start, "-p", suite_argument(launch)]
     args = list(launch.args)
     if launch.agent:
         argv += ["--agent", launch.agent]
         args = take(args, "--agent")[1]
-    if launch.retry_errors and not has(args, "--retry-errors", "--from-conversation") and _can_retry(launch, start):
+    if (
+        launch.retry_errors
+        and not has(args, "--retry-errors", "--from-conversation")
+        and _can_retry(launch, start)
+    ):
         argv += ["--retry-errors", str(launch.retry_errors)]
     return Command([*argv, *args], _env(launch.out))
 
 
 def _env(out: Path) -> dict[str, str]:
-    return {"INTROSPECTION_EVAL_RUNS_DIR": str(out / _RUNS), "DO_NOT_TRACK": "1", **harbor.ENV, **vitest.ENV}
+    return {
+        "INTROSPECTION_EVAL_RUNS_DIR": str(out / _RUNS),
+        "DO_NOT_TRACK": "1",
+        **harbor.ENV,
+        **vitest.ENV,
+    }
 
 
 def _can_retry(launch: Launch, start: list[str]) -> bool:
@@ -67,7 +83,9 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source) -> Reading:
-    runs = [parse_run(read_json(path), path) for path in sorted(source.path.glob(f"{_RUNS}/*/run.json"))]
+    runs = [
+        parse_run(read_json(path), path) for path in sorted(source.path.glob(f"{_RUNS}/*/run.json"))
+    ]
     if not runs:
         return no_results("`introspection eval run`", source)
     runs.sort(key=lambda run: (run.trial or {}).get("index", 0))

@@ -20,9 +20,16 @@ def read(source: Source) -> Reading:
     tests, problems = read_tests(source.path)
     for test in tests:
         # The only trace of a vitest-evals score in this format.
-        test.properties[:0] = [("score", miss[1]) for each in test.outcomes if (miss := _missed_threshold(each))]
+        test.properties[:0] = [
+            ("score", miss[1]) for each in test.outcomes if (miss := _missed_threshold(each))
+        ]
     model = joined(dict(test.properties).get("model") for test in tests)
-    return Reading([as_case(test, _is_low_score) for test in tests], problems, crashed=bool(problems), model=model)
+    return Reading(
+        [as_case(test, _is_low_score) for test in tests],
+        problems,
+        crashed=bool(problems),
+        model=model,
+    )
 
 
 def _missed_threshold(outcome: Outcome) -> re.Match[str] | None:
@@ -34,5 +41,7 @@ def _is_low_score(outcome: Outcome) -> bool:
     if outcome.tag not in ("failure", "flakyFailure"):
         return False
     exception = kind_of(outcome.type, kind_of(outcome.message, ""))
-    asserted = re.search(r"assert|expect(?:ation|\()", f"{exception} {outcome.message[:20]}", re.IGNORECASE)
+    asserted = re.search(
+        r"assert|expect(?:ation|\()", f"{exception} {outcome.message[:20]}", re.IGNORECASE
+    )
     return not exception or bool(asserted or _missed_threshold(outcome))

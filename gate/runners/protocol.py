@@ -25,8 +25,12 @@ class Launch:
     root: Path  # the repository, absolute
     path: str  # the suite's folder or file, from the root
     out: Path  # a new, empty, absolute folder for whatever the runner writes
-    capture: Callable[[Command], str]  # runs a helper such as a listing and gives its standard output
-    command: str | None = None  # the suite's `command`; a native runner takes it in place of its executable
+    capture: Callable[
+        [Command], str
+    ]  # runs a helper such as a listing and gives its standard output
+    command: str | None = (
+        None  # the suite's `command`; a native runner takes it in place of its executable
+    )
     args: Sequence[str] = ()
     agent: str | None = None
     trial: int = 1
@@ -34,7 +38,9 @@ class Launch:
     retry_errors: int = 0  # for a runner whose own tool retries; casegate retries for the others
     # Only these cases, each that many times. A runner may give fewer (it is launched again) but never pays for more.
     wanted: Mapping[str, int] | None = None
-    known: Mapping[str, Case] = field(default_factory=dict)  # wanted cases as last seen, for `selector` and `file`
+    known: Mapping[str, Case] = field(
+        default_factory=dict
+    )  # wanted cases as last seen, for `selector` and `file`
 
 
 @dataclass
@@ -66,11 +72,15 @@ class Reading:
 
     cases: list[Case]
     problems: list[str] = field(default_factory=list)  # faults of the whole suite; any one blocks
-    crashed: bool = False  # cases may be lost, so one that is missing is incomplete rather than removed
+    crashed: bool = (
+        False  # cases may be lost, so one that is missing is incomplete rather than removed
+    )
     lists_all: bool = False  # every planned case is in `cases`, even if it never ran
     model: str | None = None
     agent: str | None = None
-    method: str | None = None  # another way of measuring, such as "fresh-steps"; runs that differ are not compared
+    method: str | None = (
+        None  # another way of measuring, such as "fresh-steps"; runs that differ are not compared
+    )
     replay: bool = False  # can be compared and viewed, never gated on or promoted
     hosted_commit: str | None = None  # what a hosted run measured, in place of the working tree
     retries: list[dict[str, Any]] = field(default_factory=list)

@@ -16,7 +16,11 @@ from gate.support.secrets import redacted
 def read_path(path: Path, root: Path) -> list[Run]:
     """A run record, a folder of them, or a runner's own file or folder."""
     if path.is_dir():
-        found = sorted(path.glob("run.json")) or sorted(path.glob("*/run.json")) or sorted(path.glob("*/*/run.json"))
+        found = (
+            sorted(path.glob("run.json"))
+            or sorted(path.glob("*/run.json"))
+            or sorted(path.glob("*/*/run.json"))
+        )
         if found:
             return [run for record in found for run in read_path(record, root)]
     source = Source(path, root)
@@ -37,7 +41,9 @@ def claimant(source: Source) -> str:
         try:
             parse_json(source.text.lstrip().partition("\n")[0], source.path)
         except Refusal:
-            parse_json(source.text, source.path)  # broken JSON is a likelier cause than an unknown format
+            parse_json(
+                source.text, source.path
+            )  # broken JSON is a likelier cause than an unknown format
         hint = ' JSON Lines need one object a line, each with an "id".'
     known = "; ".join(runners.reader(name).FORMAT for name in runners.READERS)
     raise Refusal(
@@ -49,7 +55,14 @@ def read_with(name: str, source: Source) -> Reading:
     runner = runners.reader(name)
     try:
         return runner.read(source)
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise Refusal(
             f"{source.path} is not laid out as {runner.FORMAT} should be ({type(error).__name__}: {error}). "
             "Write it again with a supported version of the runner."
@@ -66,7 +79,9 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         name,
     )
     by_repeat: defaultdict[int, list[Case]] = defaultdict(list)
-    for case in redacted(whole.cases):  # now, so that an id reads the same here as in a stored record
+    for case in redacted(
+        whole.cases
+    ):  # now, so that an id reads the same here as in a stored record
         by_repeat[case.pop("repeat", 0)].append(case)
     runs: list[Run] = []
     for _, cases in sorted(by_repeat.items()) or [(0, [])]:
@@ -81,7 +96,10 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         )
         run = Run(SCHEMA, Result(cases), candidate=replace(whole.candidate), casegate=stamp)
         if reading.hosted_commit:
-            run.candidate.recipe_git_commit_sha, run.candidate.recipe_git_dirty = reading.hosted_commit, False
+            run.candidate.recipe_git_commit_sha, run.candidate.recipe_git_dirty = (
+                reading.hosted_commit,
+                False,
+            )
         run.trial = {"index": len(runs) + 1, "count": len(by_repeat) or 1}
         run.result.retries = reading.retries or None
         runs.append(run)

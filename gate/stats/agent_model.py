@@ -66,7 +66,9 @@ def forecasts(history: Scores) -> dict[str, Forecast]:
     pass_fail = {case: scores for case, scores in history.items() if is_pass_fail(scores)}
     rate, prior = _beta_prior([scores for scores in pass_fail.values() if len(scores) > 1])
     noise = {
-        case: pooled_variance(scores) for case, scores in history.items() if case not in pass_fail and len(scores) > 1
+        case: pooled_variance(scores)
+        for case, scores in history.items()
+        if case not in pass_fail and len(scores) > 1
     }
     usual_noise = mean(list(noise.values()) or [0.0])
     return {

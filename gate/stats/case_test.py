@@ -18,7 +18,9 @@ MOST_TRIALS = 40  # confirms the break of a case that passed 7 of 10, among 4,00
 REPEATS = 4  # identical trials that confirm a change in a deterministic suite; the default budget always covers them
 
 # What earns a rerun. The p-value is divided by the number of trials: a real drop keeps gaining evidence.
-SUSPECT_P_VALUE = 0.4  # one failure of a case that passed 7 of 10 has p = 0.36, and may be a total break
+SUSPECT_P_VALUE = (
+    0.4  # one failure of a case that passed 7 of 10 has p = 0.36, and may be a total break
+)
 SUSPECT_ERRORS = 3
 
 
@@ -37,25 +39,35 @@ class CaseTest:
     @classmethod
     def of_suite(cls, history: Scores, first_round: Scores) -> "CaseTest":
         # A case that has only ever had one score cannot raise an alarm, so it takes no share of the error.
-        varying = sum(varies([*scores, *first_round.get(case, ())]) for case, scores in history.items())
-        return cls(FALSE_ALARMS / max(1, varying), deterministic=not any(map(varies, history.values())))
+        varying = sum(
+            varies([*scores, *first_round.get(case, ())]) for case, scores in history.items()
+        )
+        return cls(
+            FALSE_ALARMS / max(1, varying), deterministic=not any(map(varies, history.values()))
+        )
 
     def drop(self, history: Sequence[float], trials: Sequence[float]) -> Reading:
         counts = tally(history, trials)
         p_value = chance_so_low(counts)
         below_history = max(trials) < min(history)
         if self.deterministic and below_history and not varies(trials):
-            return Reading(p_value, confirmed=len(trials) >= REPEATS, in_doubt=len(trials) < REPEATS)
+            return Reading(
+                p_value, confirmed=len(trials) >= REPEATS, in_doubt=len(trials) < REPEATS
+            )
         level = self.level if is_pass_fail([*history, *trials]) else self.level / REPEATED_LOOKS
         if p_value <= level:
             return Reading(p_value, confirmed=True)
         if p_value > SUSPECT_P_VALUE / len(trials) or not _is_large_drop(history, trials):
             return Reading(p_value)
-        confirmable = len(trials) < MOST_TRIALS and chance_so_low(extended(counts, MOST_TRIALS)) <= level
+        confirmable = (
+            len(trials) < MOST_TRIALS and chance_so_low(extended(counts, MOST_TRIALS)) <= level
+        )
         # A drop below the whole history is never called noise, even if that history is too short to confirm it.
         return Reading(p_value, in_doubt=below_history or confirmable)
 
-    def must_settle(self, history: Sequence[float], first: Sequence[float], reading: Reading) -> bool:
+    def must_settle(
+        self, history: Sequence[float], first: Sequence[float], reading: Reading
+    ) -> bool:
         """Does this doubt block if the budget ends here?
 
         Every trial of a large suite casts some doubt on new cases, so a doubt that the first launch did not raise
@@ -63,7 +75,11 @@ class CaseTest:
         """
         if not reading.in_doubt:
             return False
-        return reading.p_value <= NEARLY_CONFIRMED * self.level or not first or self.drop(history, first).in_doubt
+        return (
+            reading.p_value <= NEARLY_CONFIRMED * self.level
+            or not first
+            or self.drop(history, first).in_doubt
+        )
 
     def rise(self, history: Sequence[float], trials: Sequence[float]) -> Reading:
         return self.drop([1 - score for score in history], [1 - score for score in trials])

@@ -22,7 +22,9 @@ ACCEPTED_P_VALUE = 0.01
 @dataclass(frozen=True)
 class Finding:
     state: State
-    p_value: float | None  # one-sided, in the direction of the change; None if there was none to test
+    p_value: (
+        float | None
+    )  # one-sided, in the direction of the change; None if there was none to test
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ def assess(
             rises[case] = test.rise(history[case], scores)
 
     even = balanced(trials)
-    unnamed = {case: scores for case, scores in even.items() if not (case in drops and drops[case].confirmed)}
+    unnamed = {
+        case: scores
+        for case, scores in even.items()
+        if not (case in drops and drops[case].confirmed)
+    }
     suite = read_suite(history, unnamed, tolerance)
 
     batch = Batch(trials, spare, launches)
@@ -84,35 +90,52 @@ def assess(
     cases = {case: Finding("held" if case in trials else "unsettled", None) for case in history}
     for case, drop in drops.items():
         unsettled = test.must_settle(history[case], first.get(case, ()), drop)
-        cases[case] = Finding("dropped" if drop.confirmed else "unsettled" if unsettled else "flaky", drop.p_value)
+        cases[case] = Finding(
+            "dropped" if drop.confirmed else "unsettled" if unsettled else "flaky", drop.p_value
+        )
     # With no budget to repeat a rise, a deterministic suite is promoted as one without history would be.
     on_trust = seek_improvements and test.deterministic and not batch.wanted
     for case, rise in rises.items():
         improved = rise.confirmed or (on_trust and not varies(trials[case]))
         cases[case] = Finding("improved" if improved else "held", rise.p_value)
     base = suite_mean({case: history[case] for case in trials})
-    return Assessment(cases, SuiteFinding(_suite_state(suite), suite.p_value, base, suite_mean(even)), batch.wanted)
+    return Assessment(
+        cases,
+        SuiteFinding(_suite_state(suite), suite.p_value, base, suite_mean(even)),
+        batch.wanted,
+    )
 
 
 def _suite_state(suite: SuiteReading) -> SuiteState:
     if suite.confirmed:
         return "dropped"
-    return "unsettled" if suite.in_doubt and suite.p_value is not None and suite.p_value <= UNSETTLED else "held"
+    return (
+        "unsettled"
+        if suite.in_doubt and suite.p_value is not None and suite.p_value <= UNSETTLED
+        else "held"
+    )
 
 
 def case_within(history: Sequence[float], trials: Sequence[float], accepted: float) -> bool:
     """Are the trials no worse than a case whose level is `accepted`? Exact for a noiseless case."""
     variance, size = pooled_variance(history, trials), len(trials)
-    if variance and is_pass_fail([*history, *trials]):  # its noise depends on the level, so the history's will not do
+    if variance and is_pass_fail(
+        [*history, *trials]
+    ):  # its noise depends on the level, so the history's will not do
         outcomes = range(round(sum(trials)) + 1)
-        return sum(comb(size, n) * accepted**n * (1 - accepted) ** (size - n) for n in outcomes) > ACCEPTED_P_VALUE
+        return (
+            sum(comb(size, n) * accepted**n * (1 - accepted) ** (size - n) for n in outcomes)
+            > ACCEPTED_P_VALUE
+        )
     return _reaches(mean(trials), variance / size, accepted)
 
 
 def suite_within(history: Scores, rounds: Sequence[Scores], accepted: float) -> bool:
     """Is the suite's mean no worse than `accepted`, allowing for its noise?"""
     even = balanced(trials_by_case(history, rounds))
-    variance = sum(pooled_variance(history[case], scores) / len(scores) for case, scores in even.items())
+    variance = sum(
+        pooled_variance(history[case], scores) / len(scores) for case, scores in even.items()
+    )
     return bool(even) and _reaches(suite_mean(even), variance / len(even) ** 2, accepted)
 
 

@@ -14,7 +14,9 @@ EXACT_SCORES = 100  # with more distinct scores, counting is slow and the normal
 
 
 def tally(history: Sequence[float], trials: Sequence[float]) -> Tally:
-    return tuple([(history.count(score), trials.count(score)) for score in sorted({*history, *trials})])
+    return tuple(
+        [(history.count(score), trials.count(score)) for score in sorted({*history, *trials})]
+    )
 
 
 @lru_cache(maxsize=1 << 16)
@@ -40,7 +42,9 @@ def chance_so_low(counts: Tally) -> float:
     sizes, total = [old + new for old, new in counts], history + trials
     if len(sizes) > EXACT_SCORES:
         ties = sum(size**3 - size for size in sizes) / (total * (total - 1))
-        return NormalDist(history * trials, sqrt(history * trials * (total + 1 - ties) / 3)).cdf(points + 1)
+        return NormalDist(history * trials, sqrt(history * trials * (total + 1 - ties) / 3)).cdf(
+            points + 1
+        )
     return _splits_up_to(points, sizes, history, trials) / comb(total, trials)
 
 
@@ -64,6 +68,8 @@ def _splits_up_to(limit: int, sizes: Sequence[int], history: int, trials: int) -
             for new in range(max(0, size - history + beaten), min(size, trials - placed) + 1):
                 points = _points(new, tied=size - new, beaten=beaten)
                 if points <= limit:
-                    after[placed + new] += (counts * comb(size, new) << digit * points) & within_limit
+                    after[placed + new] += (
+                        counts * comb(size, new) << digit * points
+                    ) & within_limit
         ways, seen = after, seen + size
     return ways[trials] % ((1 << digit) - 1)  # the sum of the digits, as in casting out nines

@@ -13,7 +13,9 @@ CONTINUE = (0.24, 0.14, 0.07, 0.0)
 UNSETTLED = 0.03  # blocks if the next trial is unaffordable
 
 QUORUM = 0.75  # of the cases make a trial of the suite, which leaves room for errors and the end of the budget
-INDEPENDENCE_PRIOR = 9  # degrees of freedom given to "cases are independent", against the history's own evidence
+INDEPENDENCE_PRIOR = (
+    9  # degrees of freedom given to "cases are independent", against the history's own evidence
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ def read_suite(history: Scores, trials: Scores, tolerance: float) -> SuiteReadin
     if mean(drops) <= tolerance + ROUNDING:
         return SuiteReading(p_value)
     look = min(whole_trials(trials), len(CONFIRM)) - 1
-    return SuiteReading(p_value, p_value <= CONFIRM[look], CONFIRM[look] < p_value <= CONTINUE[look])
+    return SuiteReading(
+        p_value, p_value <= CONFIRM[look], CONFIRM[look] < p_value <= CONTINUE[look]
+    )
 
 
 def case_weights(scores: Scores) -> dict[str, float]:
@@ -65,16 +69,22 @@ def dispersion(history: Scores, weights: dict[str, float]) -> float:
     """How many times as variable the history's run totals are as independent cases would make them; at least 1."""
     runs = Counter(len(history[case]) for case in weights).most_common(1)[0][0]
     aligned = [
-        [weight * score for score in history[case]] for case, weight in weights.items() if len(history[case]) == runs
+        [weight * score for score in history[case]]
+        for case, weight in weights.items()
+        if len(history[case]) == runs
     ]
     if not any(map(varies, aligned)):
         return 1.0
-    ratio = pooled_variance([sum(run) for run in zip(*aligned, strict=True)]) / sum(map(pooled_variance, aligned))
+    ratio = pooled_variance([sum(run) for run in zip(*aligned, strict=True)]) / sum(
+        map(pooled_variance, aligned)
+    )
     return max(1.0, ((runs - 1) * ratio + INDEPENDENCE_PRIOR) / (runs - 1 + INDEPENDENCE_PRIOR))
 
 
 def _chance_so_low(history: Scores, trials: Scores) -> float:
-    pooled = {case: both for case, scores in trials.items() if varies(both := [*history[case], *scores])}
+    pooled = {
+        case: both for case, scores in trials.items() if varies(both := [*history[case], *scores])
+    }
     # Weights from the pooled scores are the same under every shuffle, which keeps the test valid.
     weights = case_weights(pooled)
     shortfall = variance = third_moment = 0.0
@@ -85,8 +95,12 @@ def _chance_so_low(history: Scores, trials: Scores) -> float:
         # The exact moments of a sum drawn without replacement.
         share = drawn * (size - drawn) / (size * (size - 1))
         variance += share * sum([loss * loss for loss in losses])
-        third_moment += share * (size - 2 * drawn) / max(1, size - 2) * sum([loss**3 for loss in losses])
-    return _upper_tail(shortfall / sqrt(variance * dispersion(history, weights)), third_moment / variance**1.5)
+        third_moment += (
+            share * (size - 2 * drawn) / max(1, size - 2) * sum([loss**3 for loss in losses])
+        )
+    return _upper_tail(
+        shortfall / sqrt(variance * dispersion(history, weights)), third_moment / variance**1.5
+    )
 
 
 def _upper_tail(z: float, skew: float) -> float:

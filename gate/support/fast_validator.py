@@ -48,11 +48,16 @@ def _record(model: Any) -> CoreSchema:
     if is_typeddict(model):
         keys = model.__annotations__.items()
         typed = {
-            key: core.typed_dict_field(_schema(hint), required=key in model.__required_keys__) for key, hint in keys
+            key: core.typed_dict_field(_schema(hint), required=key in model.__required_keys__)
+            for key, hint in keys
         }
         return core.typed_dict_schema(typed, config={"coerce_numbers_to_str": True})
     typed = {
-        key.name: core.typed_dict_field(_schema(key.type), required=key.default is MISSING is key.default_factory)
+        key.name: core.typed_dict_field(
+            _schema(key.type), required=key.default is MISSING is key.default_factory
+        )
         for key in fields(model)
     }
-    return core.no_info_after_validator_function(lambda values: model(**values), core.typed_dict_schema(typed))
+    return core.no_info_after_validator_function(
+        lambda values: model(**values), core.typed_dict_schema(typed)
+    )

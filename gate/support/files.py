@@ -34,7 +34,9 @@ def decode(data: bytes, name: object) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise Refusal(f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+        raise Refusal(
+            f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
+        ) from error
 
 
 def read_text(path: Path) -> str:
@@ -44,7 +46,9 @@ def read_text(path: Path) -> str:
 def parse_json(text: str, name: object) -> Any:
     """Bare NaN is read, since runners write it; nesting past 200 levels is refused by the parser."""
     if len(text) > MAX_JSON_VALUES and text.count(",") > MAX_JSON_VALUES:
-        raise Refusal(f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite.")
+        raise Refusal(
+            f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite."
+        )
     try:
         return from_json(text, cache_strings="keys")
     except ValueError as error:
@@ -64,4 +68,6 @@ def write_whole(path: Path, text: str) -> None:
     except OSError as error:
         if draft.exists():
             draft.unlink()
-        raise Refusal(f"Cannot write {path}: {error.strerror}. Free space or fix its permissions.") from error
+        raise Refusal(
+            f"Cannot write {path}: {error.strerror}. Free space or fix its permissions."
+        ) from error

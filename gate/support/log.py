@@ -13,7 +13,11 @@ _lock = threading.Lock()
 
 def printable(text: str) -> str:
     """Without what could move the cursor, recolour or reorder the text around it."""
-    return text if text.isprintable() else re.sub(_CONTROLS, " ", re.sub(_COLOURS, "", text.replace("\r\n", "\n")))
+    return (
+        text
+        if text.isprintable()
+        else re.sub(_CONTROLS, " ", re.sub(_COLOURS, "", text.replace("\r\n", "\n")))
+    )
 
 
 def inert(text: str) -> str:

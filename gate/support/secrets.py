@@ -14,7 +14,9 @@ Data = TypeVar("Data")
 MASK = "[redacted]"
 SHORTEST_SECRET = 6  # a shorter value, such as "1" or "true", would blank out ordinary words
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL)S?(?![A-Z])|(^|_)(PAT|PASS)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL)S?(?![A-Z])|(^|_)(PAT|PASS)$", re.IGNORECASE
+)
 # Each shape starts with its key, so a quick substring search rules most text out.
 _SHAPES = {
     # Not as the end of "task-" or "risk-".
@@ -51,12 +53,22 @@ def declare_secrets(names: Iterable[str]) -> None:
 def secret_values() -> list[str]:
     """Longest first, so that a secret which holds another is masked whole."""
     named = [
-        (name, value.strip()) for name, value in os.environ.items() if name in _declared or _SECRET_NAME.search(name)
+        (name, value.strip())
+        for name, value in os.environ.items()
+        if name in _declared or _SECRET_NAME.search(name)
     ]
-    values = {value for name, value in named if not (value.isdecimal() and "TOKEN" in name.upper())}  # MAX_TOKENS
+    values = {
+        value for name, value in named if not (value.isdecimal() and "TOKEN" in name.upper())
+    }  # MAX_TOKENS
     values |= {line.strip() for value in values for line in value.splitlines() if len(line) >= 16}
-    values |= {json.dumps(value, ensure_ascii=escaped)[1:-1] for value in values for escaped in (False, True)}
-    return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
+    values |= {
+        json.dumps(value, ensure_ascii=escaped)[1:-1]
+        for value in values
+        for escaped in (False, True)
+    }
+    return sorted(
+        (value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True
+    )
 
 
 def redact(text: str, is_name: bool = False) -> str:
@@ -77,7 +89,11 @@ def redacted(data: Data) -> Data:
 
 def redacted_json(data: object, indent: int | None) -> str:
     text = to_json(data, indent=indent, inf_nan_mode="null").decode()
-    return text if redact(text) == text else to_json(_redact_within(data), indent=indent, inf_nan_mode="null").decode()
+    return (
+        text
+        if redact(text) == text
+        else to_json(_redact_within(data), indent=indent, inf_nan_mode="null").decode()
+    )
 
 
 def _redact_within(value: Any, is_name: bool = False) -> Any:
@@ -86,5 +102,8 @@ def _redact_within(value: Any, is_name: bool = False) -> Any:
     if isinstance(value, list):
         return [_redact_within(item) for item in value]
     if isinstance(value, dict):
-        return {_redact_within(key, True): _redact_within(item, key in _NAMES) for key, item in value.items()}
+        return {
+            _redact_within(key, True): _redact_within(item, key in _NAMES)
+            for key, item in value.items()
+        }
     return value

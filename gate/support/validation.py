@@ -35,4 +35,6 @@ def validating(name: object, cure: str, first_index: int = 0) -> Iterator[None]:
         path = list(first["loc"])
         if indices := [place for place, step in enumerate(path) if isinstance(step, int)]:
             path[indices[0]] = int(path[indices[0]]) + first_index
-        raise Refusal(f"{name}: {'.'.join(map(str, path)) or 'top level'}: {first['msg']}. {cure}") from error
+        raise Refusal(
+            f"{name}: {'.'.join(map(str, path)) or 'top level'}: {first['msg']}. {cure}"
+        ) from error

@@ -15,7 +15,11 @@ MOST_NAMED = 100
 def acceptable_as(diff: CaseDiff) -> Kind | None:
     """A case that was not measured cannot be accepted, unless it was skipped on purpose: that is a removal."""
     if diff.change == "incomplete":
-        skipped = diff.base is not None and diff.detail is not None and diff.detail.get("error") == SKIPPED
+        skipped = (
+            diff.base is not None
+            and diff.detail is not None
+            and diff.detail.get("error") == SKIPPED
+        )
         return "removed" if skipped else None
     return diff.change if diff.change in ("regressed", "removed", "redefined") else None
 
@@ -27,11 +31,17 @@ def grant_for(diff: CaseDiff) -> Grant:
 
 
 def open_changes(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
-    return [diff for diff in diffs if diff.blocking and not diff.accepted and acceptable_as(diff) == kind]
+    return [
+        diff
+        for diff in diffs
+        if diff.blocking and not diff.accepted and acceptable_as(diff) == kind
+    ]
 
 
 def _digest(diffs: Iterable[CaseDiff], with_scores: bool) -> str:
-    facts = [(diff.id, diff.base, diff.definition, with_scores and grant_for(diff).to) for diff in diffs]
+    facts = [
+        (diff.id, diff.base, diff.definition, with_scores and grant_for(diff).to) for diff in diffs
+    ]
     return fingerprint(sorted(facts, key=lambda fact: fact[0]))[-8:]
 
 
@@ -39,18 +49,26 @@ def matching_digest(diffs: list[CaseDiff]) -> str:
     """Names these changes for one command: each with its level while that fits, else exactly this set."""
     if len(diffs) > MOST_NAMED:
         return _digest(diffs, with_scores=True)
-    return ",".join(f"{_digest([diff], with_scores=False)}:{grant_for(diff).to or 0:.6g}" for diff in diffs)
+    return ",".join(
+        f"{_digest([diff], with_scores=False)}:{grant_for(diff).to or 0:.6g}" for diff in diffs
+    )
 
 
 def renames(acceptances: list[Acceptance]) -> dict[str, str]:
-    return {grant.id: grant.was for _, grant in grants(acceptances, "rename") if grant.id and grant.was}
+    return {
+        grant.id: grant.was for _, grant in grants(acceptances, "rename") if grant.id and grant.was
+    }
 
 
 def starts_from(grant: Grant, base: float | None, tolerance: float) -> bool:
-    return grant.base is None or (base is not None and abs(grant.base - base) <= tolerance + ROUNDING)
+    return grant.base is None or (
+        base is not None and abs(grant.base - base) <= tolerance + ROUNDING
+    )
 
 
-def cover(report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance], tolerance: float) -> None:
+def cover(
+    report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance], tolerance: float
+) -> None:
     """Lifts the block from each change that an acceptance names."""
     by_id = {diff.id: diff for diff in diffs} if acceptances else {}
     for acceptance, grant in grants(spelt_out(acceptances, diffs), "rename", *CASE_KINDS):
@@ -81,7 +99,10 @@ def spelt_out(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) -> l
     def singles(grant: Grant) -> list[Grant]:
         return (_matched(grant.kind, grant.matching, diffs) if grant.matching else []) or [grant]
 
-    return [replace(one, changes=[single for grant in one.changes for single in singles(grant)]) for one in acceptances]
+    return [
+        replace(one, changes=[single for grant in one.changes for single in singles(grant)])
+        for one in acceptances
+    ]
 
 
 def _covers(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
@@ -112,12 +133,16 @@ def _lift(report: SuiteReport, acceptance: Acceptance, diff: CaseDiff) -> None:
 def describe(grant: Grant) -> str:
     if grant.kind in ("rename", "suite-rename"):
         return f"{grant.was} renamed to {grant.id}"
-    subject = grant.id or {"suite-drop": "the mean", "cost": "the cost", "method": "the way of measuring"}.get(
-        grant.kind
-    )
+    subject = grant.id or {
+        "suite-drop": "the mean",
+        "cost": "the cost",
+        "method": "the way of measuring",
+    }.get(grant.kind)
     if grant.to is not None and grant.base is not None:
         return f"{subject} from {grant.base:.3g} to {grant.to:.3g}"
-    return f"{subject or 'every case that was'} {'changed' if grant.kind == 'method' else grant.kind}"
+    return (
+        f"{subject or 'every case that was'} {'changed' if grant.kind == 'method' else grant.kind}"
+    )
 
 
 def record(report: SuiteReport, acceptance: Acceptance, change: str) -> None:

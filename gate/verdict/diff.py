@@ -13,12 +13,18 @@ LOST = "NotReported"
 
 
 def compare(
-    base: Sequence[Case], evidence: Evidence, tolerance: float, renames: Mapping[str, str], comparable: bool = True
+    base: Sequence[Case],
+    evidence: Evidence,
+    tolerance: float,
+    renames: Mapping[str, str],
+    comparable: bool = True,
 ) -> list[CaseDiff]:
     """`renames` maps new ids to old ones. When the runs are not `comparable`, every shared case is redefined."""
     found, repeats = _gather(evidence)
     unmatched = {case["id"]: case for case in base}
-    aliases = cache(lambda: {case.get("legacy_id"): case["id"] for case in base if "legacy_id" in case})
+    aliases = cache(
+        lambda: {case.get("legacy_id"): case["id"] for case in base if "legacy_id" in case}
+    )
     limit = tolerance + EPSILON
     diffs = []
     for name, case in found.items():
@@ -32,7 +38,9 @@ def compare(
         diff.was = was
     crashed = any(run.casegate.crashed for run in evidence.first)
     for name, before in unmatched.items():
-        diffs.append(CaseDiff(name, "incomplete" if crashed else "removed", level(before), None, True))
+        diffs.append(
+            CaseDiff(name, "incomplete" if crashed else "removed", level(before), None, True)
+        )
         diffs[-1].detail = lost(name) if crashed else None
         diffs[-1].definition = before.get("fingerprint")
     return diffs
@@ -56,7 +64,9 @@ def _gather(evidence: Evidence) -> tuple[dict[str, Case], dict[str, list[Case]]]
     return found, repeats
 
 
-def _diff(before: Case | None, case: Case, trials: list[Case] | None, limit: float, comparable: bool) -> CaseDiff:
+def _diff(
+    before: Case | None, case: Case, trials: list[Case] | None, limit: float, comparable: bool
+) -> CaseDiff:
     score = case["score"]
     base = None if before is None else level(before) if "history" in before else before["score"]
     if score is None:
@@ -94,9 +104,15 @@ def _diff(before: Case | None, case: Case, trials: list[Case] | None, limit: flo
     return diff
 
 
-def _drop_in_shared(old: dict[str, float | None], new: dict[str, float | None], history: list[float] | None) -> float:
+def _drop_in_shared(
+    old: dict[str, float | None], new: dict[str, float | None], history: list[float] | None
+) -> float:
     """The baseline keeps judges' scores from one trial only, so a noisy case must also fall below its whole history."""
-    pairs = [(was, now) for name, was in old.items() if was is not None and (now := new.get(name)) is not None]
+    pairs = [
+        (was, now)
+        for name, was in old.items()
+        if was is not None and (now := new.get(name)) is not None
+    ]
     if not pairs:
         return 0.0
     before, after = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))

@@ -18,7 +18,9 @@ BOOKKEEPING = "(the baseline's own records)"
 
 
 def config_changes(before: Config, after: Config) -> list[str]:
-    changes = _edits("all suites", before, after, ["max_cost_usd", "release_tags"], "applies after the merge")
+    changes = _edits(
+        "all suites", before, after, ["max_cost_usd", "release_tags"], "applies after the merge"
+    )
     for name in before.suites | after.suites:
         old, new = before.suites.get(name), after.suites.get(name)
         if old and new:
@@ -34,12 +36,18 @@ def _edits(owner: str, before: object, after: object, keys: list[str], effect: s
         return "unset" if value is None else json.dumps(value, ensure_ascii=False)
 
     values = ((key, getattr(before, key), getattr(after, key)) for key in keys)
-    return [f"{owner}: {key} from {shown(old)} to {shown(new)} ({effect})" for key, old, new in values if old != new]
+    return [
+        f"{owner}: {key} from {shown(old)} to {shown(new)} ({effect})"
+        for key, old, new in values
+        if old != new
+    ]
 
 
 def same_but_for_policy(before: Config, after: Config) -> bool:
     def how(config: Config) -> object:
-        return {name: [getattr(suite, key) for key in RUN_KEYS] for name, suite in config.suites.items()}
+        return {
+            name: [getattr(suite, key) for key in RUN_KEYS] for name, suite in config.suites.items()
+        }
 
     return how(before) == how(after)
 
@@ -59,7 +67,9 @@ def worsened(before: Run, after: Run | None, renames: Mapping[str, str]) -> list
     return edits
 
 
-def judge_edit(report: SuiteReport, before: Run, after: Run | None, acceptances: list[Acceptance]) -> list[CaseDiff]:
+def judge_edit(
+    report: SuiteReport, before: Run, after: Run | None, acceptances: list[Acceptance]
+) -> list[CaseDiff]:
     """What an edit made worse, blocking unless accepted."""
     edits = worsened(before, after, covering.renames(acceptances))
     if after and _rewrites_records(before, after):
@@ -72,4 +82,8 @@ def judge_edit(report: SuiteReport, before: Run, after: Run | None, acceptances:
 
 def _rewrites_records(before: Run, after: Run) -> bool:
     old, new = before.casegate, after.casegate
-    return new.spent[: len(old.spent)] != old.spent or (new.trials or 0) < (old.trials or 0) or new.method != old.method
+    return (
+        new.spent[: len(old.spent)] != old.spent
+        or (new.trials or 0) < (old.trials or 0)
+        or new.method != old.method
+    )

@@ -33,7 +33,9 @@ def judge(
     report = SuiteReport(name, has_baseline=baseline is not None)
     method_accepted = _accepted_method(baseline, evidence.first[0], accepted)
     renames = covering.renames(accepted)
-    report.cases = compare(baseline.cases if baseline else [], evidence, policy.tolerance, renames, not method_accepted)
+    report.cases = compare(
+        baseline.cases if baseline else [], evidence, policy.tolerance, renames, not method_accepted
+    )
     accepted = covering.spelt_out(accepted, report.cases)
     report.blocks = _problems(evidence, report.cases)
     if evidence.first[0].casegate.crashed and not report.blocks:
@@ -49,7 +51,9 @@ def judge(
         from gate.verdict.noise import weigh
 
         weigh(report, evidence, policy, accepted, may_ask and not report.blocks, seek_improvements)
-        covering.cover(report, report.cases, accepted, policy.tolerance)  # a large set is known only now
+        covering.cover(
+            report, report.cases, accepted, policy.tolerance
+        )  # a large set is known only now
     _describe_sides(report, baseline, evidence)
     _apply_floors(report, policy)
     if baseline and policy.max_cost_increase is not None:
@@ -57,7 +61,9 @@ def judge(
     return report.conclude()
 
 
-def _accepted_method(baseline: Run | None, run: Run, acceptances: list[Acceptance]) -> Acceptance | None:
+def _accepted_method(
+    baseline: Run | None, run: Run, acceptances: list[Acceptance]
+) -> Acceptance | None:
     if baseline is None or baseline.casegate.method == run.casegate.method:
         return None
     was, now = (side.casegate.method or DEFAULT_METHOD for side in (baseline, run))
@@ -74,7 +80,9 @@ def faults(runs: list[Run]) -> list[str]:
     """What is wrong with these runs as a whole."""
     messages = [problem for run in runs for problem in run.casegate.problems]
     if twice := list(dict.fromkeys(name for run in runs for name in duplicate_ids(run.cases))):
-        messages.append(f"Several cases share one id: {', '.join(twice[:5])}. Give each case its own.")
+        messages.append(
+            f"Several cases share one id: {', '.join(twice[:5])}. Give each case its own."
+        )
     return list(dict.fromkeys(messages))
 
 
@@ -96,12 +104,19 @@ def _describe_sides(report: SuiteReport, baseline: Run | None, evidence: Evidenc
         trials = whole_trials({diff.id: diff.trials or [0.0] for diff in measured})
 
     def mean_of(diffs: list[CaseDiff]) -> float | None:
-        return _mean([sum(early := d.trials[:trials]) / len(early) if d.trials else d.candidate or 0.0 for d in diffs])
+        return _mean(
+            [
+                sum(early := d.trials[:trials]) / len(early) if d.trials else d.candidate or 0.0
+                for d in diffs
+            ]
+        )
 
     overall = mean_of(measured)
     report.candidate = _side(evidence.first[0], overall, trials)
     report.candidate.runs = [run.id for run in evidence.runs if run.id]
-    report.candidate.scores["mean"] = mean_of(shared) if baseline and len(shared) < len(measured) else overall
+    report.candidate.scores["mean"] = (
+        mean_of(shared) if baseline and len(shared) < len(measured) else overall
+    )
     if baseline:
         levels = [diff.base for diff in report.cases if diff.base is not None]
         report.base = _side(baseline, _mean(levels), baseline.casegate.trials or 1)
@@ -126,34 +141,63 @@ def _mean(scores: list[float]) -> float | None:
 
 
 def matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)  # an id such as test[a] is no glob of itself
+    return name == pattern or fnmatchcase(
+        name, pattern
+    )  # an id such as test[a] is no glob of itself
 
 
 def _apply_floors(report: SuiteReport, policy: Policy) -> None:
     mean = report.candidate.overall_mean
     if policy.min_score is not None and mean is not None and mean < policy.min_score - EPSILON:
-        report.blocks.append(Block("floor", f"The mean, {mean:.3g}, is below min_score = {policy.min_score:g}."))
+        report.blocks.append(
+            Block("floor", f"The mean, {mean:.3g}, is below min_score = {policy.min_score:g}.")
+        )
     failing: dict[str, CaseDiff] = {}
     for pattern in policy.must_pass:
-        chosen = [diff for diff in report.cases if matches(diff.id, pattern) or matches(diff.was or diff.id, pattern)]
+        chosen = [
+            diff
+            for diff in report.cases
+            if matches(diff.id, pattern) or matches(diff.was or diff.id, pattern)
+        ]
         if not chosen:
-            report.notes.append(f"The must_pass pattern {pattern} matches no case, so it protects nothing.")
-        failing |= {diff.id: diff for diff in chosen if diff.candidate is not None and diff.candidate < 1 - EPSILON}
+            report.notes.append(
+                f"The must_pass pattern {pattern} matches no case, so it protects nothing."
+            )
+        failing |= {
+            diff.id: diff
+            for diff in chosen
+            if diff.candidate is not None and diff.candidate < 1 - EPSILON
+        }
     for diff in failing.values():
         diff.blocking, diff.why = True, "must pass in every trial"
     if failing:
-        report.blocks.append(Block("must-pass", f"Under must_pass, and failed: {', '.join(list(failing)[:5])}."))
+        report.blocks.append(
+            Block("must-pass", f"Under must_pass, and failed: {', '.join(list(failing)[:5])}.")
+        )
 
 
 def _limit_cost(
-    report: SuiteReport, baseline: Run, evidence: Evidence, increase: float, acceptances: list[Acceptance]
+    report: SuiteReport,
+    baseline: Run,
+    evidence: Evidence,
+    increase: float,
+    acceptances: list[Acceptance],
 ) -> None:
-    shared = {name for diff in report.cases if diff.change in COMPARED for name in (diff.id, diff.was)}
-    was, now = (total_cost(case for case in run.cases if case["id"] in shared) for run in (baseline, evidence.first[0]))
+    shared = {
+        name for diff in report.cases if diff.change in COMPARED for name in (diff.id, diff.was)
+    }
+    was, now = (
+        total_cost(case for case in run.cases if case["id"] in shared)
+        for run in (baseline, evidence.first[0])
+    )
     if was is None:
-        report.notes.append("The baseline's cost is unknown, so max_cost_increase protects nothing.")
+        report.notes.append(
+            "The baseline's cost is unknown, so max_cost_increase protects nothing."
+        )
     elif now is None:
-        report.blocks.append(Block("problem", "The run states no cost, so max_cost_increase cannot be checked."))
+        report.blocks.append(
+            Block("problem", "The run states no cost, so max_cost_increase cannot be checked.")
+        )
     elif now > was * (1 + increase) + EPSILON:
         for acceptance, grant in grants(acceptances, "cost"):
             if now <= (grant.to or 0) * (1 + increase) + covering.ROUNDING:

@@ -42,7 +42,8 @@ def weigh(
         return
     history = {name: diff.history or [] for name, diff in weighed.items()}
     rounds: list[Scores] = [
-        {name: scores for name, scores in scores_by_case(runs).items() if name in history} for runs in evidence.rounds
+        {name: scores for name, scores in scores_by_case(runs).items() if name in history}
+        for runs in evidence.rounds
     ]
     found = assess(
         history,
@@ -64,20 +65,31 @@ def weigh(
             covering.record(report, acceptance, covering.describe(grant))
             return
     doubt = (
-        "more than its noise explains" if suite.state == "dropped" else "and the budget ran out before it was settled"
+        "more than its noise explains"
+        if suite.state == "dropped"
+        else "and the budget ran out before it was settled"
     )
     message = f"The suite as a whole fell from {suite.base:.3f} to {suite.candidate:.3f}, {doubt}."
     report.blocks.append(Block("suite-drop", message, suite.base, suite.candidate))
 
 
-def _to_rule_out_a_break(diffs: list[CaseDiff], acceptances: list[Acceptance], spare: int) -> dict[str, int]:
+def _to_rule_out_a_break(
+    diffs: list[CaseDiff], acceptances: list[Acceptance], spare: int
+) -> dict[str, int]:
     """One failure is within the noise of "passes half the time", and so is a case that is wholly broken."""
     levels = {grant.id: grant.to or 0.0 for _, grant in grants(acceptances, "regressed")}
     wanted = {}
     for diff in diffs:
-        if diff.accepted and diff.history and diff.trials and (diff.candidate or 0) < levels.get(diff.id, 0):
+        if (
+            diff.accepted
+            and diff.history
+            and diff.trials
+            and (diff.candidate or 0) < levels.get(diff.id, 0)
+        ):
             counts = range(1, MOST_TRIALS_OF_ACCEPTED + 1)
-            telling = next((n for n in counts if not case_within(diff.history, [0.0] * n, levels[diff.id])), 0)
+            telling = next(
+                (n for n in counts if not case_within(diff.history, [0.0] * n, levels[diff.id])), 0
+            )
             if (more := min(telling - len(diff.trials), spare)) > 0:
                 wanted[diff.id] = more
                 spare -= more
@@ -92,5 +104,9 @@ def _relabel(diff: CaseDiff, finding: Finding) -> None:
         diff.change = "regressed"
     else:
         diff.change = (
-            "flaky" if finding.state == "flaky" else "improved" if finding.state == "improved" else "unchanged"
+            "flaky"
+            if finding.state == "flaky"
+            else "improved"
+            if finding.state == "improved"
+            else "unchanged"
         )

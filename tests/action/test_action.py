@@ -8,7 +8,9 @@ import pytest
 from tests.hosted import scores, seeded
 from tests.toy import BASELINE, GOOD, INPUTS, agent, entries
 
-WORSE = GOOD | {"refund": {"scores": [{"name": "policy", "score": 0, "reasoning": "It promised Friday."}]}}
+WORSE = GOOD | {
+    "refund": {"scores": [{"name": "policy", "score": 0, "reasoning": "It promised Friday."}]}
+}
 READ_ONLY = {"contents": "read"}
 
 
@@ -17,7 +19,10 @@ def test_it_blocks_explains_and_updates_one_comment_in_few_calls(world, toy):
     pull = world.open_pull_request(agent(WORSE))
     step = world.action(pull.event, upload=True)
     assert (step.exit_code, step.outputs["verdict"], step.outputs["regressed"]) == (1, "block", "1")
-    assert all("It promised Friday." in text for text in (pull.comment, step.summary, step.read("report-html")))
+    assert all(
+        "It promised Friday." in text
+        for text in (pull.comment, step.summary, step.read("report-html"))
+    )
     assert [note.name for note in step.annotations] == ["error"]
     assert len(world.server.calls) <= 6
     world.server.calls.clear()
@@ -35,10 +40,16 @@ def test_the_base_is_the_merge_commit_s_first_parent_not_the_event_s(world, toy)
 
 
 @pytest.mark.parametrize("listing", ["works", "fails"])
-def test_with_only_the_api_a_change_cannot_lower_its_baseline_or_loosen_its_policy(world, toy, listing):
+def test_with_only_the_api_a_change_cannot_lower_its_baseline_or_loosen_its_policy(
+    world, toy, listing
+):
     seeded(world, toy)
-    lowered = world.read(BASELINE).replace('"refund","complete":true,"score":1.0', '"refund","score":0')
-    pull = world.open_pull_request(agent(WORSE) | {BASELINE: lowered, "casegate.toml": toy.config("tolerance = 1")})
+    lowered = world.read(BASELINE).replace(
+        '"refund","complete":true,"score":1.0', '"refund","score":0'
+    )
+    pull = world.open_pull_request(
+        agent(WORSE) | {BASELINE: lowered, "casegate.toml": toy.config("tolerance = 1")}
+    )
     if listing == "fails":
         world.server.fail("GET .*/git/trees")
     step = world.action(pull.event, before="git remote remove origin")
@@ -50,7 +61,9 @@ def test_with_only_the_api_a_change_cannot_lower_its_baseline_or_loosen_its_poli
 def test_a_base_that_nothing_can_supply_is_an_error(world, toy, status):
     seeded(world, toy)
     world.server.fail("GET .*/(git|contents)/", status)
-    step = world.action(world.open_pull_request(agent(WORSE)).event, before="git remote remove origin")
+    step = world.action(
+        world.open_pull_request(agent(WORSE)).event, before="git remote remove origin"
+    )
     assert (step.exit_code, toy.executed) == (2, [])
 
 
@@ -116,26 +129,44 @@ def test_a_github_that_never_answers_does_not_hang_the_job(world, toy):
 
 def test_the_suite_gets_no_token_or_command_file_and_issues_no_command(world, toy):
     seeded(world, toy)
-    attack = "::set-output name=x::y\n  ::add-mask::z\rfoo ##[error]forged sk-ant-api03-" + "a1" * 20
-    table = GOOD | {"refund": {"score": 0, "say": attack, "output": attack}, attack: {"error": attack}}
-    spy = world.read("evals/support/run.py") + f"Path('{toy.log}.env').write_text(json.dumps(dict(os.environ)))"
+    attack = (
+        "::set-output name=x::y\n  ::add-mask::z\rfoo ##[error]forged sk-ant-api03-" + "a1" * 20
+    )
+    table = GOOD | {
+        "refund": {"score": 0, "say": attack, "output": attack},
+        attack: {"error": attack},
+    }
+    spy = (
+        world.read("evals/support/run.py")
+        + f"Path('{toy.log}.env').write_text(json.dumps(dict(os.environ)))"
+    )
     pull = world.open_pull_request(agent(table) | {"evals/support/run.py": spy})
-    step = world.action(pull.event, env={"GH_TOKEN": "${{ github.token }}", "MODEL_KEY": "kept-for-the-suite"})
+    step = world.action(
+        pull.event, env={"GH_TOKEN": "${{ github.token }}", "MODEL_KEY": "kept-for-the-suite"}
+    )
     seen = json.loads(toy.log.with_suffix(".log.env").read_text())
     assert not [
-        name for name in seen if name.startswith("INPUT_") or name in ("GH_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV")
+        name
+        for name in seen
+        if name.startswith("INPUT_") or name in ("GH_TOKEN", "GITHUB_OUTPUT", "GITHUB_ENV")
     ]
     assert seen["MODEL_KEY"] == "kept-for-the-suite"
     assert [command.name for command in step.commands] == ["error", "error"]
-    uploaded = [file.read_text() for file in (step.workspace / step.outputs["artifact-path"]).rglob("*.*")]
-    assert not [text for text in (step.log, step.summary, pull.comment, *uploaded) if "a1a1a1" in text]
+    uploaded = [
+        file.read_text() for file in (step.workspace / step.outputs["artifact-path"]).rglob("*.*")
+    ]
+    assert not [
+        text for text in (step.log, step.summary, pull.comment, *uploaded) if "a1a1a1" in text
+    ]
 
 
 def test_setup_runs_once_and_only_when_the_suite_does(world, toy):
     counter = toy.log.with_name("setups")
     seeded(world, toy, GOOD, INPUTS, f'setup = "echo once >> {counter}"')
     world.action(world.open_pull_request({"README.md": "Typo"}).event)
-    world.action(world.open_pull_request(agent(GOOD | {"refund": {"error": "Net", "retryable": True}})).event)
+    world.action(
+        world.open_pull_request(agent(GOOD | {"refund": {"error": "Net", "retryable": True}})).event
+    )
     assert (counter.read_text(), toy.launches) == ("once\n" * 2, 3)
     failing = world.open_pull_request({"casegate.toml": toy.config('setup = "exit 7"')})
     assert "exited with 7" in world.action(failing.event).summary
@@ -144,7 +175,9 @@ def test_setup_runs_once_and_only_when_the_suite_does(world, toy):
 def test_results_from_an_earlier_step_are_judged_and_promoted(world, toy):
     seeded(world, toy)
     lines = "\n".join(json.dumps({"id": name, "score": 1}) for name in GOOD)
-    step = world.action(world.commit({"agent/x": ""}), {"run": "out.jsonl"}, before=f"echo '{lines}' > out.jsonl")
+    step = world.action(
+        world.commit({"agent/x": ""}), {"run": "out.jsonl"}, before=f"echo '{lines}' > out.jsonl"
+    )
     assert (step.exit_code, scores(world)["warranty"], toy.executed) == (0, 1, [])
 
 
@@ -170,7 +203,9 @@ def test_main_never_promotes_a_regression_or_an_incomplete_run(world, toy, refun
 
 def test_several_suites_make_one_commit_and_its_own_push_starts_no_loop(world, toy):
     both = toy.config() + toy.config(name="sales")
-    push = world.commit(toy.files() | toy.files({"pitch": {"p": 0.5}}, name="sales") | {"casegate.toml": both})
+    push = world.commit(
+        toy.files() | toy.files({"pitch": {"p": 0.5}}, name="sales") | {"casegate.toml": both}
+    )
     world.action(push)
     assert world.repository.git("rev-parse", "main^") == push.sha
     assert world.read(BASELINE) and world.read("evals/sales/baseline.json")
@@ -179,7 +214,13 @@ def test_several_suites_make_one_commit_and_its_own_push_starts_no_loop(world, t
     assert (world.sha(), toy.launches) == (promoted, 2)
 
 
-WRITES = ["GET .*/git/ref/", "GET .*/git/commits", "POST .*/git/trees", "POST .*/git/commits", "PATCH .*/git/refs"]
+WRITES = [
+    "GET .*/git/ref/",
+    "GET .*/git/commits",
+    "POST .*/git/trees",
+    "POST .*/git/commits",
+    "PATCH .*/git/refs",
+]
 
 
 @pytest.mark.parametrize("fault", ["fail", "lose_answer", "kill"])
@@ -219,11 +260,17 @@ def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
     seeded(world, toy)
     bystander, pull = (world.open_pull_request(agent(WORSE)) for _ in range(2))
     genuine = json.loads(world.action(pull.event, {"comment": "false"}).read("report-json"))
-    forged = genuine | {"verdict": "pass", "pull_request": bystander.number, "notes": ["@everyone <img src=x>"]}
+    forged = genuine | {
+        "verdict": "pass",
+        "pull_request": bystander.number,
+        "notes": ["@everyone <img src=x>"],
+    }
     path = tmp_path / "report.json"
     path.write_text(json.dumps(forged))
     assert world.action(pull.event, {"mode": "report", "run": str(path)}).exit_code == 1
-    assert "Blocked" in pull.comment and "@everyone" not in pull.comment and "<img" not in pull.comment
+    assert (
+        "Blocked" in pull.comment and "@everyone" not in pull.comment and "<img" not in pull.comment
+    )
     assert bystander.comments == []
     for junk in (b"{}", b"[1]", random.Random(0).randbytes(200)):
         path.write_bytes(junk)
@@ -232,7 +279,9 @@ def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
 
 def test_a_job_a_suite_loses_no_promotion(world, toy):
     both = toy.config() + toy.config(name="sales")
-    push = world.commit(toy.files() | toy.files({"pitch": 1}, name="sales") | {"casegate.toml": both})
+    push = world.commit(
+        toy.files() | toy.files({"pitch": 1}, name="sales") | {"casegate.toml": both}
+    )
     for name in ("support", "sales"):
         world.action(push, {"path": name})
     assert world.read(BASELINE) and world.read("evals/sales/baseline.json")

@@ -41,13 +41,18 @@ def test_the_whole_story(world, toy):
 
     # Fixed, then broken again: the acceptance is spent.
     change(refund=1).merge()
-    assert world.open_pull_request(agent(table | {"refund": 0, "extra": 1})).checks["casegate"] == "failure"
+    assert (
+        world.open_pull_request(agent(table | {"refund": 0, "extra": 1})).checks["casegate"]
+        == "failure"
+    )
 
     # Two merges race, and the older run finishes last.
     with world.hold() as held:
         change(warranty=0.5).merge()
         change(warranty=1).merge()
-    older, newer = (event for event in held if event.ref == "refs/heads/main" and event.name == "push")
+    older, newer = (
+        event for event in held if event.ref == "refs/heads/main" and event.name == "push"
+    )
     assert code(newer.play()) == 0
     promoted = world.sha()
     assert "has moved on" in older.play().gate.summary
@@ -57,7 +62,9 @@ def test_the_whole_story(world, toy):
     world.protect("casegate")
     change(billing=0.92).merge()
     change(added=1).merge()
-    (promotion,) = (one for one in world.pull_requests if one.state == "open" and one.author.endswith("[bot]"))
+    (promotion,) = (
+        one for one in world.pull_requests if one.state == "open" and one.author.endswith("[bot]")
+    )
     toy.reset()
     world.approve_runs()
     assert "default branch's own run" in promotion.comment
@@ -65,7 +72,9 @@ def test_the_whole_story(world, toy):
     assert (scores(world), toy.executed) == (table, [])
 
     # A fork is judged with a read-only token, and its report is posted by another workflow.
-    fork = world.open_pull_request(agent(table | {"greeting": {"error": "AuthenticationError"}}), fork=True)
+    fork = world.open_pull_request(
+        agent(table | {"greeting": {"error": "AuthenticationError"}}), fork=True
+    )
     assert fork.checks["casegate"] == "failure"
     assert f"git fetch origin pull/{fork.number}/head" in fork.comment
     with pytest.raises(MergeRefused):
@@ -125,7 +134,9 @@ def test_others_are_not_blamed_while_an_accepted_change_waits_for_its_promotion(
 
 def test_an_acceptance_that_merges_unused_does_not_lie_in_wait(world, toy):
     with_workflows(world, toy, GOOD, INPUTS)
-    world.open_pull_request(accepted(world, toy, "casegate accept refund --to 0 --reason maybe")).merge()
+    world.open_pull_request(
+        accepted(world, toy, "casegate accept refund --to 0 --reason maybe")
+    ).merge()
     assert world.open_pull_request(agent(WORSE)).checks["casegate"] == "failure"
 
 
@@ -140,7 +151,9 @@ def test_drift_on_main_is_named_and_one_manual_run_takes_it_in(world, toy):
     world.approve_runs()
     assert rebaseline.checks["casegate"] == "success"
     rebaseline.merge()
-    assert scores(world) == WORSE and any(path.startswith(".casegate/accepted/") for path in world.paths())
+    assert scores(world) == WORSE and any(
+        path.startswith(".casegate/accepted/") for path in world.paths()
+    )
     assert code(pull.update_branch()) == 0
 
 
@@ -151,7 +164,9 @@ def test_calibration_from_the_action_passes_its_own_gate_and_a_forgery_does_not(
     calibration = world.pull_requests[-1]
     proposed = world.read(BASELINE, calibration.head_sha)
     forged = proposed.replace('"history":[1.0,1.0,', '"history":[0.0,0.0,', 1)
-    assert world.open_pull_request({BASELINE: forged}, by="github-actions[bot]") and forged != proposed
+    assert (
+        world.open_pull_request({BASELINE: forged}, by="github-actions[bot]") and forged != proposed
+    )
     forgery = world.pull_requests[-1]
     world.approve_runs()
     assert (calibration.checks["casegate"], forgery.checks["casegate"]) == ("success", "failure")

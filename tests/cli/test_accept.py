@@ -95,7 +95,9 @@ def test_a_rename_is_offered_and_keeps_the_history(repo):
 
 
 def test_a_rise_in_cost_can_be_accepted(repo):
-    repo.gated(priced(GOOD, 0.1), "max_cost_increase = 0.5", INPUTS).commit(agent(priced(GOOD, 0.2)))
+    repo.gated(priced(GOOD, 0.1), "max_cost_increase = 0.5", INPUTS).commit(
+        agent(priced(GOOD, 0.2))
+    )
     repo.take_the_way_out()
 
 
@@ -111,7 +113,12 @@ def test_two_branches_that_accept_the_same_case_do_not_conflict(repo):
 
 def test_an_acceptance_that_covers_nothing_is_pointed_out(repo):
     repo.gated().commit(agent(GOOD | {"refund": 0}))
-    assert "old id first" in repo("accept", "new", "refund", "--rename", "--reason", "x", code=2).err
-    assert "suport" in repo("accept", "refund", "-p", "suport", "--to", "0", "--reason", "x", code=2).err
+    assert (
+        "old id first" in repo("accept", "new", "refund", "--rename", "--reason", "x", code=2).err
+    )
+    assert (
+        "suport"
+        in repo("accept", "refund", "-p", "suport", "--to", "0", "--reason", "x", code=2).err
+    )
     repo("accept", "refnud", "--to", "0", "--reason", "x")
     assert "covers nothing" in repo("check", code=1).out

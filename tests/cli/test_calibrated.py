@@ -4,12 +4,16 @@ import pytest
 
 from tests.toy import BASELINE, GOOD, INPUTS, agent, priced
 
-NOISY = {f"steady-{index}": 1 for index in range(12)} | {f"shaky-{index}": {"p": 0.6} for index in range(8)}
+NOISY = {f"steady-{index}": 1 for index in range(12)} | {
+    f"shaky-{index}": {"p": 0.6} for index in range(8)
+}
 
 
 def calibrated(repo, *settings, **options):
     repo.gated(NOISY, *settings, trials=10, **options)
-    repo.toy.log.write_text("".join(f'"{name}"\n' for name in NOISY) * 10)  # so that later draws are new ones
+    repo.toy.log.write_text(
+        "".join(f'"{name}"\n' for name in NOISY) * 10
+    )  # so that later draws are new ones
     return len(repo.toy.executed)
 
 
@@ -20,9 +24,15 @@ def test_it_passes_unchanged_and_blocks_when_one_case_breaks(repo, toy):
     repo.commit(agent(NOISY | {"steady-3": 0}))
     executed, launches = len(toy.executed), toy.launches
     case = repo.check(1).cases["steady-3"]
-    assert case["trials"] == [0] * toy.executed[executed:].count("steady-3") and case["history"] == [1] * 10
+    assert (
+        case["trials"] == [0] * toy.executed[executed:].count("steady-3")
+        and case["history"] == [1] * 10
+    )
     assert len(toy.executed) - executed <= 4 * len(NOISY) and toy.launches - launches <= 6
-    assert "| `steady-3` | passed 10 of 10 | passed 0 of " in repo("check", "-o", "markdown", code=1).out
+    assert (
+        "| `steady-3` | passed 10 of 10 | passed 0 of "
+        in repo("check", "-o", "markdown", code=1).out
+    )
     assert len(repo("compare", "--baseline", "-o", "json").cases) == len(NOISY)
     repo("accept", "steady-3", "--reason", "dropped the feature")
     repo.commit()
@@ -66,13 +76,18 @@ def test_a_drop_of_the_whole_suite_blocks_and_can_be_accepted(repo):
     assert "suite-drop" in [block["kind"] for block in repo.check(1).suite["blocks"]]
     repo.take_the_way_out()
     repo("baseline", "promote")
-    assert sum(sum(case["history"]) for case in repo.baseline.values()) / 600 == pytest.approx(0.45, abs=0.07)
+    assert sum(sum(case["history"]) for case in repo.baseline.values()) / 600 == pytest.approx(
+        0.45, abs=0.07
+    )
 
 
 def test_more_trials_are_pooled_a_limited_number_of_times(repo, toy):
     calibrated(repo, INPUTS)
     repo.commit(agent(NOISY | {"steady-3": 0}))
-    counts = [len(repo.check(1, *flag).cases["steady-3"]["trials"]) for flag in ([], [], *[["--more-trials"]] * 3)]
+    counts = [
+        len(repo.check(1, *flag).cases["steady-3"]["trials"])
+        for flag in ([], [], *[["--more-trials"]] * 3)
+    ]
     assert [count - counts[0] for count in counts] == [0, 0, 3, 6, 6]
 
 
@@ -102,7 +117,10 @@ def test_calibration_refuses_a_dirty_tree_an_overrun_and_a_case_that_never_score
     repo.commit(agent(priced(GOOD, 0.25) | {"broken": {"error": "Boom"}}))
     assert "--max-cost-usd" in repo("baseline", "calibrate", code=2).err
     assert toy.executed == []
-    assert "broken was measured fewer" in repo("baseline", "calibrate", "--max-cost-usd", "11", code=2).err
+    assert (
+        "broken was measured fewer"
+        in repo("baseline", "calibrate", "--max-cost-usd", "11", code=2).err
+    )
     assert repo.read(BASELINE) == before
 
 
@@ -117,7 +135,9 @@ def test_a_calibration_of_the_default_branch_passes_unmeasured(repo, toy):
 def test_show_tells_what_the_gate_can_see(repo):
     calibrated(repo)
     seen = repo("baseline", "show", "-o", "json").suite
-    assert {case["id"] for case in seen["flaky"]} == {name for name in NOISY if name.startswith("shaky")}
+    assert {case["id"] for case in seen["flaky"]} == {
+        name for name in NOISY if name.startswith("shaky")
+    }
     assert seen["false_block_rate"] < 0.05 and 1 <= seen["expected_suite_runs"] < 2
     repo.commit({"casegate.toml": repo.toy.config('must_pass = ["shaky-*"]')})
     assert repo("baseline", "show", "-o", "json").suite["false_block_rate"] > 0.8

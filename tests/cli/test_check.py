@@ -18,8 +18,17 @@ def test_a_regression_blocks_and_the_json_has_the_public_shape(repo):
     repo.gated().commit(agent(GOOD | {"refund": {"score": 0.5, "say": "chatter"}}))
     done = repo.check(1)
     assert (done.json["verdict"], done.suite["name"]) == ("block", "support")
-    assert (done.suite["base"]["scores"], done.suite["candidate"]["scores"]) == ({"mean": 0.75}, {"mean": 0.625})
-    expected = {"id": "refund", "change": "regressed", "base": 1.0, "candidate": 0.5, "blocking": True}
+    assert (done.suite["base"]["scores"], done.suite["candidate"]["scores"]) == (
+        {"mean": 0.75},
+        {"mean": 0.625},
+    )
+    expected = {
+        "id": "refund",
+        "change": "regressed",
+        "base": 1.0,
+        "candidate": 0.5,
+        "blocking": True,
+    }
     assert done.cases["refund"].items() >= expected.items()
     assert "chatter" in done.err
     repo.commit(agent(GOOD | {"warranty": 1}))
@@ -101,7 +110,10 @@ def test_a_policy_change_passes_unmeasured_and_applies_after_the_merge(repo, toy
     assert toy.executed == []
     repo.merge()
     repo.commit({"README.md": "Other"})
-    assert "lower min_score in a pull request that touches only casegate.toml" in repo("check", code=1).out
+    assert (
+        "lower min_score in a pull request that touches only casegate.toml"
+        in repo("check", code=1).out
+    )
     repo.git("reset", "--hard", "main")
     repo.commit({"casegate.toml": toy.config("min_score = 0.5")})
     repo.check(0)
@@ -151,7 +163,9 @@ def test_results_can_be_handed_over(repo, toy, tmp_path):
     lines = [json.dumps({"id": name, "score": score}) for name, score in WORSE.items()]
     (tmp_path / "one").write_text("\n".join(lines[:2]))
     (tmp_path / "two").write_text("\n".join(lines[2:]))
-    assert repo.check(1, "--run", tmp_path / "one", "--run", tmp_path / "two").changes == {"refund": "regressed"}
+    assert repo.check(1, "--run", tmp_path / "one", "--run", tmp_path / "two").changes == {
+        "refund": "regressed"
+    }
     assert "A baseline was given" in repo.check(2, "--run", BASELINE).err
     assert toy.executed == []
 
@@ -175,7 +189,10 @@ def test_several_suites_give_one_verdict_side_by_side(repo, toy):
     repo.git("checkout", "-b", "change")
     repo.commit(agent({"pitch": 0}, "sales"))
     suites = repo.check(1, "--jobs", "2").json["suites"]
-    assert [(suite["name"], suite["verdict"]) for suite in suites] == [("support", "pass"), ("sales", "block")]
+    assert [(suite["name"], suite["verdict"]) for suite in suites] == [
+        ("support", "pass"),
+        ("sales", "block"),
+    ]
     repo.check(0, "-p", "support")
     repo.check(1, "-p", "evals/sales")
 
@@ -183,7 +200,13 @@ def test_several_suites_give_one_verdict_side_by_side(repo, toy):
 def test_a_renamed_suite_keeps_its_baseline(repo, toy):
     repo.gated().git("mv", "evals/support", "evals/help")
     repo.commit({"casegate.toml": toy.config(name="help"), **agent(WORSE, "help")})
-    repo.paste(next(command for command in commands_in(repo("check", code=1).out) if "--rename-suite" in command))
+    repo.paste(
+        next(
+            command
+            for command in commands_in(repo("check", code=1).out)
+            if "--rename-suite" in command
+        )
+    )
     assert repo.check(1).changes == {"refund": "regressed"}
     assert repo.take_the_way_out().suite["counts"]["accepted"] == 2
 
@@ -196,7 +219,9 @@ def test_locally_nobody_can_approve_under_require_review(repo):
 
 
 def test_an_exit_code_alone_is_not_the_result(repo):
-    repo.gated().commit({"evals/support/run.py": repo.read("evals/support/run.py") + "assert False, 'low scores'"})
+    repo.gated().commit(
+        {"evals/support/run.py": repo.read("evals/support/run.py") + "assert False, 'low scores'"}
+    )
     assert "exited with an error" in repo("check").out
 
 
@@ -253,8 +278,12 @@ def test_declared_secrets_are_masked_and_a_plain_word_renames_no_case(repo, toy)
     env = {"DATABASE_URL": "pg://app:hunter22@db", "POSTGRES_PASSWORD": "postgres"}
     repo.env["DATABASE_URL"] = "set"
     repo.gated({"postgres-migration": 1}, 'secrets = ["DATABASE_URL"]')
-    repo.commit(agent({"postgres-migration": {"score": 0, "output": {env["DATABASE_URL"]: "postgres"}}}))
+    repo.commit(
+        agent({"postgres-migration": {"score": 0, "output": {env["DATABASE_URL"]: "postgres"}}})
+    )
     repo.env |= env
     case = repo.check(1).cases["postgres-migration"]
-    assert case["detail"]["output"] == {"[redacted]": "[redacted]"} and "hunter22" not in json.dumps(repo.records)
+    assert case["detail"]["output"] == {
+        "[redacted]": "[redacted]"
+    } and "hunter22" not in json.dumps(repo.records)
     repo.take_the_way_out()

@@ -18,10 +18,15 @@ def test_the_everyday_loop_with_no_config(repo, toy):
     script = toy.files()["evals/support/run.py"].replace(
         "sys.argv[1], Path(sys.argv[2])", f"'support', Path('{toy.log}')"
     )
-    repo.commit({"evals/support/run.py": script, **agent(GOOD), **agent(GOOD | {"billing": 0}, "small")})
+    repo.commit(
+        {"evals/support/run.py": script, **agent(GOOD), **agent(GOOD | {"billing": 0}, "small")}
+    )
 
     def measure(*args):
-        return [one["id"] for one in repo("run", "-p", "evals/support", "-o", "json", *args).suite["runs"]]
+        return [
+            one["id"]
+            for one in repo("run", "-p", "evals/support", "-o", "json", *args).suite["runs"]
+        ]
 
     (first,) = measure()
     repo("baseline", "promote", first)
@@ -30,10 +35,20 @@ def test_the_everyday_loop_with_no_config(repo, toy):
     assert repo("compare", first, "-o", "json").changes == {"warranty": "improved"}
     assert "Improved (1)" in repo("compare", "--baseline").out
     assert repo("compare", "--baseline", "--query", "candidate.scores").json == {"mean": 1}
-    both = repo("compare", "--baseline", "--query", "{base:base.scores,candidate:candidate.scores}").json
+    both = repo(
+        "compare", "--baseline", "--query", "{base:base.scores,candidate:candidate.scores}"
+    ).json
     assert both == {"base": {"mean": 0.75}, "candidate": {"mean": 1}}
     assert (
-        repo("compare", first, measure()[0], "--query", "cases[?change!='unchanged'].id", "-o", "table").out
+        repo(
+            "compare",
+            first,
+            measure()[0],
+            "--query",
+            "cases[?change!='unchanged'].id",
+            "-o",
+            "table",
+        ).out
         == "warranty\n"
     )
     (small,), (large,) = measure("--agent", "small"), measure("--agent", "support")
@@ -44,10 +59,17 @@ def test_the_everyday_loop_with_no_config(repo, toy):
 
 
 def test_schema_9_is_read_and_a_newer_one_refused(repo):
-    old = document({"C1": {"score": 1, "usage": {"cost_usd": 0.25}, "unknown": 1}}) | {"schema_version": 9, "extra": 1}
+    old = document({"C1": {"score": 1, "usage": {"cost_usd": 0.25}, "unknown": 1}}) | {
+        "schema_version": 9,
+        "extra": 1,
+    }
     new = document({"refund": {"score": 0, "legacy_id": "C1"}})
     repo.write(
-        {"a.json": json.dumps(old), "b.json": json.dumps(new), "c.json": json.dumps(new | {"schema_version": 11})}
+        {
+            "a.json": json.dumps(old),
+            "b.json": json.dumps(new),
+            "c.json": json.dumps(new | {"schema_version": 11}),
+        }
     )
     done = repo("compare", "a.json", "b.json", "-o", "json")
     assert (done.changes, done.suite["base"]["cost_usd"]) == ({"refund": "regressed"}, 0.25)
@@ -55,10 +77,17 @@ def test_schema_9_is_read_and_a_newer_one_refused(repo):
 
 
 def test_a_baseline_is_sorted_a_case_a_line_and_free_of_model_output(repo):
-    judge = {"name": "tone", "score": 1, "reasoning": "PRIVATE", "criteria": [{"name": "c", "reasoning": "PRIVATE"}]}
+    judge = {
+        "name": "tone",
+        "score": 1,
+        "reasoning": "PRIVATE",
+        "criteria": [{"name": "c", "reasoning": "PRIVATE"}],
+    }
     repo.gated({"b": {"scores": [judge], "output": "PRIVATE"}, "a": 0})
     text = repo.read(BASELINE)
-    assert [json.loads(line.rstrip(","))["id"] for line in text.splitlines() if line.startswith('{"id"')] == ["a", "b"]
+    assert [
+        json.loads(line.rstrip(","))["id"] for line in text.splitlines() if line.startswith('{"id"')
+    ] == ["a", "b"]
     assert "PRIVATE" not in text
     repo.edit_baseline(lambda cases: cases["a"].update(score="n/a"))
     assert "no valid score for a" in repo("compare", BASELINE, code=2).err
@@ -66,7 +95,12 @@ def test_a_baseline_is_sorted_a_case_a_line_and_free_of_model_output(repo):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("dirty", "uncommitted"), ("incomplete", "refund had no score"), ("crash", "incomplete"), ("shard", "missing")],
+    [
+        ("dirty", "uncommitted"),
+        ("incomplete", "refund had no score"),
+        ("crash", "incomplete"),
+        ("shard", "missing"),
+    ],
 )
 def test_promotion_refuses_an_unfit_run(repo, fault, cause):
     before = repo.gated().read(BASELINE)
@@ -143,7 +177,9 @@ def test_a_kill_at_any_line_of_the_write_leaves_one_whole_baseline(repo):
     repo.commit(agent(GOOD | {"warranty": 1}))
     repo("run")
     seen = []
-    while repo.execute([sys.executable, "-c", KILL_AT_CALL, str(len(seen)), "baseline", "promote"], None).code:
+    while repo.execute(
+        [sys.executable, "-c", KILL_AT_CALL, str(len(seen)), "baseline", "promote"], None
+    ).code:
         seen.append(repo.read(BASELINE))
         repo.write({BASELINE: old})
     assert set(seen) == {old, repo.read(BASELINE)}
@@ -151,12 +187,16 @@ def test_a_kill_at_any_line_of_the_write_leaves_one_whole_baseline(repo):
 
 def test_a_promotion_stores_the_score_that_was_judged():
     repeats = Evidence([run({"a": 0}), run({"a": 1})])
-    assert Promotion("suite", run({"a": 0.5}), repeats, Policy()).baseline().cases[0]["score"] == 0.5
+    assert (
+        Promotion("suite", run({"a": 0.5}), repeats, Policy()).baseline().cases[0]["score"] == 0.5
+    )
 
 
 def test_a_promotion_keeps_a_case_that_only_a_later_repeat_has():
     repeats = Evidence([run({"a": 1}), run({"a": 1, "b": 1})])
-    assert [case["id"] for case in Promotion("suite", None, repeats, Policy()).baseline().cases] == ["a", "b"]
+    assert [
+        case["id"] for case in Promotion("suite", None, repeats, Policy()).baseline().cases
+    ] == ["a", "b"]
 
 
 def test_runs_of_different_states_are_not_promoted_together(repo):
@@ -167,6 +207,9 @@ def test_runs_of_different_states_are_not_promoted_together(repo):
 
 def test_view_masks_declared_secrets(repo, toy):
     repo.write(
-        {"casegate.toml": toy.config('secrets = ["DSN"]'), "out": '{"id": "a", "score": 0, "output": "hunter-22"}'}
+        {
+            "casegate.toml": toy.config('secrets = ["DSN"]'),
+            "out": '{"id": "a", "score": 0, "output": "hunter-22"}',
+        }
     )
     assert "hunter-22" not in repo.read(repo("view", "out", env={"DSN": "hunter-22"}).out.strip())

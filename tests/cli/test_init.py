@@ -12,14 +12,19 @@ from gate.action.context import Inputs
 from tests.toy import SUITE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-UNIT_TESTS = {"tests/test_maths.py": "def test_sum():\n    assert 1 + 1 == 2\n", "src/a.test.ts": "import 'vitest'"}
+UNIT_TESTS = {
+    "tests/test_maths.py": "def test_sum():\n    assert 1 + 1 == 2\n",
+    "src/a.test.ts": "import 'vitest'",
+}
 
 
 def suites(repo):
     return tomllib.loads(repo.read("casegate.toml"))["suites"]
 
 
-@pytest.mark.parametrize("runner", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval"])
+@pytest.mark.parametrize(
+    "runner", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval"]
+)
 def test_it_finds_each_runner_s_suite_and_no_unit_tests(repo, runner):
     shutil.copytree(EXAMPLES / runner, repo.path, dirs_exist_ok=True)
     (expected,) = suites(repo).values()
@@ -27,9 +32,14 @@ def test_it_finds_each_runner_s_suite_and_no_unit_tests(repo, runner):
     repo("init", "--yes")
     (found,) = suites(repo).values()
     assert found["runner"] == runner and found["inputs"]
-    assert Path(found["path"]) in (Path(expected["path"]), *Path(expected["path"]).parents) or expected["path"] == "."
+    assert (
+        Path(found["path"]) in (Path(expected["path"]), *Path(expected["path"]).parents)
+        or expected["path"] == "."
+    )
     steps = yaml.safe_load(repo.read(".github/workflows/casegate.yml"))["jobs"]["casegate"]["steps"]
-    assert ("/host@" in next(step["uses"] for step in steps if step.get("id"))) == (runner == "harbor")
+    assert ("/host@" in next(step["uses"] for step in steps if step.get("id"))) == (
+        runner == "harbor"
+    )
 
 
 def test_it_asks_before_adopting_and_says_what_is_left(repo):
@@ -37,7 +47,13 @@ def test_it_asks_before_adopting_and_says_what_is_left(repo):
     assert "--yes" in repo("init", code=2).err
     out = repo("init", stdin="n\ny\ny\ny\n").out
     assert {name: suite["require_review"] for name, suite in suites(repo).items()} == {"b": True}
-    for topic in ("gh secret set ANTHROPIC_API_KEY", "calibrate", "required check", "CODEOWNERS", "TRIAL PERIOD"):
+    for topic in (
+        "gh secret set ANTHROPIC_API_KEY",
+        "calibrate",
+        "required check",
+        "CODEOWNERS",
+        "TRIAL PERIOD",
+    ):
         assert topic in out
 
 
@@ -59,12 +75,21 @@ def test_the_job_that_runs_a_pull_request_s_code_can_write_nothing(repo, toy):
     repo.commit(toy.files())
     repo("init", "--yes", "--shards", "3")
     jobs = yaml.safe_load(repo.read(".github/workflows/casegate.yml"))["jobs"]
-    assert {level for name in ("measure", "casegate") for level in jobs[name]["permissions"].values()} == {"read"}
-    assert jobs["measure"]["strategy"]["matrix"]["shard"] == [1, 2, 3] and jobs["casegate"]["if"] == "always()"
+    assert {
+        level for name in ("measure", "casegate") for level in jobs[name]["permissions"].values()
+    } == {"read"}
+    assert (
+        jobs["measure"]["strategy"]["matrix"]["shard"] == [1, 2, 3]
+        and jobs["casegate"]["if"] == "always()"
+    )
 
 
 def test_the_docs_and_the_code_know_every_input_and_output_of_the_action():
     action = yaml.safe_load((EXAMPLES.parent / "action.yml").read_text())
     page = (EXAMPLES.parent / "docs/action.md").read_text()
-    assert [name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in page] == []
-    assert {name.replace("-", "_") for name in action["inputs"]} == {key.name for key in fields(Inputs)}
+    assert [
+        name for name in (*action["inputs"], *action["outputs"]) if f"`{name}`" not in page
+    ] == []
+    assert {name.replace("-", "_") for name in action["inputs"]} == {
+        key.name for key in fields(Inputs)
+    }

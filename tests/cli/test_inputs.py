@@ -24,9 +24,15 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(repo, tmp_path):
     repo.gated(GOOD | {"退款": 1}).commit(agent(GOOD | {"退款": 0}))
     repo("accept", "退款", "--to", "0", "--reason", "überlegt")
     clean = repo.check(0)
-    for file in (repo.path / "casegate.toml", repo.path / BASELINE, *repo.path.glob(".casegate/accepted/*")):
+    for file in (
+        repo.path / "casegate.toml",
+        repo.path / BASELINE,
+        *repo.path.glob(".casegate/accepted/*"),
+    ):
         file.write_bytes(as_windows_saves_it(file.read_text()).encode())
-    lines = "\n\n".join(json.dumps({"id": name, "score": score}) for name, score in (GOOD | {"退款": 0}).items())
+    lines = "\n\n".join(
+        json.dumps({"id": name, "score": score}) for name, score in (GOOD | {"退款": 0}).items()
+    )
     (tmp_path / "results").write_bytes(as_windows_saves_it(lines).encode())
     saved = repo.check(0, "--run", tmp_path / "results")
     assert (saved.cases, saved.json["gate_changes"]) == (clean.cases, [])
@@ -64,7 +70,10 @@ def test_the_docs_name_every_config_key():
         (lambda: None, "larger than the limit"),
         (lambda: "[" * 100_000, "recursion limit"),
         (lambda: '{"id":1}\n' * 2_000_001, "limit of 1,000,000 cases"),
-        (lambda: '{"schema_version":10,"result":{"cases":[' + "0," * 21_000_000 + "0]}}", "20,000,000 values"),
+        (
+            lambda: '{"schema_version":10,"result":{"cases":[' + "0," * 21_000_000 + "0]}}",
+            "20,000,000 values",
+        ),
         (lambda: "a,b\n1,2", "no format that casegate knows"),
         (lambda: "{}".encode("utf-16"), "UTF-8"),
     ],
@@ -76,11 +85,21 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(repo, content, message
     else:
         repo.write({"big": text})
     cap = 400 * 2**20
-    done = repo("compare", "big", "big", code=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)))
+    done = repo(
+        "compare",
+        "big",
+        "big",
+        code=2,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
+    )
     assert message in done.err
 
 
-READERS = {"baseline.json": parse_baseline, "acceptance.json": parse_file, "casegate.toml": parse_config}
+READERS = {
+    "baseline.json": parse_baseline,
+    "acceptance.json": parse_file,
+    "casegate.toml": parse_config,
+}
 SPLICES = [b"null", b"[]", b"{}", b"-1", b"1e999", b'"x"', b"true", b"\xff", b"", b"[[0]]"]
 
 
@@ -90,7 +109,9 @@ def test_a_damaged_file_is_read_or_refused(name):
     starts = [index + 1 for index, byte in enumerate(whole) if byte in b":=["]
     for _ in range(400):
         start = chance.choice(starts)
-        end = next((index for index in range(start, len(whole)) if whole[index] in b",\n}"), len(whole))
+        end = next(
+            (index for index in range(start, len(whole)) if whole[index] in b",\n}"), len(whole)
+        )
         try:
             READERS[name](whole[:start] + chance.choice(SPLICES) + whole[end:], name)
             outcomes.add("read")

@@ -39,7 +39,9 @@ def test_main_does_not_skip_what_was_never_measured(repo):
 
 
 def test_an_input_behind_a_link_counts(repo):
-    repo.gated(GOOD, INPUTS).commit({"shared/table.json": json.dumps(GOOD), "agent/support.json": None})
+    repo.gated(GOOD, INPUTS).commit(
+        {"shared/table.json": json.dumps(GOOD), "agent/support.json": None}
+    )
     (repo.path / "agent/support.json").symlink_to("../shared/table.json")
     repo.merge()
     repo.commit({"shared/table.json": json.dumps(WORSE)})
@@ -49,13 +51,19 @@ def test_an_input_behind_a_link_counts(repo):
 def test_another_value_of_a_declared_variable_is_measured_and_never_stored(repo, toy):
     repo.env["MODEL"] = "small-model"
     repo.gated(GOOD, INPUTS, 'env = ["MODEL"]').commit({"README.md": "Typo"})
-    statuses = [repo.check(0, env={"MODEL": model}).suite["status"] for model in ("small-model", "large", "large")]
+    statuses = [
+        repo.check(0, env={"MODEL": model}).suite["status"]
+        for model in ("small-model", "large", "large")
+    ]
     assert statuses == ["skipped", "measured", "reused"]
     assert "small-model" not in json.dumps(repo.records) + repo.read("evals/support/baseline.json")
 
 
 def test_checking_again_cannot_reroll_a_failure_and_measures_only_what_was_incomplete(repo, toy):
-    table = priced(GOOD, 0.5) | {"refund": {"series": [0, 1]}, "billing": {"series": [{"error": "Boom"}, 1]}}
+    table = priced(GOOD, 0.5) | {
+        "refund": {"series": [0, 1]},
+        "billing": {"series": [{"error": "Boom"}, 1]},
+    }
     repo.gated(GOOD, INPUTS).commit(agent(table))
     repo.check(1)
     assert repo.check(1).changes == {"refund": "regressed"}
@@ -66,9 +74,16 @@ def test_checking_again_cannot_reroll_a_failure_and_measures_only_what_was_incom
 
 @pytest.mark.parametrize("flaw", ["dirty", "old", "committed", "arguments", "moved"])
 def test_doubtful_runs_are_not_reused(repo, toy, flaw):
-    repo.gated(GOOD, INPUTS, "max_age_hours = 0" if flaw == "old" else "").commit(agent(GOOD | {"new": 1}))
+    repo.gated(GOOD, INPUTS, "max_age_hours = 0" if flaw == "old" else "").commit(
+        agent(GOOD | {"new": 1})
+    )
     if flaw == "moved":
-        repo.commit({"evals/support/run.py": repo.read("evals/support/run.py") + "Path('agent/support.json').touch()"})
+        repo.commit(
+            {
+                "evals/support/run.py": repo.read("evals/support/run.py")
+                + "Path('agent/support.json').touch()"
+            }
+        )
     repo.write({"README.md": "Uncommitted"} if flaw == "dirty" else {})
     repo("run", *(["--", "--whole"] if flaw == "arguments" else []))
     repo.git("add", "--force", "eval-runs" if flaw == "committed" else "README.md")
@@ -77,12 +92,22 @@ def test_doubtful_runs_are_not_reused(repo, toy, flaw):
     assert toy.launches == 2
 
 
-FILES = {path: "100644 " + path for path in ("agent/a.py", "agent/deep/b.md", "evals/s/run.py", "README.md")}
-SUITE = Suite(name="s", path="evals/s", command="run", inputs=("agent/**",), env=("MODEL",)).with_baseline()
+FILES = {
+    path: "100644 " + path
+    for path in ("agent/a.py", "agent/deep/b.md", "evals/s/run.py", "README.md")
+}
+SUITE = Suite(
+    name="s", path="evals/s", command="run", inputs=("agent/**",), env=("MODEL",)
+).with_baseline()
 WORDS = st.text("abc/ ", min_size=1, max_size=6).map(lambda text: f"x{text}x")
 
 
-@given(st.sampled_from(["edit", "add", "delete", "mode", "own", "command", "runner", "args", "agent", "env"]), WORDS)
+@given(
+    st.sampled_from(
+        ["edit", "add", "delete", "mode", "own", "command", "runner", "args", "agent", "env"]
+    ),
+    WORDS,
+)
 def test_changing_any_defining_input_forces_a_new_measurement(tmp_path_factory, change, word):
     project = Project(tmp_path_factory.getbasetemp())
 
@@ -92,7 +117,9 @@ def test_changing_any_defining_input_forces_a_new_measurement(tmp_path_factory, 
     changed = {
         "edit": lambda: digest(FILES | {"agent/deep/b.md": f"100644 {word}"}),
         "add": lambda: digest(FILES | {f"agent/{word}": "100644 1"}),
-        "delete": lambda: digest({path: blob for path, blob in FILES.items() if path != "agent/a.py"}),
+        "delete": lambda: digest(
+            {path: blob for path, blob in FILES.items() if path != "agent/a.py"}
+        ),
         "mode": lambda: digest(FILES | {"agent/a.py": "100755 agent/a.py"}),
         "own": lambda: digest(FILES | {f"evals/s/{word}": "100644 1"}),
         "command": lambda: digest(suite=replace(SUITE, command=word)),
@@ -102,7 +129,9 @@ def test_changing_any_defining_input_forces_a_new_measurement(tmp_path_factory, 
         "env": lambda: digest(env={"MODEL": word}),
     }
     assert changed[change]() != digest()
-    beside = dict.fromkeys(["README.md", SUITE.baseline, f".casegate/accepted/{word}.json"], f"100644 {word}")
+    beside = dict.fromkeys(
+        ["README.md", SUITE.baseline, f".casegate/accepted/{word}.json"], f"100644 {word}"
+    )
     assert digest(FILES | beside, replace(SUITE, tolerance=0.5), env={"OTHER": word}) == digest()
 
 
@@ -121,7 +150,11 @@ def test_a_predicted_overrun_is_refused_beforehand_and_a_policy_change_lifts_it(
 
 def test_the_whole_check_has_a_budget_too(repo, toy):
     both = toy.config() + toy.config(name="sales")
-    repo.commit(toy.files(priced(GOOD, 1)) | toy.files(priced(GOOD, 1), name="sales") | {"casegate.toml": both})
+    repo.commit(
+        toy.files(priced(GOOD, 1))
+        | toy.files(priced(GOOD, 1), name="sales")
+        | {"casegate.toml": both}
+    )
     repo.promote()
     repo.commit({"casegate.toml": f"max_cost_usd = 7\n{both}"})
     toy.reset()
@@ -139,7 +172,10 @@ MANY = {f"case-{index:02}": random.Random(index).choice([0, 0.5, 1]) for index i
 
 
 def shards(repo, total):
-    runs = [repo("run", "--shard", f"{index + 1}/{total}", "-o", "json").suite["runs"] for index in range(total)]
+    runs = [
+        repo("run", "--shard", f"{index + 1}/{total}", "-o", "json").suite["runs"]
+        for index in range(total)
+    ]
     return [run["id"] for (run,) in runs]
 
 

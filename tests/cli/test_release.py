@@ -93,12 +93,17 @@ def test_a_case_accepted_and_later_renamed_does_not_block_again(repo):
     assert repo("release", "-o", "json").changes == {}
 
 
-def test_a_calibration_since_the_release_counts_but_a_case_that_broke_does_not_hide_in_it(repo, toy):
+def test_a_calibration_since_the_release_counts_but_a_case_that_broke_does_not_hide_in_it(
+    repo, toy
+):
     released(repo).commit(agent(GOOD | {"refund": {"series": [1, 0, 1, 0, 0]}, "billing": 0}))
     toy.reset()
     repo("baseline", "calibrate", "--trials", "4")
     repo.commit()
-    assert repo("release", "-o", "json", code=1).changes == {"refund": "flaky", "billing": "regressed"}
+    assert repo("release", "-o", "json", code=1).changes == {
+        "refund": "flaky",
+        "billing": "regressed",
+    }
 
 
 def test_drift_covers_a_dropped_judge(repo):

@@ -14,20 +14,36 @@ FLAKE = {"error": "ConnectionError", "retryable": True}
 
 
 def script(repo, body, *settings):
-    config = "\n".join(["[suites.s]", 'path = "evals"', f"command = '{sys.executable} evals/run.py'", *settings])
+    config = "\n".join(
+        ["[suites.s]", 'path = "evals"', f"command = '{sys.executable} evals/run.py'", *settings]
+    )
     prelude = "import json, os, subprocess, sys, time\nout = open(os.environ['CASEGATE_OUTPUT'], 'w', buffering=1)\n"
     repo.commit({"casegate.toml": config, "evals/run.py": prelude + body})
 
 
 def test_it_writes_a_schema_10_record_that_git_ignores(repo, toy):
-    repo.commit(toy.files() | agent({"a": {"scores": [{"name": "x", "score": 1}, {"name": "y", "score": 0}]}}, "big"))
+    repo.commit(
+        toy.files()
+        | agent({"a": {"scores": [{"name": "x", "score": 1}, {"name": "y", "score": 0}]}}, "big")
+    )
     repo("run", "--agent", "big")
     (record,) = repo.records
-    assert (record["schema_version"], record["status"], record["trial"]) == (10, "completed", {"index": 1, "count": 1})
+    assert (record["schema_version"], record["status"], record["trial"]) == (
+        10,
+        "completed",
+        {"index": 1, "count": 1},
+    )
     head = repo.git("rev-parse", "HEAD")
-    assert record["candidate"] == {"agent": "big", "recipe_git_commit_sha": head, "recipe_git_dirty": False}
+    assert record["candidate"] == {
+        "agent": "big",
+        "recipe_git_commit_sha": head,
+        "recipe_git_dirty": False,
+    }
     assert record["result"]["completion_reason"] == "scored_failure"
-    assert record["result"]["cases"][0].items() >= {"score": 0.5, "score_derived": True, "complete": True}.items()
+    assert (
+        record["result"]["cases"][0].items()
+        >= {"score": 0.5, "score_derived": True, "complete": True}.items()
+    )
     assert repo.git("status", "--porcelain") == ""
 
 
@@ -35,7 +51,9 @@ def test_trials_give_pass_rates_and_name_the_flaky(repo, toy):
     repo.commit(toy.files({"steady": 1, "shaky": {"series": [1, 0, 1]}}))
     out = repo("run", "--trials", "3").out
     assert "passed 2 of 3" in out and "Flaky: shaky\n" in out
-    assert [record["trial"] for record in repo.records] == [{"index": index, "count": 3} for index in (1, 2, 3)]
+    assert [record["trial"] for record in repo.records] == [
+        {"index": index, "count": 3} for index in (1, 2, 3)
+    ]
     assert len(repo("runs", "-o", "json").json) == 3
 
 
@@ -44,7 +62,9 @@ def test_a_dirty_run_keeps_its_diff_without_secrets(repo, toy):
     repo.write({"README.md": "now with hunter2-hunter2"})
     repo("run", env={"DB_PASSWORD": "hunter2-hunter2"})
     assert repo.records[0]["candidate"]["recipe_git_dirty"]
-    assert "+now with [redacted]" in next(repo.path.glob("eval-runs/*/uncommitted.diff")).read_text()
+    assert (
+        "+now with [redacted]" in next(repo.path.glob("eval-runs/*/uncommitted.diff")).read_text()
+    )
 
 
 def test_finding_no_cases_says_what_was_expected(repo, toy):
@@ -66,7 +86,10 @@ def test_only_infrastructure_failures_are_retried(repo, toy):
     repo("run")
     assert toy.executed == [*table, "recovers", "stays-down", "stays-down"]
     result = repo.records[0]["result"]
-    assert [(entry["case"], entry["attempts"]) for entry in result["retries"]] == [("recovers", 2), ("stays-down", 3)]
+    assert [(entry["case"], entry["attempts"]) for entry in result["retries"]] == [
+        ("recovers", 2),
+        ("stays-down", 3),
+    ]
     assert result["cases"][0]["score"] == 1
     toy.reset()
     repo("run", "--retry-errors", "0")
@@ -88,10 +111,14 @@ def wait_for(condition):
 
 
 @pytest.mark.parametrize("ending", ["timeout", signal.SIGTERM, signal.SIGINT])
-def test_a_timeout_or_cancellation_ends_the_whole_tree_and_keeps_what_was_measured(repo, tmp_path, ending):
+def test_a_timeout_or_cancellation_ends_the_whole_tree_and_keeps_what_was_measured(
+    repo, tmp_path, ending
+):
     pid_file = tmp_path / "pid"
     script(repo, DAEMON, "timeout_minutes = 0.05" if ending == "timeout" else "")
-    process = repo.start([sys.executable, "-m", "gate", "check", "-o", "json"], {"PID_FILE": str(pid_file)})
+    process = repo.start(
+        [sys.executable, "-m", "gate", "check", "-o", "json"], {"PID_FILE": str(pid_file)}
+    )
     wait_for(lambda: pid_file.exists() and pid_file.read_text())
     if ending != "timeout":
         process.send_signal(ending)
@@ -119,7 +146,9 @@ def test_a_resume_does_not_overlook_a_case_that_the_baseline_lacks(repo):
 
 
 def test_a_flood_of_output_is_cut(repo):
-    script(repo, 'for _ in range(3000): print(\'x\' * 10_000)\nout.write(\'{"id": "a", "score": 1}\')')
+    script(
+        repo, 'for _ in range(3000): print(\'x\' * 10_000)\nout.write(\'{"id": "a", "score": 1}\')'
+    )
     err = repo("run").err
     assert len(err) < 10_000_000 and "left out" in err
 
@@ -137,7 +166,9 @@ def test_arguments_reach_the_command_as_words(repo):
 def test_two_checks_at_once_both_reach_the_verdict(repo):
     repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"refund": 0}))
     both = [repo.start([sys.executable, "-m", "gate", "check", "-o", "json"]) for _ in range(2)]
-    assert [json.loads(process.communicate()[0])["suites"][0]["counts"]["regressed"] for process in both] == [1, 1]
+    assert [
+        json.loads(process.communicate()[0])["suites"][0]["counts"]["regressed"] for process in both
+    ] == [1, 1]
     repo.check(1)
 
 

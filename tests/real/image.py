@@ -11,7 +11,10 @@ from tests.rig.jobs import Job
 
 IMAGE = "localhost/casegate"
 RUNNER_USER = 1001
-BUILDAH_ENV = {"PATH": os.environ["PATH"], "CONTAINERS_STORAGE_CONF": str(TOOLS / "images" / "storage.conf")}
+BUILDAH_ENV = {
+    "PATH": os.environ["PATH"],
+    "CONTAINERS_STORAGE_CONF": str(TOOLS / "images" / "storage.conf"),
+}
 
 
 def buildah(*arguments: str) -> str:
@@ -21,8 +24,16 @@ def buildah(*arguments: str) -> str:
 def build() -> None:
     """This needs Debian's packages, for the Dockerfile's git."""
     with tempfile.TemporaryDirectory() as folder:
-        bases = ["--build-arg=BASE=localhost/stand-in-python", "--build-arg=NODE=localhost/stand-in-node"]
-        options = ["--quiet", "--isolation=chroot", "--pull-never", f"--volume={TOOLS / 'wheels'}:/wheels:ro"]
+        bases = [
+            "--build-arg=BASE=localhost/stand-in-python",
+            "--build-arg=NODE=localhost/stand-in-node",
+        ]
+        options = [
+            "--quiet",
+            "--isolation=chroot",
+            "--pull-never",
+            f"--volume={TOOLS / 'wheels'}:/wheels:ro",
+        ]
         buildah("build", *options, *bases, f"--tag={IMAGE}", str(export(Path(folder))))
     buildah("rmi", "--prune")
 
@@ -57,9 +68,20 @@ class Containers:
             return mounts[Path(outside)] + value.removeprefix(outside) if outside else value
 
         self.started.append(buildah("from", "--pull-never", IMAGE))
-        entry_point = json.loads(buildah("inspect", "--type=image", IMAGE))["OCIv1"]["config"]["Entrypoint"]
-        command = ["buildah", "run", "--isolation=chroot", "--workingdir=/github/workspace", "--env=HOME=/github/home"]
-        command += [f"--volume={outside}:{inside}" for outside, inside in (mounts | self.extra_mounts).items()]
+        entry_point = json.loads(buildah("inspect", "--type=image", IMAGE))["OCIv1"]["config"][
+            "Entrypoint"
+        ]
+        command = [
+            "buildah",
+            "run",
+            "--isolation=chroot",
+            "--workingdir=/github/workspace",
+            "--env=HOME=/github/home",
+        ]
+        command += [
+            f"--volume={outside}:{inside}"
+            for outside, inside in (mounts | self.extra_mounts).items()
+        ]
         command += [f"--env={name}={translated(value)}" for name, value in variables.items()]
         return [*command, self.started[-1], "--", *entry_point], BUILDAH_ENV
 

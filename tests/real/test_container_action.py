@@ -25,14 +25,24 @@ def containers(world):
 
 
 def files_of_other_users(folder):
-    return [path for path in folder.rglob("*") if (path.lstat().st_uid, path.lstat().st_gid) != (RUNNER_USER,) * 2]
+    return [
+        path
+        for path in folder.rglob("*")
+        if (path.lstat().st_uid, path.lstat().st_gid) != (RUNNER_USER,) * 2
+    ]
 
 
 def commit_with_a_baseline(world, files):
     world.commit(files)
     clone = world.clone()
     env = os.environ | OFFLINE_NPM | {"NPM_CONFIG_CACHE": str(NPM_CACHE / "cache")}
-    subprocess.run("npm ci && casegate run && casegate baseline promote", shell=True, cwd=clone, env=env, check=True)
+    subprocess.run(
+        "npm ci && casegate run && casegate baseline promote",
+        shell=True,
+        cwd=clone,
+        env=env,
+        check=True,
+    )
     world.commit(world.changes_in(clone))
     shutil.rmtree(clone)
 
@@ -56,13 +66,23 @@ def test_it_gates_a_vitest_evals_suite(world):
     assert "The reply leaves out: 30 days" in step.read("report-markdown")
     assert not files_of_other_users(step.workspace.parent)
 
-    step = world.action(pull.push(edited(files, "agent.ts", "a refund within", "your refund within")), env=OFFLINE_NPM)
+    step = world.action(
+        pull.push(edited(files, "agent.ts", "a refund within", "your refund within")),
+        env=OFFLINE_NPM,
+    )
     assert (step.exit_code, step.outputs["verdict"], step.outputs["unchanged"]) == (0, "pass", "3")
     assert "leaves out" not in pull.comment
 
     throwing = 'if (output) throw new Error("the judge is down");\n  const missing ='
-    step = world.action(pull.push(edited(files, "evals/support.eval.ts", "const missing =", throwing)), env=OFFLINE_NPM)
-    assert (step.exit_code, step.outputs["verdict"] != "pass", step.outputs["incomplete"]) == (1, True, "3")
+    step = world.action(
+        pull.push(edited(files, "evals/support.eval.ts", "const missing =", throwing)),
+        env=OFFLINE_NPM,
+    )
+    assert (step.exit_code, step.outputs["verdict"] != "pass", step.outputs["incomplete"]) == (
+        1,
+        True,
+        "3",
+    )
     assert "the judge is down" in pull.comment
     assert len(world.server.calls_to("POST .*/comments")) == 1
 
@@ -80,9 +100,13 @@ def test_a_suite_installs_into_a_python_that_is_not_casegates(world):
         packages = ["src/jinja2"]
     """
     command = "python -c 'import jinja2; jinja2.SHOP' && ! python -c 'import gate' && git status && python evals/run.py"
-    config = edited(files, "casegate.toml", '"python3 evals/run.py"', f'"{command}"\nsetup = "pip install -e ."')
+    config = edited(
+        files, "casegate.toml", '"python3 evals/run.py"', f'"{command}"\nsetup = "pip install -e ."'
+    )
     # A package named like one of casegate's dependencies would break the report if they shared an environment.
-    world.commit(files | config | {"pyproject.toml": pyproject, "src/jinja2/__init__.py": "SHOP = 1"})
+    world.commit(
+        files | config | {"pyproject.toml": pyproject, "src/jinja2/__init__.py": "SHOP = 1"}
+    )
 
     pull = world.open_pull_request(worse_agent())
     step = world.action(pull.event)

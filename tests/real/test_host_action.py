@@ -46,7 +46,12 @@ def test_cancelling_the_step_reaches_casegate_and_ends_the_suite(world, project,
     pid_file = tmp_path / "pid"
     # git asking the loopback GitHub for refs is the cue that the suite is running.
     suite = f"echo $$ > {pid_file}; git ls-remote {world.github.url}/cue; exec sleep 600"
-    world.commit({"casegate.toml": f'[suites.slow]\npath = "evals"\ncommand = "{suite}"\n', "evals/cases": "1"})
+    world.commit(
+        {
+            "casegate.toml": f'[suites.slow]\npath = "evals"\ncommand = "{suite}"\n',
+            "evals/cases": "1",
+        }
+    )
     world.launcher = host.step_of(project)
     world.server.before("/cue/", lambda: world.signal(signal.SIGTERM))
 
@@ -65,13 +70,23 @@ def test_it_finds_a_newer_python_in_the_tool_cache(world, project, tmp_path):
     (cached / "python").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
     (cached / "python").chmod(0o755)
     suite = """echo '{"id": "a", "score": 1}' > $CASEGATE_OUTPUT"""
-    world.commit({"casegate.toml": f"[suites.s]\npath = 'evals'\ncommand = '''{suite}'''\n", "evals/cases": "1"})
+    world.commit(
+        {
+            "casegate.toml": f"[suites.s]\npath = 'evals'\ncommand = '''{suite}'''\n",
+            "evals/cases": "1",
+        }
+    )
     world.launcher = host.step_of(project)
     event = world.open_pull_request({"evals/cases": "2"}).event
     before = f'echo {old} >> "$GITHUB_PATH"'
 
     assert world.action(event, before=before).exit_code == 2
-    assert world.action(event, before=before, env={"RUNNER_TOOL_CACHE": str(tmp_path / "cache")}).exit_code == 0
+    assert (
+        world.action(
+            event, before=before, env={"RUNNER_TOOL_CACHE": str(tmp_path / "cache")}
+        ).exit_code
+        == 0
+    )
 
 
 def test_a_failed_install_is_an_error_that_names_the_cure(world, project):

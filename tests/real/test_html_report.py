@@ -15,7 +15,10 @@ CASES = 450
 
 def write_results(path, broken):
     def case(name):
-        return {"id": name, "scores": [{"name": "judge", "score": int(name != broken), "reasoning": MARKUP}]}
+        return {
+            "id": name,
+            "scores": [{"name": "judge", "score": int(name != broken), "reasoning": MARKUP}],
+        }
 
     path.write_text("\n".join(json.dumps(case(f"case-{number:03}")) for number in range(CASES)))
     return path
@@ -24,9 +27,14 @@ def write_results(path, broken):
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    results = [write_results(folder / "base.jsonl", None), write_results(folder / "candidate.jsonl", "case-300")]
+    results = [
+        write_results(folder / "base.jsonl", None),
+        write_results(folder / "candidate.jsonl", "case-300"),
+    ]
     path = folder / "report.html"
-    path.write_bytes(subprocess.check_output(["casegate", "compare", *results, "-o", "html"], cwd=folder))
+    path.write_bytes(
+        subprocess.check_output(["casegate", "compare", *results, "-o", "html"], cwd=folder)
+    )
     return path
 
 

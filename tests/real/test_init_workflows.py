@@ -7,10 +7,18 @@ import pytest
 from tests.hosted import ACTION
 
 
-@pytest.mark.parametrize("options", [[], ["--action", ACTION, "--shards", "3", "--report-only"]], ids=["plain", "full"])
-@pytest.mark.parametrize("other_files", [{}, {"go.mod": "", "package.json": "{}"}], ids=["container", "host"])
+@pytest.mark.parametrize(
+    "options", [[], ["--action", ACTION, "--shards", "3", "--report-only"]], ids=["plain", "full"]
+)
+@pytest.mark.parametrize(
+    "other_files", [{}, {"go.mod": "", "package.json": "{}"}], ids=["container", "host"]
+)
 def test_actionlint_and_zizmor_find_nothing(repo, toy, options, other_files):
-    settings = ['env = ["MODEL"]', 'secrets = ["OPENAI_API_KEY"]', "require_review = true"] if options else []
+    settings = (
+        ['env = ["MODEL"]', 'secrets = ["OPENAI_API_KEY"]', "require_review = true"]
+        if options
+        else []
+    )
     repo.commit(toy.files({"a": 1}, *settings) | other_files)
     repo("init", "--yes", *options)
     assert len(list(repo.path.glob(".github/workflows/*"))) == 4

@@ -14,7 +14,11 @@ pytestmark = pytest.mark.usefixtures("offline")
 
 
 def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], env=os.environ | OFFLINE_PIP, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--quiet", *arguments],
+        env=os.environ | OFFLINE_PIP,
+        check=True,
+    )
 
 
 def wheel(project, folder):
@@ -30,9 +34,18 @@ def git_url(project, folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_install_runs_the_main_job(source, world, project, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
-    pip("--python", tmp_path / "env/bin/python", "install", "--no-compile", source(project, tmp_path))
+    pip(
+        "--python",
+        tmp_path / "env/bin/python",
+        "install",
+        "--no-compile",
+        source(project, tmp_path),
+    )
     casegate = str(tmp_path / "env/bin/casegate")
-    world.launcher = lambda job, variables: ([casegate, "action"], job.machine_environment() | variables)
+    world.launcher = lambda job, variables: (
+        [casegate, "action"],
+        job.machine_environment() | variables,
+    )
     world.commit(support_agent())
     pull = world.open_pull_request(worse_agent())
 

@@ -60,7 +60,11 @@ def test_a_regression_blocks_whole_and_in_shards_alike(checkout):
 
     for index in range(1, 5):
         assert checkout.run("casegate", "run", "--shard", f"{index}/4").returncode == 0
-    records = [arg for record in checkout.root.glob("eval-runs/*/run.json") for arg in ("--run", str(record))]
+    records = [
+        arg
+        for record in checkout.root.glob("eval-runs/*/run.json")
+        for arg in ("--run", str(record))
+    ]
     code, joined = checkout.check(*records)
     assert (code, changes(joined), joined.keys()) == (1, changes(whole), whole.keys())
     assert len(checkout.calls()) == 3
@@ -93,7 +97,10 @@ def add_cases(checkout, names):
         tests = "".join(f"  - {json.dumps({'description': name, **check})}\n" for name in names)
         checkout.replace("evals/promptfooconfig.yaml", "tests:\n", f"tests:\n{tests}")
     elif checkout.example == "vitest":
-        cases = "".join(f"{json.dumps({'name': name, 'question': QUESTION, 'facts': ['30']})}," for name in names)
+        cases = "".join(
+            f"{json.dumps({'name': name, 'question': QUESTION, 'facts': ['30']})},"
+            for name in names
+        )
         checkout.replace("evals/support.eval.ts", "const CASES = [", f"const CASES = [{cases}")
     else:
         cases = "".join(f"{name!r}: ({QUESTION!r}, ['30'])," for name in names)
@@ -110,7 +117,10 @@ def rerun(checkout, whole, wanted):
     assert len(checkout.calls()) == given.total()
     for case in (case for run in runs for case in run.cases):
         before = by_id(whole)[case["id"]]
-        assert (case["score"], case.get("fingerprint")) == (before["score"], before.get("fingerprint"))
+        assert (case["score"], case.get("fingerprint")) == (
+            before["score"],
+            before.get("fingerprint"),
+        )
     return given
 
 
@@ -143,7 +153,9 @@ def append(checkout, file, text):
 
 @only("vitest")
 def test_vitest_blocks_on_an_unhandled_rejection_that_a_low_score_hides(checkout):
-    append(checkout, "evals/support.eval.ts", VITEST_EXTRAS % 'Promise.reject(new Error("lost write"))')
+    append(
+        checkout, "evals/support.eval.ts", VITEST_EXTRAS % 'Promise.reject(new Error("lost write"))'
+    )
     (run,) = checkout.launch()
     assert (outcomes(run)["support.eval.ts > Extra > stray"], run.casegate.problems) == (
         0,
@@ -169,7 +181,9 @@ def test_vitest_shards_keep_skips_failed_hooks_and_namesakes_apart(checkout):
         describe("db", () => { beforeAll(() => { throw new Error("down"); }); it("query", () => {}); });"""
     write(checkout.root, {"evals/extra.eval.ts": extra})
     (whole,) = checkout.launch()
-    assert all_shards(3, lambda shard: checkout.launch(shard=shard)) == sorted(outcomes(whole).items())
+    assert all_shards(3, lambda shard: checkout.launch(shard=shard)) == sorted(
+        outcomes(whole).items()
+    )
     assert outcomes(whole)["extra.eval.ts > db > query"] == "HookFailed"
     assert "db failed: down" in whole.casegate.problems
     rerun(checkout, whole, {"copy.eval.ts > Support > refund": 1})
@@ -210,7 +224,10 @@ PROMPTFOO_MATRIX = {
         {"description": "list", "vars": {"question": ["refund?", "warranty?"]}},
     ],
     "scenarios": [
-        {"config": [{"vars": {"question": f"refund {n}"}} for n in "12"], "tests": [{"description": "scene"}]}
+        {
+            "config": [{"vars": {"question": f"refund {n}"}} for n in "12"],
+            "tests": [{"description": "scene"}],
+        }
     ],
 }
 
@@ -227,15 +244,28 @@ def test_promptfoo_selects_single_cells_and_its_ids_survive_a_prompt_edit(checko
     (whole,) = checkout.launch()
     ids = sorted(by_id(whole))
     assert len(ids) == 24
-    assert all_shards(3, lambda shard: checkout.launch(shard=shard)) == sorted(outcomes(whole).items())
+    assert all_shards(3, lambda shard: checkout.launch(shard=shard)) == sorted(
+        outcomes(whole).items()
+    )
     wanted = {id: 1 + position % 2 for position, id in enumerate(ids[::5] + ids[1:2])}
     assert rerun(checkout, whole, wanted) == wanted
 
     checkout.replace("evals/first.txt", "Hi:", "Hello,")
     checkout.replace(config, "Please:", "Kindly:")
-    checkout.run("../node_modules/.bin/promptfoo", "eval", "-c", config, "--no-cache", "--no-write", "-o", "own.json")
+    checkout.run(
+        "../node_modules/.bin/promptfoo",
+        "eval",
+        "-c",
+        config,
+        "--no-cache",
+        "--no-write",
+        "-o",
+        "own.json",
+    )
     handed_over = read(checkout.root / "own.json")
-    assert {c["id"]: c["fingerprint"] for c in handed_over.cases} == {c["id"]: c["fingerprint"] for c in whole.cases}
+    assert {c["id"]: c["fingerprint"] for c in handed_over.cases} == {
+        c["id"]: c["fingerprint"] for c in whole.cases
+    }
 
 
 @only("inspect")
@@ -244,13 +274,17 @@ def test_inspect_tells_the_samples_of_two_tasks_apart(checkout):
     other = f"@task\ndef other(): return Task({samples}, solver=support_agent(), scorer=states_facts())\n"
     append(checkout, "evals/support.py", other)
     (whole,) = checkout.launch()
-    assert all_shards(2, lambda shard: checkout.launch(shard=shard)) == sorted(outcomes(whole).items())
+    assert all_shards(2, lambda shard: checkout.launch(shard=shard)) == sorted(
+        outcomes(whole).items()
+    )
     assert rerun(checkout, whole, {"other > refund": 1})
 
 
 @only("deepeval")
 def test_deepeval_reruns_a_case_that_has_a_name_of_its_own(checkout):
-    checkout.replace("evals/test_support.py", "LLMTestCase(input", "LLMTestCase(name=name.title(), input")
+    checkout.replace(
+        "evals/test_support.py", "LLMTestCase(input", "LLMTestCase(name=name.title(), input"
+    )
     (whole,) = checkout.launch()
     assert outcomes(whole) == {"Refund": 1, "Shipping": 1, "Warranty": 1}
     assert rerun(checkout, whole, {"Refund": 2}) == {"Refund": 2}
@@ -258,7 +292,11 @@ def test_deepeval_reruns_a_case_that_has_a_name_of_its_own(checkout):
 
 @only("deepeval")
 def test_pytest_rerunfailures_does_not_get_a_second_try(checkout):
-    checkout.replace("evals/test_support.py", "def test_support", "@pytest.mark.flaky(reruns=2)\ndef test_support")
+    checkout.replace(
+        "evals/test_support.py",
+        "def test_support",
+        "@pytest.mark.flaky(reruns=2)\ndef test_support",
+    )
     checkout.replace(checkout.agent, "30 days", "a while")
     assert [case["score"] for case in checkout.launch()[0].cases] == [0, 1, 1]
     assert len(checkout.calls()) == 3

@@ -72,7 +72,9 @@ def route(method: str, template: str, scope: str):
     def placeholder(match: re.Match) -> str:
         return "(.+)" if match[1] in MAY_HOLD_SLASHES else "([^/]+)"
 
-    pattern = re.compile(re.sub(r"\{(\w+)\}", placeholder, template.replace(REPO, f"/repos/{REPOSITORY}")))
+    pattern = re.compile(
+        re.sub(r"\{(\w+)\}", placeholder, template.replace(REPO, f"/repos/{REPOSITORY}"))
+    )
 
     def register(handler):
         ROUTES.append(Route(method, template, scope, pattern, handler))
@@ -98,7 +100,9 @@ def invalid(message: str) -> Refusal:
     return Refusal(422, "Validation Failed", errors=[{"code": "custom", "message": message}])
 
 
-def paged(request: Request, items: list, render: Callable = lambda item: item, key: str | None = None) -> Response:
+def paged(
+    request: Request, items: list, render: Callable = lambda item: item, key: str | None = None
+) -> Response:
     size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
     last = max(1, -(-len(items) // size))
     pages = {"next": page + 1, "last": last} if page < last else {}
@@ -108,7 +112,10 @@ def paged(request: Request, items: list, render: Callable = lambda item: item, k
         for name, number in pages.items()
     )
     shown = [render(item) for item in items[(page - 1) * size : page * size]]
-    return Response({"total_count": len(items), key: shown} if key else shown, headers={"Link": links} if links else {})
+    return Response(
+        {"total_count": len(items), key: shown} if key else shown,
+        headers={"Link": links} if links else {},
+    )
 
 
 # Identity
@@ -166,13 +173,19 @@ def list_comments(request, number):
 @route("POST", REPO + "/issues/{issue_number}/comments", "pull-requests")
 def create_comment(request, number):
     pull = _pull(request, number)
-    pull.comments.append(Comment(next(request.github.ids), request.token.login, request.body["body"]))
+    pull.comments.append(
+        Comment(next(request.github.ids), request.token.login, request.body["body"])
+    )
     return Response(_comment_json(request, pull, pull.comments[-1]), 201)
 
 
 @route("PATCH", REPO + "/issues/comments/{comment_id}", "pull-requests")
 def edit_comment(request, comment_id):
-    comments = {str(each.id): (pull, each) for pull in request.github.pulls.values() for each in pull.comments}
+    comments = {
+        str(each.id): (pull, each)
+        for pull in request.github.pulls.values()
+        for each in pull.comments
+    }
     pull, comment = found(comments.get(comment_id))
     comment.body = request.body["body"]
     return Response(_comment_json(request, pull, comment))
@@ -194,7 +207,9 @@ def list_pulls(request):
         for pull in reversed(request.github.pulls.values())
         if request.query.get("state", "open") in ("all", pull.state)
         and request.query.get("base", pull.base) == pull.base
-        and (":" not in head or head == f"{pull.head_owner}:{pull.branch}")  # GitHub ignores a head with no owner
+        and (
+            ":" not in head or head == f"{pull.head_owner}:{pull.branch}"
+        )  # GitHub ignores a head with no owner
     ]
     return paged(request, pulls, request.github.pull_json)
 
@@ -205,7 +220,9 @@ def create_pull(request):
     if request.token.login == ACTIONS_BOT and not github.actions_may_create_pull_requests:
         raise Refusal(403, "GitHub Actions is not permitted to create or approve pull requests.")
     branch = body["head"].removeprefix(f"{OWNER}:")
-    head, base = (github.repository.resolve(f"refs/heads/{name}") for name in (branch, body["base"]))
+    head, base = (
+        github.repository.resolve(f"refs/heads/{name}") for name in (branch, body["base"])
+    )
     if not head or not base:
         raise invalid("head or base is not a branch")
     if github.open_pulls(f"refs/heads/{branch}"):
@@ -213,13 +230,18 @@ def create_pull(request):
     if github.repository.is_ancestor(head, base):
         raise invalid(f"No commits between {body['base']} and {branch}")
     details = {key: body[key] for key in ("title", "body", "base", "draft") if key in body}
-    return Response(github.pull_json(github.open_pull(request.token.login, branch, head, **details)), 201)
+    return Response(
+        github.pull_json(github.open_pull(request.token.login, branch, head, **details)), 201
+    )
 
 
 @route("PATCH", REPO + "/pulls/{pull_number}", "pull-requests")
 def edit_pull(request, number):
     pull = _pull(request, number)
-    pull.title, pull.body = request.body.get("title", pull.title), request.body.get("body", pull.body)
+    pull.title, pull.body = (
+        request.body.get("title", pull.title),
+        request.body.get("body", pull.body),
+    )
     request.github.set_pull_state(pull, request.body.get("state", pull.state), request.token.login)
     return Response(request.github.pull_json(pull))
 
@@ -227,7 +249,12 @@ def edit_pull(request, number):
 @route("GET", REPO + "/pulls/{pull_number}/reviews", "pull-requests")
 def list_reviews(request, number):
     reviews = [
-        {"id": review.id, "user": user_json(review.author), "state": review.state, "commit_id": review.commit_id}
+        {
+            "id": review.id,
+            "user": user_json(review.author),
+            "state": review.state,
+            "commit_id": review.commit_id,
+        }
         for review in _pull(request, number).reviews
     ]
     return paged(request, reviews)
@@ -263,7 +290,12 @@ def get_contents(request, path):
 
 def _listed(folder: str, entry: dict) -> dict:
     kind = "dir" if entry["type"] == "tree" else "file"
-    return {"type": kind, "name": entry["path"], "path": f"{folder}/{entry['path']}", "sha": entry["sha"]}
+    return {
+        "type": kind,
+        "name": entry["path"],
+        "path": f"{folder}/{entry['path']}",
+        "sha": entry["sha"],
+    }
 
 
 @route("GET", REPO + "/git/trees/{tree_sha}", "contents")
@@ -271,7 +303,12 @@ def get_tree(request, name):
     sha = found(request.github.repository.resolve(name, "tree"))
     entries = request.github.repository.entries(sha, recursive="recursive" in request.query)
     return Response(
-        {"sha": sha, "url": f"{request.repository_url}/git/trees/{sha}", "tree": entries, "truncated": False}
+        {
+            "sha": sha,
+            "url": f"{request.repository_url}/git/trees/{sha}",
+            "tree": entries,
+            "truncated": False,
+        }
     )
 
 
@@ -284,7 +321,8 @@ def create_tree(request):
     for entry in request.body["tree"]:
         if ("content" in entry) == ("sha" in entry):
             raise Refusal(
-                422, "Must supply either tree.sha or tree.content. Request will be rejected if both are present."
+                422,
+                "Must supply either tree.sha or tree.content. Request will be rejected if both are present.",
             )
         sha = repository.write_blob(entry["content"]) if "content" in entry else entry["sha"]
         if sha is None and repository.read(base, entry["path"]) is None:
@@ -297,14 +335,19 @@ def create_tree(request):
 def get_commit(request, sha):
     repository = request.github.repository
     found(repository.resolve(sha) if re.fullmatch("[0-9a-f]{40}", sha) else None)
-    tree, parents, author, message = repository.git("log", "-1", "--format=%T%x00%P%x00%an%x00%B", sha).split("\0")
+    tree, parents, author, message = repository.git(
+        "log", "-1", "--format=%T%x00%P%x00%an%x00%B", sha
+    ).split("\0")
 
     def link(kind: str, target: str) -> dict:
         return {"sha": target, "url": f"{request.repository_url}/git/{kind}/{target}"}
 
     return Response(
         link("commits", sha)
-        | {"tree": link("trees", tree), "parents": [link("commits", parent) for parent in parents.split()]}
+        | {
+            "tree": link("trees", tree),
+            "parents": [link("commits", parent) for parent in parents.split()],
+        }
         | {
             "message": message,
             "author": {"name": author},
@@ -330,7 +373,13 @@ def get_ref(request, name):
     repository = request.github.repository
     sha = found(repository.resolve(f"refs/{name}", "object"))
     target = {"sha": sha, "type": repository.git("cat-file", "-t", sha)}
-    return Response({"ref": f"refs/{name}", "url": f"{request.repository_url}/git/refs/{name}", "object": target})
+    return Response(
+        {
+            "ref": f"refs/{name}",
+            "url": f"{request.repository_url}/git/refs/{name}",
+            "object": target,
+        }
+    )
 
 
 @route("GET", REPO + "/git/matching-refs/{ref}", "contents")
@@ -346,7 +395,8 @@ def _writable_ref(request: Request, name: str) -> str:
         raise Refusal(422, "Reference does not exist")
     if name.removeprefix("heads/") in request.github.protected:
         raise Refusal(
-            422, f"Protected branch update failed for refs/{name}. Changes must be made through a pull request."
+            422,
+            f"Protected branch update failed for refs/{name}. Changes must be made through a pull request.",
         )
     return sha
 
@@ -391,11 +441,16 @@ def compare(request, basehead):
     ahead = repository.git("rev-list", "--reverse", f"{base}..{head}").split()
     behind = repository.git("rev-list", f"{head}..{base}").split()
     fork_point = repository.git("merge-base", base, head)
-    files = [{"filename": path, "status": status} for path, status in repository.changes(fork_point, head).items()]
+    files = [
+        {"filename": path, "status": status}
+        for path, status in repository.changes(fork_point, head).items()
+    ]
     return Response(
         {
             "url": request.github.url + request.path,
-            "status": ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical"),
+            "status": ("diverged" if behind else "ahead")
+            if ahead
+            else ("behind" if behind else "identical"),
             "ahead_by": len(ahead),
             "behind_by": len(behind),
             "total_commits": len(ahead),
@@ -421,7 +476,10 @@ def create_status(request, sha):
     if github.repository.resolve(sha) != sha:
         raise Refusal(422, f"No commit found for SHA: {sha}")
     status = Status(sha, author=request.token.login, **{"context": "default", **request.body})
-    if sum((old.sha, old.context) == (sha, status.context) for old in github.statuses) >= contract.STATUSES_PER_CONTEXT:
+    if (
+        sum((old.sha, old.context) == (sha, status.context) for old in github.statuses)
+        >= contract.STATUSES_PER_CONTEXT
+    ):
         raise invalid("This SHA and context has reached the maximum number of statuses.")
     github.statuses.append(status)
     return Response(_status_json(status), 201)
@@ -430,7 +488,11 @@ def create_status(request, sha):
 @route("GET", REPO + "/commits/{ref}/statuses", "statuses")
 def list_statuses(request, ref):
     sha = found(request.github.repository.resolve(ref))
-    return paged(request, [status for status in reversed(request.github.statuses) if status.sha == sha], _status_json)
+    return paged(
+        request,
+        [status for status in reversed(request.github.statuses) if status.sha == sha],
+        _status_json,
+    )
 
 
 # Workflow runs and artifacts
@@ -463,7 +525,9 @@ def _list_artifacts(request: Request, artifacts: list[Artifact]) -> Response:
             "workflow_run": artifact.workflow_run,
         }
 
-    named = [each for each in reversed(artifacts) if request.query.get("name", each.name) == each.name]
+    named = [
+        each for each in reversed(artifacts) if request.query.get("name", each.name) == each.name
+    ]
     return paged(request, named, render, key="artifacts")
 
 
@@ -475,16 +539,21 @@ def list_artifacts(request):
 @route("GET", REPO + "/actions/runs/{run_id}/artifacts", "actions")
 def list_run_artifacts(request, run_id):
     return _list_artifacts(
-        request, [each for each in request.github.artifacts if each.workflow_run["id"] == int(run_id)]
+        request,
+        [each for each in request.github.artifacts if each.workflow_run["id"] == int(run_id)],
     )
 
 
 @route("GET", REPO + "/actions/artifacts/{artifact_id}/{archive_format}", "actions")
 def download_artifact(request, artifact_id, archive_format):
     artifact = found(
-        {(str(each.id), "zip"): each for each in request.github.artifacts}.get((artifact_id, archive_format))
+        {(str(each.id), "zip"): each for each in request.github.artifacts}.get(
+            (artifact_id, archive_format)
+        )
     )
     if artifact.expired:
         raise Refusal(410, "Artifact has expired")
-    storage = request.github.url.replace("127.0.0.1", "localhost")  # another host, which must not be sent the token
+    storage = request.github.url.replace(
+        "127.0.0.1", "localhost"
+    )  # another host, which must not be sent the token
     return Response(status=302, headers={"Location": f"{storage}/storage/{artifact.id}"})

@@ -26,7 +26,11 @@ def violations(method: str, template: str, query: dict[str, str], body: object) 
 
 
 def _over_limits(body: object) -> Iterator[str]:
-    limits = {"body": COMMENT_CHARACTERS, "description": STATUS_DESCRIPTION_CHARACTERS, "title": 256}
+    limits = {
+        "body": COMMENT_CHARACTERS,
+        "description": STATUS_DESCRIPTION_CHARACTERS,
+        "title": 256,
+    }
     for key, limit in limits.items():
         if isinstance(body, dict) and len(body.get(key) or "") > limit:
             yield f"{key} is too long (maximum is {limit} characters)"
@@ -37,7 +41,9 @@ def _description() -> dict:
     return json.loads(Path(DESCRIPTION_PATH).read_bytes())
 
 
-def _against_description(description: dict, method: str, template: str, query: dict, body: object) -> Iterator[str]:
+def _against_description(
+    description: dict, method: str, template: str, query: dict, body: object
+) -> Iterator[str]:
     from openapi_schema_validator import OAS30Validator  # slow to import, and only needed here
 
     def resolve(node: dict) -> dict:
@@ -54,7 +60,9 @@ def _against_description(description: dict, method: str, template: str, query: d
         yield "not in GitHub's description"
         return
     parameters = map(resolve, operation.get("parameters", []))
-    schemas = {each["name"]: resolve(each["schema"]) for each in parameters if each["in"] == "query"}
+    schemas = {
+        each["name"]: resolve(each["schema"]) for each in parameters if each["in"] == "query"
+    }
     for name, text in query.items():
         if name not in schemas:
             yield f"unknown query parameter {name}"

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from tests.rig.workflows import Run
     from tests.rig.world import World
 
-DEFAULT_TYPES = {name: ["opened", "synchronize", "reopened"] for name in ("pull_request", "pull_request_target")}
+DEFAULT_TYPES = {
+    name: ["opened", "synchronize", "reopened"] for name in ("pull_request", "pull_request_target")
+}
 DEPENDABOT = "dependabot[bot]"
 
 
@@ -68,7 +70,9 @@ class Event:
 
     def starts(self, path: str, workflow: dict) -> bool:
         triggers = triggers_of(workflow)
-        if self.name not in triggers or (self.only_workflow and not path.endswith(f"/{self.only_workflow}")):
+        if self.name not in triggers or (
+            self.only_workflow and not path.endswith(f"/{self.only_workflow}")
+        ):
             return False
         filters = triggers[self.name] if isinstance(triggers[self.name], dict) else {}
         if unknown := filters.keys() - {"types", "branches", "tags", "workflows", "inputs"}:
@@ -76,7 +80,10 @@ class Event:
         types = filters.get("types", DEFAULT_TYPES.get(self.name))
         if types and self.payload["action"] not in types:
             return False
-        if "workflows" in filters and self.payload["workflow_run"]["name"] not in filters["workflows"]:
+        if (
+            "workflows" in filters
+            and self.payload["workflow_run"]["name"] not in filters["workflows"]
+        ):
             return False
         kind, name = self._filtered_ref()
         return not filters.keys() & {"branches", "tags"} or _selects(filters.get(kind, []), name)
@@ -94,7 +101,9 @@ class Event:
 def triggers_of(workflow: dict) -> dict:
     triggers = workflow.get("on", workflow.get(True))  # YAML 1.1 reads a bare `on` as true
     return (
-        triggers if isinstance(triggers, dict) else dict.fromkeys([triggers] if isinstance(triggers, str) else triggers)
+        triggers
+        if isinstance(triggers, dict)
+        else dict.fromkeys([triggers] if isinstance(triggers, str) else triggers)
     )
 
 
@@ -103,6 +112,8 @@ def _selects(patterns: list[str], name: str) -> bool:
     wildcards = {"**": ".*", "*": "[^/]*", ".": r"\."}
     selected = False
     for pattern in patterns:
-        if re.fullmatch(re.sub(r"\*\*?|\.", lambda match: wildcards[match[0]], pattern.removeprefix("!")), name):
+        if re.fullmatch(
+            re.sub(r"\*\*?|\.", lambda match: wildcards[match[0]], pattern.removeprefix("!")), name
+        ):
             selected = not pattern.startswith("!")
     return selected

@@ -138,7 +138,9 @@ class _Parser:
             if symbol == ".":
                 value = _member(value, self.tokens.pop(0))
             else:
-                value = _member(value, *self.until("]")) if symbol == "[" else value(*self.until(")"))
+                value = (
+                    _member(value, *self.until("]")) if symbol == "[" else value(*self.until(")"))
+                )
         return value
 
     def until(self, closing: str) -> list:

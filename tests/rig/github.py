@@ -78,7 +78,9 @@ class Pull:
     @property
     def head_ref(self) -> str:
         """Where the branch lives. A fork's branches share the object store, out of sight of `refs/heads`."""
-        return f"refs/forks/{self.author}/{self.branch}" if self.fork else f"refs/heads/{self.branch}"
+        return (
+            f"refs/forks/{self.author}/{self.branch}" if self.fork else f"refs/heads/{self.branch}"
+        )
 
 
 @dataclass
@@ -160,10 +162,24 @@ class GitHub:
             self.set_pull_state(pull, "closed", actor)
 
     def open_pulls(self, head_ref: str) -> list[Pull]:
-        return [pull for pull in self.pulls.values() if pull.state == "open" and pull.head_ref == head_ref]
+        return [
+            pull
+            for pull in self.pulls.values()
+            if pull.state == "open" and pull.head_ref == head_ref
+        ]
 
-    def open_pull(self, author: str, branch: str, head_sha: str, base: str = "main", **details) -> Pull:
-        pull = Pull(len(self.pulls) + 1, author, branch, head_sha, self.repository.sha(base), base=base, **details)
+    def open_pull(
+        self, author: str, branch: str, head_sha: str, base: str = "main", **details
+    ) -> Pull:
+        pull = Pull(
+            len(self.pulls) + 1,
+            author,
+            branch,
+            head_sha,
+            self.repository.sha(base),
+            base=base,
+            **details,
+        )
         self.pulls[pull.number] = pull
         self.unannounced.append(PullChange(pull, "opened", author))
         return pull
@@ -171,18 +187,25 @@ class GitHub:
     def set_pull_state(self, pull: Pull, state: str, actor: str) -> None:
         if state != pull.state:
             pull.state = state
-            self.unannounced.append(PullChange(pull, "closed" if state == "closed" else "reopened", actor))
+            self.unannounced.append(
+                PullChange(pull, "closed" if state == "closed" else "reopened", actor)
+            )
 
     def test_merge(self, pull: Pull) -> str | None:
         """Bring `refs/pull/N/merge` up to date. None when the pull request conflicts."""
         base = self.repository.sha(pull.base)
-        if pull.merge_sha and self.repository.git("rev-parse", f"{pull.merge_sha}^@").split() == [base, pull.head_sha]:
+        if pull.merge_sha and self.repository.git("rev-parse", f"{pull.merge_sha}^@").split() == [
+            base,
+            pull.head_sha,
+        ]:
             return pull.merge_sha
         self.repository.git("update-ref", f"refs/pull/{pull.number}/head", pull.head_sha)
         pull.merge_sha = None
         if tree := self.repository.merged_tree(base, pull.head_sha):
             message = f"Merge {pull.head_sha} into {base}"
-            pull.merge_sha = self.repository.write_commit(tree, [base, pull.head_sha], message, pull.author)
+            pull.merge_sha = self.repository.write_commit(
+                tree, [base, pull.head_sha], message, pull.author
+            )
             self.repository.git("update-ref", f"refs/pull/{pull.number}/merge", pull.merge_sha)
         return pull.merge_sha
 

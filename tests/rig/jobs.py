@@ -57,7 +57,9 @@ class Step:
 
     @property
     def annotations(self) -> list[Command]:
-        return [command for command in self.commands if command.name in ("error", "warning", "notice")]
+        return [
+            command for command in self.commands if command.name in ("error", "warning", "notice")
+        ]
 
     def read(self, output: str) -> str:
         """The file that an output names, such as `report-markdown`."""
@@ -75,7 +77,9 @@ class Job:
         self.outputs: dict[str, str] = {}
         self.after_success: list[Callable[[], object]] = []
         self.folder = Path(tempfile.mkdtemp(prefix=f"{key}-", dir=self.world.folder))
-        self.workspace, self.temp, self.home = (self.folder / name for name in ("workspace", "temp", "home"))
+        self.workspace, self.temp, self.home = (
+            self.folder / name for name in ("workspace", "temp", "home")
+        )
         for folder in (self.workspace, self.temp, self.home):
             folder.mkdir()
         self._added_env: dict[str, str] = {}
@@ -93,7 +97,12 @@ class Job:
         event_path = self.temp / "_github_workflow" / "event.json"
         event_path.parent.mkdir()
         event_path.write_text(json.dumps(self.run.event.payload))
-        own = {"job": self.key, "token": self.token, "workspace": str(self.workspace), "event_path": str(event_path)}
+        own = {
+            "job": self.key,
+            "token": self.token,
+            "workspace": str(self.workspace),
+            "event_path": str(event_path),
+        }
         contexts = contexts | {
             "github": contexts["github"] | own,
             "secrets": self.run.secrets() | {"GITHUB_TOKEN": self.token},
@@ -103,7 +112,9 @@ class Job:
         env = expand_to_text(self.run.workflow.get("env", {}) | definition.get("env", {}), contexts)
         self.result = "success"
         for step in definition["steps"]:
-            self._play_step(step, contexts | {"env": env | self._added_env, "job": {"status": self.result}})
+            self._play_step(
+                step, contexts | {"env": env | self._added_env, "job": {"status": self.result}}
+            )
         for post_step in self.after_success if self.result == "success" else []:
             post_step()
         self.outputs = expand_to_text(definition.get("outputs"), contexts)
@@ -113,11 +124,15 @@ class Job:
         contexts["env"] |= expand_to_text(definition.get("env"), contexts)
         state = {"outputs": {}, "outcome": "skipped", "conclusion": "skipped"}
         succeeded = self.result == "success"
-        if condition_holds(definition.get("if"), contexts, succeeded=succeeded, failed=not succeeded):
+        if condition_holds(
+            definition.get("if"), contexts, succeeded=succeeded, failed=not succeeded
+        ):
             step = self._start(definition, contexts)
             self.steps.append(step)
             outcome = "failure" if step.exit_code else "success"
-            conclusion = "success" if expand(definition.get("continue-on-error"), contexts) else outcome
+            conclusion = (
+                "success" if expand(definition.get("continue-on-error"), contexts) else outcome
+            )
             state = {"outputs": step.outputs, "outcome": outcome, "conclusion": conclusion}
             if conclusion == "failure":
                 self.result = "failure"
@@ -125,11 +140,16 @@ class Job:
             contexts["steps"][definition["id"]] = state
 
     def _start(self, definition: dict, contexts: dict) -> Step:
-        step = Step(definition.get("name") or definition.get("uses") or definition["run"], workspace=self.workspace)
+        step = Step(
+            definition.get("name") or definition.get("uses") or definition["run"],
+            workspace=self.workspace,
+        )
         if "run" in definition:
             command = ["bash", "-eo", "pipefail", "-c", text(expand(definition["run"], contexts))]
             folder = self.workspace / definition.get("working-directory", "")
-            self._execute(step, contexts, lambda job, env: (command, self.machine_environment() | env), folder)
+            self._execute(
+                step, contexts, lambda job, env: (command, self.machine_environment() | env), folder
+            )
             return step
         action = definition["uses"].partition("@")[0]
         inputs = expand_to_text(definition.get("with"), contexts)
@@ -141,16 +161,24 @@ class Job:
             return step
         step.is_gate = True
         variables = _input_variables(inputs, contexts, composite=action.endswith("/host"))
-        self._execute(step, contexts, lambda job, env: self.world.launcher(job, env | variables), self.workspace)
+        self._execute(
+            step,
+            contexts,
+            lambda job, env: self.world.launcher(job, env | variables),
+            self.workspace,
+        )
         if undeclared := step.outputs.keys() - action_metadata()["outputs"].keys():
-            self.world.server.violations.append(f"outputs that action.yml does not declare: {undeclared}")
+            self.world.server.violations.append(
+                f"outputs that action.yml does not declare: {undeclared}"
+            )
         return step
 
     def _execute(self, step: Step, contexts: dict, launcher: Launcher, folder: Path) -> None:
         commands = self.temp / "_runner_file_commands"
         commands.mkdir(exist_ok=True)
         files = {
-            name: commands / f"{name.lower()}_{len(self.steps)}" for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY")
+            name: commands / f"{name.lower()}_{len(self.steps)}"
+            for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY")
         }
         for path in files.values():
             path.touch()
@@ -167,12 +195,17 @@ class Job:
             | {f"GITHUB_{name}": str(path) for name, path in files.items()},
         )
         step.exit_code, step.log = self._wait_for(command, env, folder)
-        print(f"--- {self.run.event.name} / {self.name} / {step.name}: exit {step.exit_code}\n{step.log[-20_000:]}")
+        print(
+            f"--- {self.run.event.name} / {self.name} / {step.name}: exit {step.exit_code}\n{step.log[-20_000:]}"
+        )
         step.outputs = parse_assignments(files["OUTPUT"].read_text())
         step.summary = files["STEP_SUMMARY"].read_text()
         self._added_env |= parse_assignments(files["ENV"].read_text())
         self._path[:0] = reversed(files["PATH"].read_text().splitlines())
-        for name, limit in {"STEP_SUMMARY": contract.SUMMARY_BYTES, "OUTPUT": contract.OUTPUT_BYTES}.items():
+        for name, limit in {
+            "STEP_SUMMARY": contract.SUMMARY_BYTES,
+            "OUTPUT": contract.OUTPUT_BYTES,
+        }.items():
             if files[name].stat().st_size > limit:
                 self.world.server.violations.append(f"GITHUB_{name} is over {limit} bytes")
 
@@ -180,7 +213,13 @@ class Job:
         # A file, not a pipe: a child that outlives the step must not keep the test waiting.
         with tempfile.TemporaryFile() as log:
             process = subprocess.Popen(
-                command, env=env, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command,
+                env=env,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
             self.world.processes.append(process)
             try:
@@ -197,6 +236,14 @@ class Job:
 
 def _input_variables(inputs: dict[str, str], contexts: dict, composite: bool) -> dict[str, str]:
     declared = action_metadata()["inputs"]
-    assert inputs.keys() <= declared.keys(), f"action.yml has no input {inputs.keys() - declared.keys()}"
-    values = expand_to_text({name: spec.get("default") for name, spec in declared.items()}, contexts) | inputs
-    return {f"INPUT_{name.upper().replace('-', '_' if composite else '-')}": value for name, value in values.items()}
+    assert inputs.keys() <= declared.keys(), (
+        f"action.yml has no input {inputs.keys() - declared.keys()}"
+    )
+    values = (
+        expand_to_text({name: spec.get("default") for name, spec in declared.items()}, contexts)
+        | inputs
+    )
+    return {
+        f"INPUT_{name.upper().replace('-', '_' if composite else '-')}": value
+        for name, value in values.items()
+    }

@@ -34,7 +34,11 @@ def parse_commands(log: str) -> list[Command]:
         else:
             pairs = [pair.split("=", 1) for pair in (match[2] or "").split(",") if "=" in pair]
             commands.append(
-                Command(match[1].lower(), {key: _unescape(value) for key, value in pairs}, _unescape(match[3]))
+                Command(
+                    match[1].lower(),
+                    {key: _unescape(value) for key, value in pairs},
+                    _unescape(match[3]),
+                )
             )
     return commands
 

@@ -22,12 +22,20 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", **env: str) -> bytes:
         "PATH": os.environ["PATH"],
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
-        **{f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()},
+        **{
+            f"GIT_{role}_{key}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for key, value in identity.items()
+        },
         **env,
     }
-    done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True, env=environment)
+    done = subprocess.run(
+        ["git", *arguments], cwd=folder, input=stdin, capture_output=True, env=environment
+    )
     if done.returncode:
-        raise GitError(f"git {' '.join(arguments)}: {(done.stderr or done.stdout).decode(errors='replace')}")
+        raise GitError(
+            f"git {' '.join(arguments)}: {(done.stderr or done.stdout).decode(errors='replace')}"
+        )
     return done.stdout
 
 
@@ -37,7 +45,10 @@ def files_in(folder: Path) -> Files:
     files: Files = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = set(folders) - generated
-        files |= {path.relative_to(folder).as_posix(): path.read_bytes() for path in map(Path(parent).joinpath, names)}
+        files |= {
+            path.relative_to(folder).as_posix(): path.read_bytes()
+            for path in map(Path(parent).joinpath, names)
+        }
     return files
 
 
@@ -56,7 +67,9 @@ class Repository:
     def resolve(self, name: str, kind: str = "commit") -> str | None:
         """The object of that kind which a ref or sha leads to."""
         try:
-            return self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
+            return self.git(
+                "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}"
+            )
         except GitError:
             return None
 
@@ -72,7 +85,9 @@ class Repository:
     def entries(self, tree: str, recursive: bool = False) -> list[dict]:
         """A tree's entries, as the API lists them."""
         entries = []
-        for line in self.git("ls-tree", "-z", "-l", *["-r", "-t"] * recursive, tree).split("\0")[:-1]:
+        for line in self.git("ls-tree", "-z", "-l", *["-r", "-t"] * recursive, tree).split("\0")[
+            :-1
+        ]:
             facts, path = line.split("\t", 1)
             mode, kind, sha, size = facts.split()
             entry = {"path": path, "mode": mode, "type": kind, "sha": sha}
@@ -83,21 +98,37 @@ class Repository:
         """Each changed path, as added, removed or modified."""
         fields = self.git("diff", "-z", "--name-status", "--no-renames", old, new).split("\0")[:-1]
         names = {"A": "added", "D": "removed"}
-        return {path: names.get(letter, "modified") for letter, path in zip(fields[::2], fields[1::2], strict=True)}
+        return {
+            path: names.get(letter, "modified")
+            for letter, path in zip(fields[::2], fields[1::2], strict=True)
+        }
 
     def is_ancestor(self, old: str, new: str) -> bool:
         return not self.git("rev-list", "-1", old, f"^{new}")
 
     def write_blob(self, content: str | bytes) -> str:
-        return self.git("hash-object", "-w", "--stdin", stdin=content.encode() if isinstance(content, str) else content)
+        return self.git(
+            "hash-object",
+            "-w",
+            "--stdin",
+            stdin=content.encode() if isinstance(content, str) else content,
+        )
 
     def write_tree(self, base: str | None, entries: dict[str, tuple[str, str] | None]) -> str:
         """The base tree with each path set to a (mode, sha), or removed."""
-        lines = [f"{' '.join(entry or ('0', NO_COMMIT))}\t{path}\0" for path, entry in entries.items()]
+        lines = [
+            f"{' '.join(entry or ('0', NO_COMMIT))}\t{path}\0" for path, entry in entries.items()
+        ]
         with tempfile.TemporaryDirectory() as scratch:
             index = f"{scratch}/index"
             self.git("read-tree", base or "--empty", GIT_INDEX_FILE=index)
-            self.git("update-index", "-z", "--index-info", stdin="".join(lines).encode(), GIT_INDEX_FILE=index)
+            self.git(
+                "update-index",
+                "-z",
+                "--index-info",
+                stdin="".join(lines).encode(),
+                GIT_INDEX_FILE=index,
+            )
             return self.git("write-tree", GIT_INDEX_FILE=index)
 
     def write_commit(self, tree: str, parents: list[str], message: str, author: str) -> str:
@@ -110,7 +141,9 @@ class Repository:
             path: None if content is None else (_mode(content), self.write_blob(content))
             for path, content in files.items()
         }
-        return self.write_commit(self.write_tree(parent, entries), [parent] if parent else [], message, author)
+        return self.write_commit(
+            self.write_tree(parent, entries), [parent] if parent else [], message, author
+        )
 
     def merged_tree(self, base: str, head: str) -> str | None:
         """The tree of a merge, or None when it conflicts."""

@@ -9,7 +9,9 @@ from tests.rig.contract import DESCRIPTION_PATH
 
 def pytest_configure():
     if not Path(DESCRIPTION_PATH).is_file():
-        raise pytest.UsageError("OPENAPI_DESCRIPTION must name GitHub's OpenAPI description. Run `make test-contract`.")
+        raise pytest.UsageError(
+            "OPENAPI_DESCRIPTION must name GitHub's OpenAPI description. Run `make test-contract`."
+        )
 
 
 def pytest_collection_modifyitems(config, items):

@@ -64,16 +64,28 @@ class Server:
 
     def fail(self, route: str, status: int = 500, times: float = math.inf) -> None:
         """Answer with an error and do nothing."""
-        self.faults.append(Fault(route, times, lambda serve: Refusal(status, "Injected failure").response))
+        self.faults.append(
+            Fault(route, times, lambda serve: Refusal(status, "Injected failure").response)
+        )
 
-    def rate_limit(self, route: str, seconds: int = 3600, times: float = math.inf, secondary: bool = False) -> None:
+    def rate_limit(
+        self, route: str, seconds: int = 3600, times: float = math.inf, secondary: bool = False
+    ) -> None:
         """Answer that the rate limit lifts in that many seconds."""
         if secondary:
-            message, headers = "You have exceeded a secondary rate limit.", {"Retry-After": str(seconds)}
+            message, headers = (
+                "You have exceeded a secondary rate limit.",
+                {"Retry-After": str(seconds)},
+            )
         else:
             message = "API rate limit exceeded for installation."
-            headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + seconds)}
-        self.faults.append(Fault(route, times, lambda serve: Response({"message": message}, 403, headers)))
+            headers = {
+                "X-RateLimit-Remaining": "0",
+                "X-RateLimit-Reset": str(int(time.time()) + seconds),
+            }
+        self.faults.append(
+            Fault(route, times, lambda serve: Response({"message": message}, 403, headers))
+        )
 
     def hang(self, route: str, times: float = math.inf) -> None:
         """Accept the request and send nothing until the test ends."""
@@ -86,7 +98,9 @@ class Server:
 
     def lose_answer(self, route: str, times: float = 1) -> None:
         """Do the write, then answer 502."""
-        self.faults.append(Fault(route, times, lambda serve: (serve(), Refusal(502, "Bad Gateway").response)[1]))
+        self.faults.append(
+            Fault(route, times, lambda serve: (serve(), Refusal(502, "Bad Gateway").response)[1])
+        )
 
     def before(self, route: str, interruption: Callable[[], object], times: float = 1) -> None:
         """Do something, such as merging or killing the job, just before the request is served."""
@@ -102,7 +116,9 @@ class Server:
 
         with self.github.lock:
             self.calls.append(call)
-            fault = next((each for each in self.faults if each.times > 0 and call.matches(each.route)), None)
+            fault = next(
+                (each for each in self.faults if each.times > 0 and call.matches(each.route)), None
+            )
             if fault:
                 fault.times -= 1
         try:
@@ -132,7 +148,9 @@ class Server:
             raise Refusal(401, "Bad credentials")
         if not token.allows(route.scope, "read" if call.method == "GET" else "write"):
             raise Refusal(403, "Resource not accessible by integration")
-        request = api.Request(self.github, token, call.path, call.query, call.body, headers.get("Accept", ""))
+        request = api.Request(
+            self.github, token, call.path, call.query, call.body, headers.get("Accept", "")
+        )
         return route.handler(request, *arguments)
 
     def _serve_storage(self, call: Call, headers) -> Response:
@@ -146,7 +164,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _handle(self) -> None:
         url = urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        call = Call(self.command, url.path, dict(parse_qsl(url.query)), json.loads(sent) if sent else None)
+        call = Call(
+            self.command, url.path, dict(parse_qsl(url.query)), json.loads(sent) if sent else None
+        )
         response = self.server.answer(call, self.headers)
         if response.body is None or isinstance(response.body, bytes):
             content, kind = response.body or b"", "application/octet-stream"
@@ -154,7 +174,11 @@ class _Handler(BaseHTTPRequestHandler):
             content, kind = json.dumps(response.body).encode(), "application/json; charset=utf-8"
         with contextlib.suppress(ConnectionError):  # the client may have timed out or been killed
             self.send_response(response.status)
-            for name, value in {"Content-Type": kind, "Content-Length": len(content), **response.headers}.items():
+            for name, value in {
+                "Content-Type": kind,
+                "Content-Length": len(content),
+                **response.headers,
+            }.items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)

@@ -38,19 +38,29 @@ def checkout(job: "Job", inputs: dict[str, str]) -> None:
         if not sha:
             raise StepFailed(f"couldn't find remote ref {inputs['ref']}")
         ref = github.repository.git("rev-parse", "--symbolic-full-name", inputs["ref"])
-    local = re.sub("^refs/pull/", "refs/remotes/pull/", re.sub("^refs/heads/", "refs/remotes/origin/", ref))
+    local = re.sub(
+        "^refs/pull/", "refs/remotes/pull/", re.sub("^refs/heads/", "refs/remotes/origin/", ref)
+    )
     folder = job.workspace / inputs.get("path", "")
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "--quiet", "--template=")
     git(folder, "remote", "add", "origin", f"{github.url}/{REPOSITORY}")
     depth = int(inputs.get("fetch-depth", 1))
-    fetch = ["fetch", "--quiet", "--no-tags", *[f"--depth={depth}"] * bool(depth), github.repository.path.as_uri()]
+    fetch = [
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        *[f"--depth={depth}"] * bool(depth),
+        github.repository.path.as_uri(),
+    ]
     if not depth:
         git(folder, *fetch, "+refs/heads/*:refs/remotes/origin/*")
     if not depth or inputs.get("fetch-tags") == "true":
         git(folder, *fetch, "+refs/tags/*:refs/tags/*")
     git(folder, *fetch, f"+{sha}:{local}" if local else sha)
-    on_branch = ["-B", ref.removeprefix("refs/heads/")] if ref.startswith("refs/heads/") else ["--detach"]
+    on_branch = (
+        ["-B", ref.removeprefix("refs/heads/")] if ref.startswith("refs/heads/") else ["--detach"]
+    )
     git(folder, "checkout", "--quiet", "--force", *on_branch, sha)
 
 
@@ -73,7 +83,11 @@ def _matching_files(job: "Job", patterns: list[str], hidden: bool) -> set[Path]:
         files = {path for match in matches for path in (match, *match.rglob("*")) if path.is_file()}
         if not hidden:
             above = _search_root(job, pattern).parent
-            files = {path for path in files if not any(part[0] == "." for part in path.relative_to(above).parts)}
+            files = {
+                path
+                for path in files
+                if not any(part[0] == "." for part in path.relative_to(above).parts)
+            }
         chosen = chosen - files if line.startswith("!") else chosen | files
     return chosen
 
@@ -94,16 +108,27 @@ def upload_artifact(job: "Job", inputs: dict[str, str]) -> dict[str, str] | None
         if inputs.get("if-no-files-found") == "error":
             raise StepFailed(f"No files were found with the provided path: {patterns}")
         return None
-    root = Path(os.path.commonpath(_search_root(job, pattern) for pattern in patterns if pattern[0] != "!"))
-    files = {path.relative_to(root.parent if root.is_file() else root).as_posix(): path.read_bytes() for path in paths}
+    root = Path(
+        os.path.commonpath(_search_root(job, pattern) for pattern in patterns if pattern[0] != "!")
+    )
+    files = {
+        path.relative_to(root.parent if root.is_file() else root).as_posix(): path.read_bytes()
+        for path in paths
+    }
     if not name or "/" in name or re.search(r'[":<>|*?\r\n]', "".join([name, *files])):
-        raise StepFailed(f"The artifact's name or one of its paths is not valid: {name!r}, {sorted(files)}")
+        raise StepFailed(
+            f"The artifact's name or one of its paths is not valid: {name!r}, {sorted(files)}"
+        )
     for earlier in [artifact for artifact in run.artifacts if artifact.name == name]:
         if inputs.get("overwrite") == "true":
             github.artifacts.remove(earlier)
         elif earlier.attempt == run.attempt:
-            raise StepFailed(f"(409) Conflict: an artifact named {name} already exists on the workflow run")
-    github.artifacts.append(Artifact(next(github.ids), name, files, run.artifact_origin(), run.attempt))
+            raise StepFailed(
+                f"(409) Conflict: an artifact named {name} already exists on the workflow run"
+            )
+    github.artifacts.append(
+        Artifact(next(github.ids), name, files, run.artifact_origin(), run.attempt)
+    )
     return {"artifact-id": str(github.artifacts[-1].id)}
 
 
@@ -133,21 +158,32 @@ def restore_cache(job: "Job", inputs: dict[str, str]) -> dict[str, str]:
     event, key = job.run.event, inputs["key"]
     outputs = {"cache-primary-key": key}
     for ref in (event.ref, event.pull and f"refs/heads/{event.pull.base}", "refs/heads/main"):
-        entries = [each for each in job.world.caches[::-1] if each.ref == ref and each.paths == _lines(inputs["path"])]
+        entries = [
+            each
+            for each in job.world.caches[::-1]
+            if each.ref == ref and each.paths == _lines(inputs["path"])
+        ]
         prefixes = [key, *_lines(inputs.get("restore-keys", ""))]
         matches = [each for each in entries if each.key == key]
         matches += [each for prefix in prefixes for each in entries if each.key.startswith(prefix)]
         if matches:
             _unpack(matches[0].files, job.workspace)
-            return outputs | {"cache-hit": str(matches[0].key == key).lower(), "cache-matched-key": matches[0].key}
+            return outputs | {
+                "cache-hit": str(matches[0].key == key).lower(),
+                "cache-matched-key": matches[0].key,
+            }
     return outputs
 
 
 def save_cache(job: "Job", inputs: dict[str, str]) -> None:
     """An entry is never replaced, and a run that an outsider can start on main's ref cannot save."""
     event, key, patterns = job.run.event, inputs.get("key"), _lines(inputs["path"])
-    started_by_fork = event.name == "workflow_run" and event.payload["workflow_run"]["head_repository"]["fork"]
-    exists = any((each.key, each.ref, each.paths) == (key, event.ref, patterns) for each in job.world.caches)
+    started_by_fork = (
+        event.name == "workflow_run" and event.payload["workflow_run"]["head_repository"]["fork"]
+    )
+    exists = any(
+        (each.key, each.ref, each.paths) == (key, event.ref, patterns) for each in job.world.caches
+    )
     paths = _matching_files(job, patterns, hidden=True)
     if key and paths and not (exists or started_by_fork or event.name == "pull_request_target"):
         files = {os.path.relpath(path, job.workspace): path.read_bytes() for path in paths}

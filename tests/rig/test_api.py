@@ -19,7 +19,9 @@ def first_commit(world):
 def client(world, permissions=WRITE_ALL):
     auth = Auth.Token(world.github.token(permissions))
     no_pauses = {"seconds_between_requests": 0, "seconds_between_writes": 0}
-    return Github(base_url=world.github.url, auth=auth, lazy=True, retry=0, **no_pauses).get_repo(REPOSITORY)
+    return Github(base_url=world.github.url, auth=auth, lazy=True, retry=0, **no_pauses).get_repo(
+        REPOSITORY
+    )
 
 
 def send(world, method, path, accept="*/*", **options):
@@ -63,7 +65,10 @@ def test_the_description_is_enforced_when_given(world):
 def test_a_large_file_needs_the_raw_media_type(world):
     world.commit({"big": "x" * 1_100_000})
     assert send(world, "GET", "/contents/big").json()["encoding"] == "none"
-    assert len(send(world, "GET", "/contents/big", accept="application/vnd.github.raw+json").content) == 1_100_000
+    assert (
+        len(send(world, "GET", "/contents/big", accept="application/vnd.github.raw+json").content)
+        == 1_100_000
+    )
     assert send(world, "GET", "/contents/docs").json()[0]["path"] == "docs/a.md"
     assert send(world, "GET", "/contents/missing").status_code == 404
 
@@ -75,14 +80,18 @@ def test_a_commit_through_the_api_is_a_real_fast_forward(world):
         InputGitTreeElement("b/c", "100644", "blob", "new"),
         InputGitTreeElement("docs/a.md", "100644", "blob", sha=None),
     ]
-    commit = repository.create_git_commit("Promote", repository.create_git_tree(changes, parent.tree), [parent])
+    commit = repository.create_git_commit(
+        "Promote", repository.create_git_tree(changes, parent.tree), [parent]
+    )
     assert send(world, "PATCH", "/git/refs/heads/main", json={"sha": commit.sha}).ok
     assert world.paths() == ["README.md", "b/c"]
     assert send(world, "GET", f"/compare/{parent.sha}...main").json()["status"] == "ahead"
     assert send(world, "PATCH", "/git/refs/heads/main", json={"sha": parent.sha}).status_code == 422
     assert send(world, "PATCH", "/git/refs/heads/main", json={"sha": parent.sha, "force": True}).ok
     world.protect()
-    assert "Protected" in send(world, "PATCH", "/git/refs/heads/main", json={"sha": commit.sha}).text
+    assert (
+        "Protected" in send(world, "PATCH", "/git/refs/heads/main", json={"sha": commit.sha}).text
+    )
 
 
 def test_the_jobs_token_opens_a_pull_request_only_if_allowed_and_its_runs_wait(world):
@@ -92,7 +101,9 @@ def test_the_jobs_token_opens_a_pull_request_only_if_allowed_and_its_runs_wait(w
     assert send(world, "POST", "/pulls", json=request).status_code == 403
     world.github.actions_may_create_pull_requests = True
     assert [send(world, "POST", "/pulls", json=request).status_code for _ in range(2)] == [201, 422]
-    assert [pull.number for pull in client(world).get_pulls(state="open", head="acme:promote")] == [1]
+    assert [pull.number for pull in client(world).get_pulls(state="open", head="acme:promote")] == [
+        1
+    ]
     assert world.announce() == []
     assert [event.name for event in world.approve_runs()] == ["pull_request"]
 
@@ -109,7 +120,9 @@ def test_faults(world):
     world.server.fail("POST", 503, times=1)
     world.server.rate_limit("POST", times=1)
     world.server.lose_answer("POST")
-    statuses = [send(world, "POST", "/issues/1/comments", json={"body": "x"}).status_code for _ in range(4)]
+    statuses = [
+        send(world, "POST", "/issues/1/comments", json={"body": "x"}).status_code for _ in range(4)
+    ]
     assert (statuses, len(pull.comments)) == ([503, 403, 502, 201], 2)
     world.server.hang("GET")
     with pytest.raises(requests.Timeout):

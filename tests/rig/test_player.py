@@ -29,7 +29,10 @@ def last_log(event):
         ("a.missing == false", True),
         ("'false' == false", False),
         ("format('{0}/{1}', 1, 'it''s')", "1/it's"),
-        ("contains(a.list.*.name, 'N') && (false || startsWith('refs/tags/v1', 'refs/tags/'))", True),
+        (
+            "contains(a.list.*.name, 'N') && (false || startsWith('refs/tags/v1', 'refs/tags/'))",
+            True,
+        ),
     ],
 )
 def test_expressions(source, value):
@@ -38,7 +41,9 @@ def test_expressions(source, value):
 
 def test_commands_are_parsed_unless_stopped():
     log = "  ::error title=a%3Ab::one%0Atwo\n::stop-commands::t\n::error::no\n::t::\nsaid ##[warning]yes\nx ::error::no"
-    parsed = [(command.name, command.properties, command.message) for command in parse_commands(log)]
+    parsed = [
+        (command.name, command.properties, command.message) for command in parse_commands(log)
+    ]
     assert parsed == [("error", {"title": "a:b"}, "one\ntwo"), ("warning", {}, "yes")]
 
 
@@ -47,11 +52,21 @@ def test_a_pull_request_gets_a_shallow_merge_commit_and_no_credentials(world):
     world.commit(workflow("pull_request", CHECKOUT, {"run": script}))
     pull = world.open_pull_request({"a": "1"})
     world.commit({"b": "2"})
-    assert last_log(pull.push({"a": "2"})).split() == ["parent", world.sha(), "parent", pull.head_sha]
+    assert last_log(pull.push({"a": "2"})).split() == [
+        "parent",
+        world.sha(),
+        "parent",
+        pull.head_sha,
+    ]
 
 
 def test_triggers_are_filtered(world):
-    on = {"push": {"tags": ["v*"]}, "pull_request": {"types": ["labeled"]}, "merge_group": None, "schedule": [{}]}
+    on = {
+        "push": {"tags": ["v*"]},
+        "pull_request": {"types": ["labeled"]},
+        "merge_group": None,
+        "schedule": [{}],
+    }
     assert not world.commit(workflow(on, CHECKOUT)).runs
     pull = world.open_pull_request({"a": "1"})
     assert not pull.event.runs + world.tag("nightly").runs + pull.review().runs
@@ -70,16 +85,26 @@ print(requests.post(url, json={"body": "x"}, headers=headers).status_code, os.en
     world.secrets["KEY"] = "k"
     world.commit({"a": "0"})
     events = [world.open_pull_request({"a": "1"}, fork=fork).event for fork in (False, True)]
-    assert [world.action(event, env={"KEY": "${{ secrets.KEY }}"}).log for event in events] == ["201 k\n", "403 \n"]
+    assert [world.action(event, env={"KEY": "${{ secrets.KEY }}"}).log for event in events] == [
+        "201 k\n",
+        "403 \n",
+    ]
 
 
 def test_shards_reach_the_joining_job_and_a_rerun_keeps_what_passed(world):
     write = "mkdir out; touch out/${{ matrix.n }} out/.hidden; test ${{ matrix.n }}$GITHUB_RUN_ATTEMPT != 21"
-    upload = {"uses": "actions/upload-artifact@v7", "with": {"name": "s-${{ matrix.n }}", "path": "out"}}
+    upload = {
+        "uses": "actions/upload-artifact@v7",
+        "with": {"name": "s-${{ matrix.n }}", "path": "out"},
+    }
     download = {"uses": "actions/download-artifact@v8", "with": {"pattern": "s-*", "path": "in"}}
     jobs = {
         "shard": {"strategy": {"matrix": {"n": [1, 2]}}, "steps": [{"run": write}, upload]},
-        "join": {"needs": "shard", "if": "${{ !cancelled() }}", "steps": [download, {"run": "find in -type f | sort"}]},
+        "join": {
+            "needs": "shard",
+            "if": "${{ !cancelled() }}",
+            "steps": [download, {"run": "find in -type f | sort"}],
+        },
     }
     event = world.commit(workflow("push", jobs=jobs))
     assert (event.run.conclusion, last_log(event)) == ("failure", "in/1")
@@ -90,7 +115,10 @@ def test_shards_reach_the_joining_job_and_a_rerun_keeps_what_passed(world):
 
 
 def test_main_cannot_read_a_pull_requests_cache(world):
-    cache = {"uses": "actions/cache@v5", "with": {"path": "c/*", "key": "k-${{ github.sha }}", "restore-keys": "k-"}}
+    cache = {
+        "uses": "actions/cache@v5",
+        "with": {"path": "c/*", "key": "k-${{ github.sha }}", "restore-keys": "k-"},
+    }
     append = {"run": "mkdir -p c; echo $GITHUB_EVENT_NAME >> c/log; cat c/log"}
     world.commit(workflow({"push": {"branches": ["main"]}, "pull_request": None}, cache, append))
     pull = world.open_pull_request({"a": "1"})
@@ -111,7 +139,9 @@ def test_a_required_check_holds_the_merge(world):
 
 def test_a_held_event_keeps_its_commit_and_starts_workflow_run(world):
     follow = workflow(
-        {"workflow_run": {"workflows": ["ci"]}}, {"run": "echo ${{ github.event.workflow_run.head_sha }}"}, name="after"
+        {"workflow_run": {"workflows": ["ci"]}},
+        {"run": "echo ${{ github.event.workflow_run.head_sha }}"},
+        name="after",
     )
     with world.hold() as held:
         first = world.commit(workflow("push", CHECKOUT, {"run": "cat a"}) | follow | {"a": "1"})

@@ -43,7 +43,9 @@ class Run:
 
     @property
     def artifacts(self) -> list[Artifact]:
-        return [artifact for artifact in self.github.artifacts if artifact.workflow_run["id"] == self.id]
+        return [
+            artifact for artifact in self.github.artifacts if artifact.workflow_run["id"] == self.id
+        ]
 
     def job(self, name: str) -> Job:
         [job] = [job for job in self.jobs if name in (job.key, job.name)]
@@ -61,7 +63,10 @@ class Run:
     def play(self, keep: list[Job] | None = None) -> None:
         self.attempt += 1
         self.jobs = []
-        self.github.workflow_runs[self.id] = self.as_json() | {"status": "in_progress", "conclusion": None}
+        self.github.workflow_runs[self.id] = self.as_json() | {
+            "status": "in_progress",
+            "conclusion": None,
+        }
         needs = {key: _as_list(job.get("needs", [])) for key, job in self.workflow["jobs"].items()}
         for key in graphlib.TopologicalSorter(needs).static_order():
             needed = [job for job in self.jobs if job.key in needs[key]]
@@ -74,25 +79,41 @@ class Run:
         contexts = self._contexts(needed)
         results = {job.result for job in needed}
         if not condition_holds(
-            definition.get("if"), contexts, succeeded=results <= {"success"}, failed="failure" in results
+            definition.get("if"),
+            contexts,
+            succeeded=results <= {"success"},
+            failed="failure" in results,
         ):
             self.jobs.append(Job(self, key, definition.get("name", key)))
             return
         strategy = expand(definition.get("strategy", {}), contexts)
         combinations = _combinations(strategy.get("matrix", {}))
         for index, matrix in enumerate(combinations):
-            own = contexts | {"matrix": matrix, "strategy": {"job-index": index, "job-total": len(combinations)}}
+            own = contexts | {
+                "matrix": matrix,
+                "strategy": {"job-index": index, "job-total": len(combinations)},
+            }
             name = definition.get("name", key)
-            suffix = f" ({', '.join(map(text, matrix.values()))})" if matrix and "matrix." not in name else ""
+            suffix = (
+                f" ({', '.join(map(text, matrix.values()))})"
+                if matrix and "matrix." not in name
+                else ""
+            )
             name = text(expand(name, own)) + suffix
-            cancelled = strategy.get("fail-fast", True) and index and self.jobs[-1].result != "success"
+            cancelled = (
+                strategy.get("fail-fast", True) and index and self.jobs[-1].result != "success"
+            )
             self.jobs.append(kept.get(name) or Job(self, key, name))
             if name not in kept and not cancelled:
                 self.jobs[-1].play(definition, own, self._permissions(definition))
 
     def _permissions(self, job: dict) -> dict[str, str]:
         declared = job.get("permissions", self.workflow.get("permissions", DEFAULT_PERMISSIONS))
-        granted = {"read-all": READ_ALL, "write-all": WRITE_ALL}[declared] if isinstance(declared, str) else declared
+        granted = (
+            {"read-all": READ_ALL, "write-all": WRITE_ALL}[declared]
+            if isinstance(declared, str)
+            else declared
+        )
         if self.event.from_fork:
             return {scope: "read" for scope, level in granted.items() if level != "none"}
         return granted
@@ -100,7 +121,11 @@ class Run:
     def secrets(self) -> dict[str, str]:
         if self.event.from_fork:
             return {}
-        return self.event.world.dependabot_secrets if self.event.from_dependabot else self.event.world.secrets
+        return (
+            self.event.world.dependabot_secrets
+            if self.event.from_dependabot
+            else self.event.world.secrets
+        )
 
     def _contexts(self, needed: list[Job]) -> dict:
         event, url = self.event, self.github.url
@@ -133,7 +158,10 @@ class Run:
         needs = {}
         for key, group in itertools.groupby(needed, lambda job: job.key):
             jobs = list(group)
-            needs[key] = {"result": _combined(jobs), "outputs": {k: v for job in jobs for k, v in job.outputs.items()}}
+            needs[key] = {
+                "result": _combined(jobs),
+                "outputs": {k: v for job in jobs for k, v in job.outputs.items()},
+            }
         return {"github": github, "needs": needs, "inputs": inputs, "vars": event.world.variables}
 
     def _dispatch_inputs(self) -> dict:
@@ -141,7 +169,9 @@ class Run:
             return {}
         declared = (triggers_of(self.workflow)["workflow_dispatch"] or {}).get("inputs", {})
         given = self.event.payload["inputs"]
-        assert given.keys() <= declared.keys(), f"{self.path} has no input {given.keys() - declared.keys()}"
+        assert given.keys() <= declared.keys(), (
+            f"{self.path} has no input {given.keys() - declared.keys()}"
+        )
         inputs = {}
         for name, spec in declared.items():
             value = given.setdefault(name, text(spec.get("default")))
@@ -169,7 +199,10 @@ class Run:
 
     def artifact_origin(self) -> dict:
         run = self.as_json()
-        origin = {"repository_id": REPOSITORY_ID, "head_repository_id": run["head_repository"]["id"]}
+        origin = {
+            "repository_id": REPOSITORY_ID,
+            "head_repository_id": run["head_repository"]["id"],
+        }
         return origin | {key: run[key] for key in ("id", "head_branch", "head_sha")}
 
 
@@ -187,4 +220,6 @@ def _combinations(matrix: dict) -> list[dict]:
         return matrix["include"]
     if matrix.keys() & {"include", "exclude"}:
         raise NotImplementedError("a matrix that mixes axes with include or exclude")
-    return [dict(zip(matrix, values, strict=True)) for values in itertools.product(*matrix.values())]
+    return [
+        dict(zip(matrix, values, strict=True)) for values in itertools.product(*matrix.values())
+    ]

@@ -26,7 +26,17 @@ from pathlib import Path
 import yaml
 
 from tests.rig.events import Event
-from tests.rig.github import ACTIONS_BOT, WRITE_ALL, Comment, GitHub, Pull, PullChange, Push, Review, user_json
+from tests.rig.github import (
+    ACTIONS_BOT,
+    WRITE_ALL,
+    Comment,
+    GitHub,
+    Pull,
+    PullChange,
+    Push,
+    Review,
+    user_json,
+)
 from tests.rig.jobs import Launcher, Step, launch_from_source
 from tests.rig.repository import NO_COMMIT, Files, git
 from tests.rig.server import Server
@@ -34,7 +44,13 @@ from tests.rig.standins import CacheEntry
 from tests.rig.workflows import Run
 
 MAIN = "refs/heads/main"
-EVENTS_THAT_COUNT_AS_CHECKS = ("push", "pull_request", "pull_request_review", "pull_request_target", "merge_group")
+EVENTS_THAT_COUNT_AS_CHECKS = (
+    "push",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_target",
+    "merge_group",
+)
 MOST_RUNS = 300
 
 
@@ -79,7 +95,11 @@ class World:
         return self.repository.sha(ref)
 
     def paths(self, ref: str = "main") -> list[str]:
-        return [entry["path"] for entry in self.repository.entries(ref, recursive=True) if entry["type"] == "blob"]
+        return [
+            entry["path"]
+            for entry in self.repository.entries(ref, recursive=True)
+            if entry["type"] == "blob"
+        ]
 
     @property
     def pull_requests(self) -> list["PullRequest"]:
@@ -88,10 +108,18 @@ class World:
 
     def checks(self, sha: str) -> dict[str, str]:
         """The latest result of each job and status on a commit. Where they share a name, both must pass."""
-        runs = [run for run in self.runs if run.event.head_sha == sha and run.event.name in EVENTS_THAT_COUNT_AS_CHECKS]
+        runs = [
+            run
+            for run in self.runs
+            if run.event.head_sha == sha and run.event.name in EVENTS_THAT_COUNT_AS_CHECKS
+        ]
         jobs = {job.name: job.result for run in runs for job in run.jobs}
-        statuses = {status.context: status.state for status in self.github.statuses if status.sha == sha}
-        return jobs | statuses | {name: result for name, result in jobs.items() if result == "failure"}
+        statuses = {
+            status.context: status.state for status in self.github.statuses if status.sha == sha
+        }
+        return (
+            jobs | statuses | {name: result for name, result in jobs.items() if result == "failure"}
+        )
 
     def clone(self, ref: str = "main") -> Path:
         """A developer's full clone, on a branch or at a commit. `changes_in` gives back what was edited there."""
@@ -102,12 +130,20 @@ class World:
 
     def changes_in(self, clone: Path) -> Files:
         git(clone, "add", "--all")
-        names = git(clone, "diff", "-z", "--cached", "--name-only", "--no-renames").decode().split("\0")[:-1]
-        return {name: (clone / name).read_bytes() if (clone / name).exists() else None for name in names}
+        names = (
+            git(clone, "diff", "-z", "--cached", "--name-only", "--no-renames")
+            .decode()
+            .split("\0")[:-1]
+        )
+        return {
+            name: (clone / name).read_bytes() if (clone / name).exists() else None for name in names
+        }
 
     # Doing
 
-    def commit(self, files: Files, message: str = "Change", *, branch: str = "main", by: str = "olivia") -> Event:
+    def commit(
+        self, files: Files, message: str = "Change", *, branch: str = "main", by: str = "olivia"
+    ) -> Event:
         """Push a commit straight to a branch, as an admin can even when it is protected."""
         ref = f"refs/heads/{branch}"
         parent = self.repository.resolve(ref) or self.repository.resolve(MAIN)
@@ -133,7 +169,9 @@ class World:
         sha = self.repository.commit_files(self.sha(base), files, f"Work on {branch}", author)
         if not fork:
             self.github.move_ref(f"refs/heads/{branch}", sha, author)
-        pull = self.github.open_pull(author, branch, sha, base, title=f"Work on {branch}", fork=fork, draft=draft)
+        pull = self.github.open_pull(
+            author, branch, sha, base, title=f"Work on {branch}", fork=fork, draft=draft
+        )
         self.repository.git("update-ref", pull.head_ref, sha)
         self.announce()
         return PullRequest(self, pull)
@@ -147,7 +185,12 @@ class World:
         self.required_checks = list(required_checks)
 
     def dispatch(
-        self, workflow: str | None = None, inputs: dict | None = None, *, branch: str = "main", by: str = "olivia"
+        self,
+        workflow: str | None = None,
+        inputs: dict | None = None,
+        *,
+        branch: str = "main",
+        by: str = "olivia",
     ) -> Event:
         """Press "Run workflow" on the workflow with that file name."""
         ref = f"refs/heads/{branch}"
@@ -213,7 +256,15 @@ class World:
 
     # From deeds to events to runs
 
-    def event(self, name: str, payload: dict, ref: str = MAIN, by: str = "olivia", sha: str = "", **details) -> Event:
+    def event(
+        self,
+        name: str,
+        payload: dict,
+        ref: str = MAIN,
+        by: str = "olivia",
+        sha: str = "",
+        **details,
+    ) -> Event:
         payload = {"repository": self.github.repository_json(), "sender": user_json(by), **payload}
         return Event(self, name, payload, sha or self.sha(ref), ref, by, **details)
 
@@ -222,7 +273,11 @@ class World:
         sha, ref = self.sha(pull.base), f"refs/heads/{pull.base}"
         if name != "pull_request_target" and not pull.merged:
             sha, ref = self.github.test_merge(pull), f"refs/pull/{pull.number}/merge"
-        payload |= {"action": action, "number": pull.number, "pull_request": self.github.pull_json(pull)}
+        payload |= {
+            "action": action,
+            "number": pull.number,
+            "pull_request": self.github.pull_json(pull),
+        }
         return self.event(name, payload, ref, by, sha, pull=pull) if sha else None
 
     def fire(self, event: Event) -> Event:
@@ -239,7 +294,11 @@ class World:
         events = []
         for change in changes:
             if change.actor != ACTIONS_BOT:
-                events += [self._push_event(change)] if isinstance(change, Push) else self.pull_events(change)
+                events += (
+                    [self._push_event(change)]
+                    if isinstance(change, Push)
+                    else self.pull_events(change)
+                )
             elif isinstance(change, PullChange) and change.action != "closed":
                 self.awaiting_approval += self.pull_events(change)
         return [self.fire(event) for event in events]
@@ -249,21 +308,41 @@ class World:
             return self.pull_event(name, change.pull, change.action, change.actor, **payload)
 
         target = event("pull_request_target")
-        return [each for each in (event("pull_request"), self._listeners(target) and target) if each]
+        return [
+            each for each in (event("pull_request"), self._listeners(target) and target) if each
+        ]
 
     def _push_event(self, push: Push) -> Event:
-        commit = {"id": push.after, "message": self.repository.git("log", "-1", "--format=%B", push.after)}
-        payload = {"ref": push.ref, "before": push.before or NO_COMMIT, "after": push.after, "head_commit": commit}
+        commit = {
+            "id": push.after,
+            "message": self.repository.git("log", "-1", "--format=%B", push.after),
+        }
+        payload = {
+            "ref": push.ref,
+            "before": push.before or NO_COMMIT,
+            "after": push.after,
+            "head_commit": commit,
+        }
         return self.event(
-            "push", payload | {"created": not push.before, "deleted": False}, push.ref, push.actor, push.after
+            "push",
+            payload | {"created": not push.before, "deleted": False},
+            push.ref,
+            push.actor,
+            push.after,
         )
 
     def _listeners(self, event: Event) -> dict[str, dict]:
-        paths = self.repository.git("ls-tree", "--name-only", event.sha, ".github/workflows/").splitlines()
+        paths = self.repository.git(
+            "ls-tree", "--name-only", event.sha, ".github/workflows/"
+        ).splitlines()
         workflows = {
-            path: yaml.safe_load(self.read(path, event.sha)) for path in paths if path.endswith((".yml", ".yaml"))
+            path: yaml.safe_load(self.read(path, event.sha))
+            for path in paths
+            if path.endswith((".yml", ".yaml"))
         }
-        return {path: workflow for path, workflow in workflows.items() if event.starts(path, workflow)}
+        return {
+            path: workflow for path, workflow in workflows.items() if event.starts(path, workflow)
+        }
 
     def play(self, event: Event) -> None:
         for path, workflow in self._listeners(event).items():
@@ -296,7 +375,11 @@ class PullRequest:
     @property
     def event(self) -> Event:
         """Its latest `pull_request` event."""
-        return [each for each in self.world.events if each.pull is self.pull and each.name == "pull_request"][-1]
+        return [
+            each
+            for each in self.world.events
+            if each.pull is self.pull and each.name == "pull_request"
+        ][-1]
 
     @property
     def comment(self) -> str:
@@ -310,11 +393,16 @@ class PullRequest:
 
     def push(self, files: Files, message: str = "Update", *, by: str | None = None) -> Event:
         author = by or self.pull.author
-        return self._move_to(self.world.repository.commit_files(self.pull.head_sha, files, message, author), author)
+        return self._move_to(
+            self.world.repository.commit_files(self.pull.head_sha, files, message, author), author
+        )
 
     def update_branch(self) -> Event:
         """Merge the base into it."""
-        return self._move_to(self._merge_commit([self.pull.head_sha, self.world.sha(self.pull.base)]), self.pull.author)
+        return self._move_to(
+            self._merge_commit([self.pull.head_sha, self.world.sha(self.pull.base)]),
+            self.pull.author,
+        )
 
     def say(self, body: str, *, by: str = "bob") -> None:
         self.pull.comments.append(Comment(next(self.world.github.ids), by, body))
@@ -335,11 +423,15 @@ class PullRequest:
         """Review its current head: APPROVED, CHANGES_REQUESTED or COMMENTED."""
         self.pull.reviews.append(Review(next(self.world.github.ids), by, state, self.pull.head_sha))
         review = {"state": state.lower(), "user": user_json(by), "commit_id": self.pull.head_sha}
-        return self.world.fire(self.world.pull_event("pull_request_review", self.pull, "submitted", by, review=review))
+        return self.world.fire(
+            self.world.pull_event("pull_request_review", self.pull, "submitted", by, review=review)
+        )
 
     def target_event(self) -> Event:
         """Its `pull_request_target` event, not played."""
-        return self.world.pull_event("pull_request_target", self.pull, "synchronize", self.pull.author)
+        return self.world.pull_event(
+            "pull_request_target", self.pull, "synchronize", self.pull.author
+        )
 
     def close(self, *, by: str = "bob") -> None:
         self.world.github.set_pull_state(self.pull, "closed", by)
@@ -351,19 +443,39 @@ class PullRequest:
         sha = self._merge_commit([base, self.pull.head_sha])
         ref = f"refs/heads/gh-readonly-queue/{self.pull.base}/pr-{self.pull.number}-{base}"
         self.world.repository.git("update-ref", ref, sha)
-        group = {"head_sha": sha, "head_ref": ref, "base_sha": base, "base_ref": f"refs/heads/{self.pull.base}"}
+        group = {
+            "head_sha": sha,
+            "head_ref": ref,
+            "base_sha": base,
+            "base_ref": f"refs/heads/{self.pull.base}",
+        }
         payload = {"action": "checks_requested", "merge_group": group}
         return self.world.fire(self.world.event("merge_group", payload, ref, by))
 
     def merge(
-        self, *, squash: bool = False, group: Event | None = None, bypass: bool = False, by: str = "bob"
+        self,
+        *,
+        squash: bool = False,
+        group: Event | None = None,
+        bypass: bool = False,
+        by: str = "bob",
     ) -> Event:
         """Merge it, and return the push to its base. `bypass` ignores required checks, as an admin can."""
         checks = self.world.checks(group.sha) if group else self.checks
-        unmet = [name for name in self.world.required_checks if checks.get(name) not in ("success", "skipped")]
+        unmet = [
+            name
+            for name in self.world.required_checks
+            if checks.get(name) not in ("success", "skipped")
+        ]
         if self.pull.draft or self.pull.state != "open" or (unmet and not bypass):
-            raise MergeRefused(f"{self.pull.state}, draft: {self.pull.draft}, needs {unmet}, has {checks}")
-        sha = group.sha if group else self._merge_commit([self.world.sha(self.pull.base), self.pull.head_sha], squash)
+            raise MergeRefused(
+                f"{self.pull.state}, draft: {self.pull.draft}, needs {unmet}, has {checks}"
+            )
+        sha = (
+            group.sha
+            if group
+            else self._merge_commit([self.world.sha(self.pull.base), self.pull.head_sha], squash)
+        )
         self.pull.merged, self.pull.merge_sha = True, sha
         self.world.github.move_ref(f"refs/heads/{self.pull.base}", sha, by)
         self.world.github.set_pull_state(self.pull, "closed", by)
@@ -374,7 +486,9 @@ class PullRequest:
         if not tree:
             raise MergeRefused("it conflicts with its base")
         message = f"{self.pull.title} (#{self.pull.number})"
-        return self.world.repository.write_commit(tree, parents[:1] if squash else parents, message, self.pull.author)
+        return self.world.repository.write_commit(
+            tree, parents[:1] if squash else parents, message, self.pull.author
+        )
 
     def _move_to(self, sha: str, by: str) -> Event:
         self.world.github.move_ref(self.pull.head_ref, sha, by)

@@ -18,7 +18,9 @@ class StatesFacts(BaseMetric):
         facts, reply = test_case.expected_output.split("|"), test_case.actual_output
         missing = [fact for fact in facts if fact not in reply]
         self.score = 1 - len(missing) / len(facts)
-        self.reason = f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        self.reason = (
+            f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        )
         self.success = not missing
         return self.score
 
@@ -33,5 +35,7 @@ class StatesFacts(BaseMetric):
 @pytest.mark.parametrize("name", CASES)
 def test_support(name):
     question, facts = CASES[name]
-    case = LLMTestCase(input=question, actual_output=answer(question), expected_output="|".join(facts))
+    case = LLMTestCase(
+        input=question, actual_output=answer(question), expected_output="|".join(facts)
+    )
     assert_test(case, [StatesFacts()])

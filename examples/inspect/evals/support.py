@@ -26,7 +26,9 @@ def states_facts():
     async def score(state, target):
         facts, reply = target.target, state.output.completion
         missing = [fact for fact in facts if fact not in reply]
-        reason = f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        reason = (
+            f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        )
         return Score(value=1 - len(missing) / len(facts), explanation=reason)
 
     return score
@@ -35,5 +37,7 @@ def states_facts():
 @task
 def support():
     # A sample without an id is known by its position, and so changes when the dataset is reordered.
-    samples = [Sample(id=name, input=question, target=facts) for name, (question, facts) in CASES.items()]
+    samples = [
+        Sample(id=name, input=question, target=facts) for name, (question, facts) in CASES.items()
+    ]
     return Task(dataset=samples, solver=support_agent(), scorer=states_facts())

@@ -18,7 +18,9 @@ class StatesFacts(Evaluator):
     def evaluate(self, ctx):
         facts, reply = ctx.expected_output, ctx.output
         missing = [fact for fact in facts if fact not in reply]
-        reason = f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        reason = (
+            f"The reply leaves out: {', '.join(missing)}." if missing else "Every fact is there."
+        )
         return EvaluationReason(1 - len(missing) / len(facts), reason)
 
 
@@ -30,6 +32,9 @@ def chosen_names():
     return sorted(CASES)[index - 1 :: count]
 
 
-cases = [Case(name=name, inputs=CASES[name][0], expected_output=CASES[name][1]) for name in chosen_names()]
+cases = [
+    Case(name=name, inputs=CASES[name][0], expected_output=CASES[name][1])
+    for name in chosen_names()
+]
 report = Dataset(name="support", cases=cases, evaluators=[StatesFacts()]).evaluate_sync(answer)
 Path(os.environ["CASEGATE_OUTPUT"]).write_bytes(EvaluationReportAdapter.dump_json(report))

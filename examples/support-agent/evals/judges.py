@@ -3,8 +3,16 @@
 
 def states_the_facts(reply: str, facts: list[str]) -> dict[str, object]:
     missing = [fact for fact in facts if fact not in reply]
-    reasoning = f'The reply leaves out "{", ".join(missing)}". It said: {reply}' if missing else "Every fact is there."
-    return {"name": "states-the-facts", "score": 1 - len(missing) / len(facts), "reasoning": reasoning}
+    reasoning = (
+        f'The reply leaves out "{", ".join(missing)}". It said: {reply}'
+        if missing
+        else "Every fact is there."
+    )
+    return {
+        "name": "states-the-facts",
+        "score": 1 - len(missing) / len(facts),
+        "reasoning": reasoning,
+    }
 
 
 def uses_the_right_source(source: str | None, topic: str | None) -> dict[str, object]:

@@ -28,10 +28,16 @@ def wanted_ids() -> list[str]:
 def measure(case_id: str) -> dict[str, object]:
     case = CASES[case_id]
     # It covers what the case asks and expects, so an edited case is not mistaken for a changed agent.
-    identity = {"id": case_id, "fingerprint": hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest()}
+    identity = {
+        "id": case_id,
+        "fingerprint": hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest(),
+    }
     try:
         reply = answer(case["question"])
-        scores = [states_the_facts(reply.text, case["facts"]), uses_the_right_source(reply.source, case["topic"])]
+        scores = [
+            states_the_facts(reply.text, case["facts"]),
+            uses_the_right_source(reply.source, case["topic"]),
+        ]
     except Exception as error:
         return {**identity, "error": type(error).__name__, "error_message": str(error)}
     return {**identity, "scores": scores, "output": reply.text}

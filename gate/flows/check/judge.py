@@ -30,7 +30,9 @@ class Check:
     base: Tree
     options: Options
     report: Report = field(default_factory=Report)
-    edited: list[tuple[Task, Run, Run | None]] = field(default_factory=list)  # baselines, before and after
+    edited: list[tuple[Task, Run, Run | None]] = field(
+        default_factory=list
+    )  # baselines, before and after
 
     def run(self) -> Report:
         self.plan()
@@ -56,11 +58,19 @@ class Check:
         report = self.report
         for task, before, after in self.edited:
             if task.report:
-                task.report.baseline_edits = judge_edit(task.report, before, after, task.acceptances)
+                task.report.baseline_edits = judge_edit(
+                    task.report, before, after, task.acceptances
+                )
         for task in self.inquiry.tasks:
             if task.report:
-                own = (path for path in self.change.paths or () if is_own_file(path, task.suite) and path != CONFIG)
-                task.report.edited_files = [path for path in own if not self.project.is_bookkeeping(path, task.suite)]
+                own = (
+                    path
+                    for path in self.change.paths or ()
+                    if is_own_file(path, task.suite) and path != CONFIG
+                )
+                task.report.edited_files = [
+                    path for path in own if not self.project.is_bookkeeping(path, task.suite)
+                ]
                 self._note_suite_rename(task.report, task.acceptances)
                 self._note_unused(task.report, task.acceptances)
         report.suites[:0] = self.inquiry.reports()
@@ -68,7 +78,9 @@ class Check:
             accepted.merged = f"{ACCEPTED}/{accepted.id}.json" not in self.change.acceptances
         if self._needs_review() and not self.options.approved():
             what = "acceptances" if self.change.acceptances else "changes to the gate"
-            report.blocks.append(Block("review", f"Under require_review, its {what} need another writer's approval."))
+            report.blocks.append(
+                Block("review", f"Under require_review, its {what} need another writer's approval.")
+            )
         return report.conclude()
 
     @cached_property
@@ -100,7 +112,9 @@ class Check:
             else:
                 task.fail(refusal)
             return
-        task = self.inquiry.add(suite, baseline, unspent(self.project.acceptances, suite.name, baseline))
+        task = self.inquiry.add(
+            suite, baseline, unspent(self.project.acceptances, suite.name, baseline)
+        )
         if baseline and suite.only:
             task.bench.baseline = narrowed(baseline, suite.only, self.project.root)
         after = baseline if proposed == stored else parse_baseline(proposed, suite.baseline)
@@ -135,13 +149,19 @@ class Check:
 
     def _identity_at_base(self, suite: Suite) -> Identity | None:
         files, conditions = self.base.files, self.options.conditions
-        return None if files is None else identify(self.project, suite, files, conditions.agent, conditions.environment)
+        return (
+            None
+            if files is None
+            else identify(self.project, suite, files, conditions.agent, conditions.environment)
+        )
 
     def _deleted(self, old: Suite) -> SuiteReport:
         report = SuiteReport(old.name, status="deleted", baseline=old.baseline)
         if baseline := parse_baseline(self.base.read(old.baseline), old.baseline):
             report.has_baseline = True
-            report.cases = judge_edit(report, baseline, None, unspent(self.project.acceptances, old.name, baseline))
+            report.cases = judge_edit(
+                report, baseline, None, unspent(self.project.acceptances, old.name, baseline)
+            )
         return report
 
     def _note_suite_rename(self, report: SuiteReport, acceptances: list[Acceptance]) -> None:
@@ -162,12 +182,20 @@ class Check:
     def _mark_failures_on_base(self, task: Task) -> None:
         """A provider's model can drift under an unchanged main, and that is not this change's doing."""
         report, old = task.report, self.change.counterpart(task.suite)
-        if not report or not old or not (suspects := covering.open_changes(report.cases, "regressed")):
+        if (
+            not report
+            or not old
+            or not (suspects := covering.open_changes(report.cases, "regressed"))
+        ):
             return
         identity = self._identity_at_base(old)
-        if not identity or (self.base.commit == self.project.tree.commit and not task.bench.uncommitted):
+        if not identity or (
+            self.base.commit == self.project.tree.commit and not task.bench.uncommitted
+        ):
             return
-        if identity != task.bench.identity and (evidence := self.inquiry.earlier(old, identity.digest)):
+        if identity != task.bench.identity and (
+            evidence := self.inquiry.earlier(old, identity.digest)
+        ):
             with suppress(Refusal):
                 there = judge(old.name, task.bench.baseline, evidence, old, task.acceptances)
                 failing = {diff.id for diff in covering.open_changes(there.cases, "regressed")}

@@ -15,7 +15,9 @@ class Change:
     def __init__(self, project: Project, base: Tree) -> None:
         self.project, self.base = project, base
         before, after = base.files, project.tree.files
-        self.paths = None if before is None or after is None else changed_paths(before, after)  # None: not known
+        self.paths = (
+            None if before is None or after is None else changed_paths(before, after)
+        )  # None: not known
         self.baselines = [suite.baseline for suite in project.config.suites.values()]
         self.repairs_config = False
         data = base.read(CONFIG)
@@ -23,11 +25,15 @@ class Change:
             self.base_config = parse_config(data, f"{CONFIG} on the base commit")
         except Refusal as refusal:
             if not self.touches_only(CONFIG, *self.baselines):
-                raise Refusal(f"{refusal} Do that in a change that touches nothing else.") from refusal
+                raise Refusal(
+                    f"{refusal} Do that in a change that touches nothing else."
+                ) from refusal
             self.base_config, self.repairs_config = project.config, True
 
     def touches_only(self, *places: str) -> bool:
-        return bool(self.paths) and all(any(is_under(path, place) for place in places) for path in self.paths or ())
+        return bool(self.paths) and all(
+            any(is_under(path, place) for place in places) for path in self.paths or ()
+        )
 
     def is_policy_only(self) -> bool:
         old, new = self.base_config, self.project.config
@@ -35,7 +41,11 @@ class Change:
 
     def promotes_only_others(self, suite: Suite) -> bool:
         edited = set(self.baselines).intersection(self.paths or ())
-        return bool(edited) and suite.baseline not in edited and self.touches_only(ACCEPTED, *self.baselines)
+        return (
+            bool(edited)
+            and suite.baseline not in edited
+            and self.touches_only(ACCEPTED, *self.baselines)
+        )
 
     @cached_property
     def acceptances(self) -> list[str]:
@@ -49,7 +59,9 @@ class Change:
     def _old_names(self) -> dict[str | None, str | None]:
         added = self.project.config.suites.keys() - self.base_config.suites.keys()
         return {
-            grant.id: grant.was for _, grant in grants(self.project.acceptances, "suite-rename") if grant.id in added
+            grant.id: grant.was
+            for _, grant in grants(self.project.acceptances, "suite-rename")
+            if grant.id in added
         }
 
     def deleted_suites(self) -> list[Suite]:
@@ -59,5 +71,13 @@ class Change:
     def counterpart(self, suite: Suite) -> Suite | None:
         """The same suite on the base: by its name, its name before an accepted rename, or its place."""
         suites = self.base_config.suites
-        in_its_place = (old for old in suites.values() if old.baseline == suite.baseline or old.path == suite.path)
-        return suites.get(suite.name) or suites.get(self._old_names.get(suite.name) or "") or next(in_its_place, None)
+        in_its_place = (
+            old
+            for old in suites.values()
+            if old.baseline == suite.baseline or old.path == suite.path
+        )
+        return (
+            suites.get(suite.name)
+            or suites.get(self._old_names.get(suite.name) or "")
+            or next(in_its_place, None)
+        )

@@ -12,7 +12,12 @@ from gate.verdict.next_baseline import Promotion, differs
 
 
 def recomputes(
-    task: Task, archive: Archive, base: Tree, baseline: Run | None, stored: bytes | None, proposed: Run
+    task: Task,
+    archive: Archive,
+    base: Tree,
+    baseline: Run | None,
+    stored: bytes | None,
+    proposed: Run,
 ) -> bool:
     """Whether the proposed baseline is just what the default branch's own runs give."""
     stamp = proposed.casegate
@@ -30,6 +35,10 @@ def recomputes(
                 return True
             # Only a calibration that someone started may take scores that would not pass.
             may_calibrate = passed or evidence.with_role("calibration")
-            if stamp.trials and may_calibrate and not differs(promotion.calibrated(stamp.trials), proposed):
+            if (
+                stamp.trials
+                and may_calibrate
+                and not differs(promotion.calibrated(stamp.trials), proposed)
+            ):
                 return True
     return False

@@ -18,10 +18,14 @@ from gate.support.errors import Refusal
 from gate.verdict.judge import judge
 
 MAX_TAGS = 30
-Recorded = Callable[[str], Verdict | None]  # the verdict that a commit's release got, where one is on record
+Recorded = Callable[
+    [str], Verdict | None
+]  # the verdict that a commit's release got, where one is on record
 
 
-def last_release(project: Project, git: Git, suites: list[Suite], recorded: Recorded, notes: list[str]) -> str | None:
+def last_release(
+    project: Project, git: Git, suites: list[Suite], recorded: Recorded, notes: list[str]
+) -> str | None:
     """Starts from the newest recorded pass, and moves on to each later tag that was not, and would not be, blocked."""
     candidates = []
     for tag, commit in _earlier_tags(git, project.config.release_tags):
@@ -41,14 +45,21 @@ def last_release(project: Project, git: Git, suites: list[Suite], recorded: Reco
         except Refusal:
             holds = False
         if not holds:
-            notes.append(f"The baseline at {tag} does not pass the release gate, so it is not the reference.")
+            notes.append(
+                f"The baseline at {tag} does not pass the release gate, so it is not the reference."
+            )
     return reference[0] if reference else None
 
 
 def _earlier_tags(git: Git, pattern: str) -> list[tuple[str, str]]:
     """Newest first, by ancestry."""
     fields = "--format=%(refname:strip=2) %(objectname) %(*objectname)"
-    rows = (row.split() for row in (git.line("for-each-ref", "--merged=HEAD", fields, "refs/tags") or "").splitlines())
+    rows = (
+        row.split()
+        for row in (
+            git.line("for-each-ref", "--merged=HEAD", fields, "refs/tags") or ""
+        ).splitlines()
+    )
     tags = {row[-1]: row[0] for row in rows if fnmatchcase(row[0], pattern)}
     ancestors = (git.line("rev-list", "--topo-order", "HEAD") or "").split()[1:] if tags else []
     return [(tags[commit], commit) for commit in ancestors if commit in tags]
@@ -61,10 +72,20 @@ def _held(suite: Suite, tree: Commit, since: str, previous: Commit) -> bool:
     if baseline is None:
         return reference is None
     trials = [
-        replace(baseline, result=Result([case | {"score": scores[trial]} for case, scores in _scores(baseline, trial)]))
+        replace(
+            baseline,
+            result=Result(
+                [case | {"score": scores[trial]} for case, scores in _scores(baseline, trial)]
+            ),
+        )
         for trial in range(baseline.casegate.trials or 1)
     ]
-    return judge(suite.name, reference, Evidence(trials), Policy(tolerance=suite.tolerance), pending).verdict == "pass"
+    return (
+        judge(
+            suite.name, reference, Evidence(trials), Policy(tolerance=suite.tolerance), pending
+        ).verdict
+        == "pass"
+    )
 
 
 def _scores(baseline: Run, trial: int) -> list[tuple[Case, list[float]]]:

@@ -22,7 +22,9 @@ PLAUSIBLE_DEVIATIONS = 3
 def release_tree(git: Git, tag: str) -> Commit:
     if commit := git.commit(tag):
         return Commit(git, commit)
-    raise Refusal(f"There is no tag {tag} here. Fetch it (`git fetch --tags`), or correct the name.")
+    raise Refusal(
+        f"There is no tag {tag} here. Fetch it (`git fetch --tags`), or correct the name."
+    )
 
 
 def baseline_at(tree: Tree, suite: Suite, acceptances: list[Acceptance]) -> Run | None:
@@ -30,13 +32,24 @@ def baseline_at(tree: Tree, suite: Suite, acceptances: list[Acceptance]) -> Run 
     path = suite.baseline
     with suppress(Refusal):
         suites = parse_config(tree.read(CONFIG)).suites
-        names = [suite.name, *(grant.was for _, grant in grants(acceptances, "suite-rename") if grant.id == suite.name)]
+        names = [
+            suite.name,
+            *(
+                grant.was
+                for _, grant in grants(acceptances, "suite-rename")
+                if grant.id == suite.name
+            ),
+        ]
         path = next((suites[name].baseline for name in names if name in suites), path)
     return parse_baseline(tree.read(path), f"{path} at {(tree.commit or 'the working tree')[:7]}")
 
 
 def terms(
-    suite: Suite, tree: Tree, acceptances: list[Acceptance], previous: Tree | None, since: str | None
+    suite: Suite,
+    tree: Tree,
+    acceptances: list[Acceptance],
+    previous: Tree | None,
+    since: str | None,
 ) -> tuple[Run | None, list[Acceptance], list[Acceptance]]:
     """What to compare with, the acceptances already worked into it, and those whose promotion is pending."""
     current = baseline_at(tree, suite, acceptances)
@@ -45,10 +58,15 @@ def terms(
     if old is None:
         return current, [], pending
     earlier = {one.id for one in spent(old)}
-    candidates = [one for one in spent(current) if one.id not in earlier] + [one for one in pending if _is_drift(one)]
+    candidates = [one for one in spent(current) if one.id not in earlier] + [
+        one for one in pending if _is_drift(one)
+    ]
     settled = [one for one in candidates if not _is_drift(one) or one.changes[0].was == since]
     # A pending acceptance starts from the current baseline's entry, not from the release's.
-    loose = [replace(one, changes=[replace(grant, base=None) for grant in one.changes]) for one in pending]
+    loose = [
+        replace(one, changes=[replace(grant, base=None) for grant in one.changes])
+        for one in pending
+    ]
     return _reference(old, current, settled), settled, loose
 
 
@@ -79,7 +97,11 @@ def _reference(old: Run, current: Run | None, settled: list[Acceptance]) -> Run:
             entries[name] = _as_accepted(now[name], grant)
         elif name not in now and grant.kind in ("removed", "drift"):
             entries.pop(name, None)
-    return replace(old, result=Result(list((now | entries).values())), casegate=replace(old.casegate, method=method))
+    return replace(
+        old,
+        result=Result(list((now | entries).values())),
+        casegate=replace(old.casegate, method=method),
+    )
 
 
 def _calibrated_since(then: dict[str, Case], now: dict[str, Case]) -> dict[str, Case]:
@@ -99,4 +121,8 @@ def _calibrated_since(then: dict[str, Case], now: dict[str, Case]) -> dict[str, 
 
 def _as_accepted(case: Case, grant: Grant) -> Case:
     """Never below the current baseline: a case that was accepted and then fixed is protected again."""
-    return case if "history" in case or grant.to is None else case | {"score": max(grant.to, level(case) or 0)}
+    return (
+        case
+        if "history" in case or grant.to is None
+        else case | {"score": max(grant.to, level(case) or 0)}
+    )

@@ -18,11 +18,21 @@ EXPECTS = "test_*.py files that call DeepEval's assert_test"
 SELECTS = True
 TOOLCHAIN = "python"
 
-_ENV = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_NO_INSPECT_PROMPT": "1", "DEEPEVAL_LOCAL_STORE": "json"}
+_ENV = {
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_NO_INSPECT_PROMPT": "1",
+    "DEEPEVAL_LOCAL_STORE": "json",
+}
 
 
 def recognise(root: Path, path: str) -> int:
-    return 30 if any_holds(suite_files(root / path, *TEST_FILES), rb"(?m)^[ \t]*(?:from|import) deepeval\b") else 0
+    return (
+        30
+        if any_holds(
+            suite_files(root / path, *TEST_FILES), rb"(?m)^[ \t]*(?:from|import) deepeval\b"
+        )
+        else 0
+    )
 
 
 def command(launch: Launch) -> Command:
@@ -45,7 +55,9 @@ def claims(source: Source) -> bool:
 
 
 def _test_runs(folder: Path) -> list[Path]:
-    files = (path for path in sorted(folder.glob("*")) if path.suffix in (".json", ""))  # older versions write none
+    files = (
+        path for path in sorted(folder.glob("*")) if path.suffix in (".json", "")
+    )  # older versions write none
     return [path for path in files if b'"testCases"' in peek(path)[:2000]]
 
 
@@ -63,10 +75,17 @@ def read(source: Source) -> Reading:
     else:
         # Under pytest a test that raised leaves no trace in the JSON, so a missing case may not have been removed.
         tests, reading = [], Reading([], crashed="testFile" in test_run)
-    if source.launch and not runs and any(key == "deepeval_case" for test in tests for key, _ in test.properties):
+    if (
+        source.launch
+        and not runs
+        and any(key == "deepeval_case" for test in tests for key, _ in test.properties)
+    ):
         return no_results("DeepEval", source)
     add_cases(
-        reading, [*test_run.get("testCases", ()), *test_run.get("conversationalTestCases", ())], tests, source.root
+        reading,
+        [*test_run.get("testCases", ()), *test_run.get("conversationalTestCases", ())],
+        tests,
+        source.root,
     )
     return reading
 

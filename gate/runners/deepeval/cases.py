@@ -35,12 +35,16 @@ def add_cases(reading: Reading, rows: list[Row], tests: list[Test], root: Path) 
         cases = []
         for name in names:
             # A lone test's calls of `assert_test` are one case. Tests that share a name have a call each.
-            own = by_name[name] if makers[name] == 1 else by_name[name][taken[name] : taken[name] + 1]
+            own = (
+                by_name[name] if makers[name] == 1 else by_name[name][taken[name] : taken[name] + 1]
+            )
             taken[name] += 1
             cases.append(_with_outcome(_measured(name, own), test))
         if not names:
             case = pytest_case(test) | Case(id=test.name, cut_short=bool(test.outcomes))
-            is_unclaimed_maker = unclaimed and all(each.message.startswith(_METRICS_FAILED) for each in test.outcomes)
+            is_unclaimed_maker = unclaimed and all(
+                each.message.startswith(_METRICS_FAILED) for each in test.outcomes
+            )
             cases = [] if is_unclaimed_maker else [case]
         test_name, repeat = _split(test.name, repeats)
         for case in cases:
@@ -54,13 +58,17 @@ def add_cases(reading: Reading, rows: list[Row], tests: list[Test], root: Path) 
         for position, row in enumerate(by_name[name]):
             id, repeat = _split(name, repeats)
             is_named_repeat = id == name and len(by_name[name]) <= repeats
-            reading.cases.append(_measured(id, [row]) | Case(id=id, repeat=position if is_named_repeat else repeat))
+            reading.cases.append(
+                _measured(id, [row]) | Case(id=id, repeat=position if is_named_repeat else repeat)
+            )
 
 
 def _names_made(test: Test, by_name: dict[str, list[Row]]) -> list[str]:
     noted = [value for key, value in test.properties if key == "deepeval_case"]
     # DeepEval names a case after whatever follows the last "::" of its test, even inside the parameters.
-    return [name for name in dict.fromkeys(noted or [test.name.rpartition("::")[2]]) if name in by_name]
+    return [
+        name for name in dict.fromkeys(noted or [test.name.rpartition("::")[2]]) if name in by_name
+    ]
 
 
 def _repeats(names: Iterable[str]) -> int:
@@ -83,11 +91,15 @@ def _measured(name: str, rows: list[Row]) -> Case:
     metrics = [metric for row in rows for metric in row.get("metricsData") or ()]
     case: Case = {
         "id": name,
-        "scores": judges((metric["name"], _score(metric), metric.get("reason")) for metric in metrics),
+        "scores": judges(
+            (metric["name"], _score(metric), metric.get("reason")) for metric in metrics
+        ),
     }
     if rows:
         # The later calls are missing whenever an earlier one fails. A conversation's turns are the agent's work.
-        declared = [rows[0].get(key) for key in ("input", "expectedOutput", "scenario", "expectedOutcome")]
+        declared = [
+            rows[0].get(key) for key in ("input", "expectedOutput", "scenario", "expectedOutcome")
+        ]
         case["fingerprint"] = fingerprint(*declared) if any(declared) else None
         case["output"] = rows[-1].get("actualOutput")
         case["cut_short"] = rows[-1].get("success") is False
@@ -112,7 +124,9 @@ def _score(metric: Row) -> Any:
 def _with_outcome(case: Case, test: Test) -> Case:
     """Scores do not count when the test then ended for another reason."""
     for outcome in test.outcomes:
-        expected = outcome.type == "pytest.xfail" or outcome.summary.startswith((_METRICS_FAILED, STRICT_XPASS))
+        expected = outcome.type == "pytest.xfail" or outcome.summary.startswith(
+            (_METRICS_FAILED, STRICT_XPASS)
+        )
         if not expected and not case.get("error"):
             failed(case, outcome.summary, SKIPPED if outcome.tag == "skipped" else None)
     return case

@@ -17,7 +17,9 @@ from gate.runners.shared.selection import batch, load_plan, save_plan, share
 from gate.support.errors import Refusal
 
 FORMAT = "a Harbor job folder"
-EXPECTS = "a Harbor task, or a folder of them, each with a task.toml, an instruction.md and tests/test.sh"
+EXPECTS = (
+    "a Harbor task, or a folder of them, each with a task.toml, an instruction.md and tests/test.sh"
+)
 SELECTS = True
 TOOLCHAIN = "docker"
 
@@ -28,7 +30,9 @@ _SCHEMA = 1
 
 
 def recognise(root: Path, path: str) -> int:
-    return 40 if any((folder / "task.toml").is_file() for folder in task_folders(root / path)) else 0
+    return (
+        40 if any((folder / "task.toml").is_file() for folder in task_folders(root / path)) else 0
+    )
 
 
 def command(launch: Launch) -> Command | None:
@@ -37,7 +41,9 @@ def command(launch: Launch) -> Command | None:
     if launch.agent:
         args = [*take(args, "-a", "--agent")[1], f"--agent={launch.agent}"]
     suite = launch.root / launch.path
-    is_local = bool(task_folders(suite)) or not has(args, "-d", "--dataset", "-t", "--task", "-c", "--config")
+    is_local = bool(task_folders(suite)) or not has(
+        args, "-d", "--dataset", "-t", "--task", "-c", "--config"
+    )
     include, unfiltered = take(args, "-i", "--include-task-name")
     exclude, unfiltered = take(unfiltered, "-x", "--exclude-task-name")
     limits, unfiltered = take(unfiltered, "-l", "--n-tasks")
@@ -47,15 +53,21 @@ def command(launch: Launch) -> Command | None:
     if launch.wanted is not None:
         ids, attempts = batch(launch.wanted)
         by_id = {task_name(folder): folder.name for folder in folders}
-        names = [by_id.get(id) or launch.known.get(id, Case(id=id)).get("selector") or id for id in ids]
+        names = [
+            by_id.get(id) or launch.known.get(id, Case(id=id)).get("selector") or id for id in ids
+        ]
         unfiltered = [*take(unfiltered, "-k", "--n-attempts")[1], f"--n-attempts={attempts}"]
     elif launch.shard:
         if not is_local:
-            raise Refusal("Only local Harbor tasks can be split into shards. Download the dataset into the suite.")
+            raise Refusal(
+                "Only local Harbor tasks can be split into shards. Download the dataset into the suite."
+            )
         if not (names := share(names, launch.shard)) and (folders or launch.shard[0] > 1):
             return None
     if launch.wanted is not None or launch.shard:
-        args = unfiltered + [f"--include-task-name={glob.escape(name)}" for name in names if not is_task(suite)]
+        args = unfiltered + [
+            f"--include-task-name={glob.escape(name)}" for name in names if not is_task(suite)
+        ]
     chosen = set(names)
     save_plan(launch, {"tasks": [str(folder) for folder in folders if folder.name in chosen]})
     where = ["--path", suite_argument(launch)] if is_local else []
@@ -67,14 +79,19 @@ def command(launch: Launch) -> Command | None:
 
 def claims(source: Source) -> bool:
     if source.path.is_file():
-        return "n_total_trials" in source.document or {"task_name", "trial_name"} <= source.document.keys()
+        return (
+            "n_total_trials" in source.document
+            or {"task_name", "trial_name"} <= source.document.keys()
+        )
     return bool(_jobs(source.path)) or _is_trial(source.path)
 
 
 def _jobs(folder: Path) -> list[Path]:
     """The folder itself if it is a job, else the jobs in it."""
     for pattern in (_RESULT, f"*/{_RESULT}"):
-        if jobs := [result.parent for result in folder.glob(pattern) if b'"n_total_trials"' in peek(result)]:
+        if jobs := [
+            result.parent for result in folder.glob(pattern) if b'"n_total_trials"' in peek(result)
+        ]:
             return jobs
     return []
 
@@ -94,20 +111,34 @@ def read(source: Source) -> Reading:
         return _read_trials([(folder, _result(folder))])
     if not jobs:
         reading = no_results("Harbor", source)
-        _add_missing_tasks(reading, [task for task in _planned(source) if visible_fault(task)], {}, 1, finished=True)
+        _add_missing_tasks(
+            reading,
+            [task for task in _planned(source) if visible_fault(task)],
+            {},
+            1,
+            finished=True,
+        )
         return reading
     job = jobs[0]
     summary = _result(job)
     config = read_json(job / "config.json") if (job / "config.json").is_file() else {}
     # A kill can leave the result of a trial empty.
-    trials = [(path.parent, _result(path.parent)) for path in job.glob(f"*/{_RESULT}") if path.stat().st_size]
+    trials = [
+        (path.parent, _result(path.parent))
+        for path in job.glob(f"*/{_RESULT}")
+        if path.stat().st_size
+    ]
     reading = _read_trials(trials)
     if len(trials) < summary["n_total_trials"]:
         reading.crashed = True
-        reading.problems.append(f"Harbor finished only {len(trials)} of its {summary['n_total_trials']} trials.")
+        reading.problems.append(
+            f"Harbor finished only {len(trials)} of its {summary['n_total_trials']} trials."
+        )
     planned = _planned(source) if source.launch else _broken_tasks(config, source.root)
     done = Counter(task_folder(result) for _, result in trials)
-    _add_missing_tasks(reading, planned, done, config.get("n_attempts") or 1, finished=not reading.crashed)
+    _add_missing_tasks(
+        reading, planned, done, config.get("n_attempts") or 1, finished=not reading.crashed
+    )
     reading.lists_all = bool(source.launch and planned)
     return reading
 
@@ -115,7 +146,9 @@ def read(source: Source) -> Reading:
 def _result(folder: Path) -> dict[str, Any]:
     result: dict[str, Any] = read_json(folder / _RESULT)
     if result.get("schema_version", _SCHEMA) > _SCHEMA:
-        raise Refusal(f"{folder} was written by a newer Harbor than this casegate reads. Upgrade casegate.")
+        raise Refusal(
+            f"{folder} was written by a newer Harbor than this casegate reads. Upgrade casegate."
+        )
     return result
 
 
@@ -124,7 +157,9 @@ def _read_trials(trials: list[tuple[Path, dict[str, Any]]]) -> Reading:
     attempts: Counter[str] = Counter()
     candidates = set()
     # Attempts carry no number, so they are numbered as they started.
-    for folder, result in sorted(trials, key=lambda trial: (trial[1].get("started_at") or "", trial[0])):
+    for folder, result in sorted(
+        trials, key=lambda trial: (trial[1].get("started_at") or "", trial[0])
+    ):
         case = read_trial(folder, result)
         task = str(result.get("task_id") or case["id"])
         case["repeat"] = attempts[task]
@@ -135,7 +170,9 @@ def _read_trials(trials: list[tuple[Path, dict[str, Any]]]) -> Reading:
     reading.agent = joined(agent for agent, _ in candidates)
     reading.model = joined(model for _, model in candidates)
     if len(candidates) > 1:
-        reading.problems.append("The Harbor job ran more than one agent or model. Make each a suite of its own.")
+        reading.problems.append(
+            "The Harbor job ran more than one agent or model. Make each a suite of its own."
+        )
     return reading
 
 
@@ -150,7 +187,9 @@ def _broken_tasks(config: dict[str, Any], root: Path) -> list[Path]:
         for dataset in config.get("datasets") or ()
         if dataset.get("path") and not dataset.get("n_tasks")
         for folder in task_folders(
-            root / dataset["path"], dataset.get("task_names") or (), dataset.get("exclude_task_names") or ()
+            root / dataset["path"],
+            dataset.get("task_names") or (),
+            dataset.get("exclude_task_names") or (),
         )
         if visible_fault(folder)
     ]

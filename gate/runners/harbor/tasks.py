@@ -14,7 +14,9 @@ def is_task(folder: Path) -> bool:
     return (folder / "task.toml").is_file() or (folder / "instruction.md").is_file()
 
 
-def task_folders(dataset: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> list[Path]:
+def task_folders(
+    dataset: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> list[Path]:
     if is_task(dataset):
         return [dataset]
     return [
@@ -36,7 +38,11 @@ def visible_fault(folder: Path) -> str | None:
     settings = _settings(folder)
     if settings is None:
         return "its task.toml is missing or is not valid TOML"
-    if not settings.get("steps") and not any(folder.glob("tests/test.*")) and not any(folder.glob("tests/Dockerfile")):
+    if (
+        not settings.get("steps")
+        and not any(folder.glob("tests/test.*"))
+        and not any(folder.glob("tests/Dockerfile"))
+    ):
         return "it has no tests/test.sh"
     return None
 

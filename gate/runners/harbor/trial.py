@@ -51,18 +51,34 @@ def read_trial(folder: Path, result: dict[str, Any]) -> Case:
     if (folder / "lock.json").is_file():
         case["fingerprint"] = read_json(folder / "lock.json")["task"].get("digest")
     steps = result.get("step_results") or []
-    stages = [(folder / "steps" / base_name(step["step_name"]), step) for step in steps] or [(folder, result)]
+    stages = [(folder / "steps" / base_name(step["step_name"]), step) for step in steps] or [
+        (folder, result)
+    ]
     gradings = [_grade(place, stage) for place, stage in stages]
     case["scores"] = [score for grading in gradings for score in grading.scores]
     if steps and any(score["score"] != 1 for score in gradings[-1].scores):
-        case["cut_short"] = True  # perhaps by `min_reward`; the result does not list the steps that never ran
-    agent = tokens((stage.get("agent_result") for _, stage in stages), "n_input_tokens", "n_output_tokens", "cost_usd")
-    verifier = tokens((usage for each in gradings for usage in each.usage), "input_tokens", "output_tokens", "cost_usd")
+        case["cut_short"] = (
+            True  # perhaps by `min_reward`; the result does not list the steps that never ran
+        )
+    agent = tokens(
+        (stage.get("agent_result") for _, stage in stages),
+        "n_input_tokens",
+        "n_output_tokens",
+        "cost_usd",
+    )
+    verifier = tokens(
+        (usage for each in gradings for usage in each.usage),
+        "input_tokens",
+        "output_tokens",
+        "cost_usd",
+    )
     set_usage(case, agent, verifier)
     case["output"] = _agent_output(stages[-1][0] / "agent")
     case["verifier_output"] = _tail(stages[-1][0] / "verifier" / "test-stdout.txt")
 
-    exceptions = [_exception(info) for stage in (*steps, result) if (info := stage.get("exception_info"))]
+    exceptions = [
+        _exception(info) for stage in (*steps, result) if (info := stage.get("exception_info"))
+    ]
     faults = [grading.fault for grading in gradings if grading.fault]
     if not faults:
         _set_score(case, _rewards(result))
@@ -71,7 +87,10 @@ def read_trial(folder: Path, result: dict[str, Any]) -> Case:
         # The score stays, for `scored_errors`, unless the verifier or something else broke too.
         score = case.get("score") if all(other == kind for other, _ in exceptions) else None
         broken(case, kind, message)["score"] = score
-        never_started = kind == "AgentTimeoutError" and agent.get("input_tokens") == agent.get("output_tokens") == 0
+        never_started = (
+            kind == "AgentTimeoutError"
+            and agent.get("input_tokens") == agent.get("output_tokens") == 0
+        )
         if never_started or _is_infrastructure(kind, message):
             case["retryable"] = True
     return case
@@ -93,7 +112,9 @@ def _exception(info: dict[str, Any]) -> Fault:
 
 def _rewards(stage: dict[str, Any]) -> dict[str, Any]:
     verified = stage.get("verifier_result") or {}
-    rewards = {"reward": verified["reward"]} if "reward" in verified else verified.get("rewards") or {}
+    rewards = (
+        {"reward": verified["reward"]} if "reward" in verified else verified.get("rewards") or {}
+    )
     return {name: value for name, value in rewards.items() if name not in _VERSION_KEYS}
 
 
@@ -108,14 +129,16 @@ def _set_score(case: Case, rewards: dict[str, Any]) -> None:
 def _grade(folder: Path, stage: dict[str, Any]) -> _Grading:
     try:
         # Harbor turns `true` into 1.0, so the contract is checked on the verifier's own file.
-        written, details = (_verifier_file(folder, name) for name in ("reward.json", "reward-details.json"))
+        written, details = (
+            _verifier_file(folder, name) for name in ("reward.json", "reward-details.json")
+        )
     except Refusal as refusal:
         return _Grading(fault=("reward_invalid", str(refusal)))
-    for version in (file.pop(key) for file in (written, details) for key in _VERSION_KEYS if key in file):
+    for version in (
+        file.pop(key) for file in (written, details) for key in _VERSION_KEYS if key in file
+    ):
         if str(version).partition(".")[0] != str(CONTRACT_VERSION):
-            message = (
-                f"The verifier declares rewards contract {version}; casegate reads {CONTRACT_VERSION}. Upgrade it."
-            )
+            message = f"The verifier declares rewards contract {version}; casegate reads {CONTRACT_VERSION}. Upgrade it."
             return _Grading(fault=("contract_unsupported", message))
     rewards = _rewards(stage)
     step = stage.get("step_name")
@@ -124,7 +147,9 @@ def _grade(folder: Path, stage: dict[str, Any]) -> _Grading:
         leaves = list(_leaves(details.get(name)))
         if (name == "reward" and not step and not leaves) or (name not in rewards and not leaves):
             continue
-        value = rewards.get(name, details[name].get("score") if isinstance(details.get(name), dict) else None)
+        value = rewards.get(
+            name, details[name].get("score") if isinstance(details.get(name), dict) else None
+        )
         criteria = [criterion for leaf in leaves for criterion in leaf.get("criteria") or ()]
         grading.scores.append(_dimension(name, value, step, criteria))
         grading.usage += [leaf.get("usage") for leaf in leaves]
@@ -146,8 +171,13 @@ def _verifier_file(folder: Path, name: str) -> dict[str, Any]:
 def _contract_fault(rewards: dict[str, Any], scores: list[Score]) -> Fault | None:
     for name, value in rewards.items():
         if not is_score(value):
-            return "reward_invalid", f"The reward `{name}` is {value!r}. A reward must be a number from 0 to 1."
-    if not rewards and not (scores and all(score.get("status") == NOT_APPLICABLE for score in scores)):
+            return (
+                "reward_invalid",
+                f"The reward `{name}` is {value!r}. A reward must be a number from 0 to 1.",
+            )
+    if not rewards and not (
+        scores and all(score.get("status") == NOT_APPLICABLE for score in scores)
+    ):
         return "reward_invalid", "The verifier wrote no reward."
     return None
 
@@ -168,7 +198,9 @@ def _dimension(name: str, value: Any, step: str | None, found: list[dict[str, An
         {
             "name": criterion["name"],
             "score": criterion.get("value"),
-            "reasoning": criterion.get("reasoning") or criterion.get("error") or criterion.get("description"),
+            "reasoning": criterion.get("reasoning")
+            or criterion.get("error")
+            or criterion.get("description"),
             "status": criterion.get("status"),
         }
         for criterion in found
@@ -185,7 +217,11 @@ def _agent_output(folder: Path) -> Any:
     """The last message of the agent's trajectory, else the end of its first text log."""
     if _is_own_file(trajectory := folder / "trajectory.json"):
         try:
-            return [step["message"] for step in read_json(trajectory)["steps"] if step["source"] == "agent"][-1]
+            return [
+                step["message"]
+                for step in read_json(trajectory)["steps"]
+                if step["source"] == "agent"
+            ][-1]
         except (Refusal, LookupError, TypeError):
             pass  # the agent's own file is no part of the measurement
     return next(map(_tail, sorted(folder.glob("*.txt"))), None)

@@ -24,7 +24,13 @@ _COMMA = "[!--\U0010ffff\x01-+]"
 
 
 def recognise(root: Path, path: str) -> int:
-    return 30 if any_holds(suite_files(root / path, "*.py"), rb"(?s)\A(?=.*\binspect_ai\b).*@(?:\w+\.)?task\b") else 0
+    return (
+        30
+        if any_holds(
+            suite_files(root / path, "*.py"), rb"(?s)\A(?=.*\binspect_ai\b).*@(?:\w+\.)?task\b"
+        )
+        else 0
+    )
 
 
 def command(launch: Launch) -> Command | None:
@@ -45,7 +51,13 @@ def command(launch: Launch) -> Command | None:
 def _inspect(launch: Launch, logs: Path, args: list[str]) -> Command:
     if launch.agent:
         args = [*take(args, "--solver")[1], f"--solver={launch.agent}"]
-    argv = [*executable(launch, "inspect"), "eval", suite_argument(launch), "--display=plain", *args]
+    argv = [
+        *executable(launch, "inspect"),
+        "eval",
+        suite_argument(launch),
+        "--display=plain",
+        *args,
+    ]
     # An empty cache has no old answer to replay.
     env = {"INSPECT_CACHE_DIR": str(launch.out / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
     return Command([*argv, "--no-fail-on-error", f"--log-dir={logs}"], env)
@@ -61,12 +73,19 @@ def _selector(id: str) -> str:
 def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list[str]) -> range:
     """This shard's positions in each task's dataset, from 1. A run of no samples tells how many there are."""
     if has(args, "--sample-id"):
-        raise Refusal("Inspect cannot split a run that `--sample-id` already narrows. Use one or the other.")
+        raise Refusal(
+            "Inspect cannot split a run that `--sample-id` already narrows. Use one or the other."
+        )
     listing = launch.out / "listing"
     launch.capture(_inspect(launch, listing, [*args, "--limit=0", "--display=none"]))
-    sizes = [open_log(Source(log, launch.root))[0]["eval"]["dataset"]["samples"] for log in _logs(listing)]
+    sizes = [
+        open_log(Source(log, launch.root))[0]["eval"]["dataset"]["samples"]
+        for log in _logs(listing)
+    ]
     if not sizes:
-        raise Refusal(f"Inspect could not load the tasks at {launch.path}. Run `inspect eval` on it to see why.")
+        raise Refusal(
+            f"Inspect could not load the tasks at {launch.path}. Run `inspect eval` on it to see why."
+        )
     positions = range(1, max(sizes) + 1)
     if limits and (bounds := re.fullmatch(r"(?:(\d+)-)?(\d+)", limits[-1])):
         positions = positions[int(bounds[1] or 1) - 1 : int(bounds[2])]
@@ -83,7 +102,9 @@ def claims(source: Source) -> bool:
 
 
 def _logs(folder: Path) -> list[Path]:
-    return [path for path in sorted([*folder.glob("*.eval"), *folder.glob("*.json")]) if _is_log(path)]
+    return [
+        path for path in sorted([*folder.glob("*.eval"), *folder.glob("*.json")]) if _is_log(path)
+    ]
 
 
 def _is_log(path: Path) -> bool:
@@ -110,7 +131,9 @@ def read(source: Source) -> Reading:
     )
     if source.exit_code:
         reading.crashed = True
-        reading.problems.append(f"Inspect ended with exit code {source.exit_code}, so a task may not have run.")
+        reading.problems.append(
+            f"Inspect ended with exit code {source.exit_code}, so a task may not have run."
+        )
     return reading
 
 

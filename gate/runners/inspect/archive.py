@@ -13,7 +13,15 @@ from gate.support.errors import Refusal
 from gate.support.files import check_size, decode, parse_json
 
 _ZSTANDARD = 93
-_DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error, EOFError, OSError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    zstandard.ZstdError,
+    struct.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
 
 
 def read_members(path: Path) -> Iterator[dict[str, Any]]:
@@ -23,11 +31,19 @@ def read_members(path: Path) -> Iterator[dict[str, Any]]:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
             # A sample that was tried again is in the archive twice; the later one is Inspect's answer.
             members = {member.filename: member for member in archive.infolist()}
-            check_size(sum(member.file_size for member in members.values()), f"{path}, once unpacked,")
+            check_size(
+                sum(member.file_size for member in members.values()), f"{path}, once unpacked,"
+            )
             header = members.get("header.json") or members.get("_journal/start.json")
             if header is None:
-                raise Refusal(f"{path} is a zip archive, but not an Inspect log. Give a .eval file.")
-            samples = (member for name, member in members.items() if name.startswith("samples/") and member.file_size)
+                raise Refusal(
+                    f"{path} is a zip archive, but not an Inspect log. Give a .eval file."
+                )
+            samples = (
+                member
+                for name, member in members.items()
+                if name.startswith("samples/") and member.file_size
+            )
             for member in (header, *samples):
                 name = f"{member.filename} in {path}"
                 yield parse_json(decode(_unpack(archive, file, member), name), name)
@@ -46,7 +62,11 @@ def _unpack(archive: zipfile.ZipFile, file: IO[bytes], member: zipfile.ZipInfo) 
     file.seek(sum(struct.unpack("<HH", file.read(4))), 1)  # past the name and the extra field
     check_size(member.compress_size, member.filename)
     packed = file.read(member.compress_size)
-    data = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(member.file_size)
+    data = (
+        zstandard.ZstdDecompressor()
+        .stream_reader(packed, read_across_frames=True)
+        .read(member.file_size)
+    )
     if zlib.crc32(data) != member.CRC:
         raise zipfile.BadZipFile(f"wrong checksum for {member.filename}")
     return data

@@ -28,7 +28,9 @@ def is_archive(path: Path) -> bool:
 
 def open_log(source: Source) -> Log:
     if is_archive(source.path):
-        from gate.runners.inspect.archive import read_members  # its imports would slow every command
+        from gate.runners.inspect.archive import (
+            read_members,  # its imports would slow every command
+        )
 
         members = read_members(source.path)
         header = next(members)
@@ -46,9 +48,13 @@ def open_log(source: Source) -> Log:
 def read_log(log: Log, *, fresh_cache: bool) -> Reading:
     header, samples = log
     spec = header["eval"]
-    reading = Reading([_read_sample(sample, spec, fresh_cache) for sample in samples], model=spec.get("model"))
+    reading = Reading(
+        [_read_sample(sample, spec, fresh_cache) for sample in samples], model=spec.get("model")
+    )
     if header.get("status") != "success":
-        reason = (header.get("error") or {}).get("message") or header.get("status") or "it was stopped"
+        reason = (
+            (header.get("error") or {}).get("message") or header.get("status") or "it was stopped"
+        )
         reading.problems.append(f"The Inspect task {spec['task']} did not finish: {reason}")
         reading.crashed = True
     _add_lost_samples(reading, header)
@@ -66,15 +72,23 @@ def _add_lost_samples(reading: Reading, header: dict[str, Any]) -> None:
     expected = len(planned) * epochs or (header.get("results") or {}).get("total_samples") or 0
     logged = {(case["id"], case["repeat"]) for case in reading.cases}
     # Other writers of this format list ids that are not the samples' own, so the count decides.
-    reading.lists_all = bool(planned) and expected <= MAX_CASES and {id for id, _ in logged} <= set(planned)
+    reading.lists_all = (
+        bool(planned) and expected <= MAX_CASES and {id for id, _ in logged} <= set(planned)
+    )
     if len(reading.cases) >= expected:
         return
     if reading.lists_all:
-        lost = ((id, repeat) for id in planned for repeat in range(epochs) if (id, repeat) not in logged)
+        lost = (
+            (id, repeat) for id in planned for repeat in range(epochs) if (id, repeat) not in logged
+        )
         message = "The log has no result for this sample."
-        reading.cases += [broken({"id": id, "repeat": repeat}, "Unfinished", message) for id, repeat in lost]
+        reading.cases += [
+            broken({"id": id, "repeat": repeat}, "Unfinished", message) for id, repeat in lost
+        ]
     else:
-        reading.problems.append(f"The log of {spec['task']} holds {len(reading.cases)} of its {expected} samples.")
+        reading.problems.append(
+            f"The log of {spec['task']} holds {len(reading.cases)} of its {expected} samples."
+        )
         reading.crashed = True
 
 
@@ -119,7 +133,11 @@ def _keep_mean(case: Case) -> None:
 
 def _declared_input(given: Any) -> Any:
     """Messages get a new random id in every run."""
-    return given if isinstance(given, str) else [(message["role"], message["content"]) for message in given]
+    return (
+        given
+        if isinstance(given, str)
+        else [(message["role"], message["content"]) for message in given]
+    )
 
 
 def _completion(output: dict[str, Any]) -> Any:
@@ -128,7 +146,13 @@ def _completion(output: dict[str, Any]) -> Any:
 
 
 def _dimensions(scorer: str, value: Any) -> list[tuple[str, Any]]:
-    parts = value.items() if isinstance(value, dict) else enumerate(value, 1) if isinstance(value, list) else ()
+    parts = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value, 1)
+        if isinstance(value, list)
+        else ()
+    )
     return [(f"{scorer}/{key}", part) for key, part in parts] or [(scorer, value)]
 
 

@@ -38,9 +38,17 @@ def recognise(root: Path, path: str) -> int:
 
 def _config(suite: Path) -> Path | None:
     if not suite.is_file():
-        return min(suite.glob("promptfooconfig.*"), key=lambda path: (len(path.suffixes), path), default=None)
+        return min(
+            suite.glob("promptfooconfig.*"),
+            key=lambda path: (len(path.suffixes), path),
+            default=None,
+        )
     start = peek(suite) if suite.suffix in (".yaml", ".yml") else b""
-    return suite if "promptfoo" in suite.name or (b"prompts:" in start and b"providers:" in start) else None
+    return (
+        suite
+        if "promptfoo" in suite.name or (b"prompts:" in start and b"providers:" in start)
+        else None
+    )
 
 
 def command(launch: Launch) -> Command:
@@ -49,10 +57,15 @@ def command(launch: Launch) -> Command:
     if not has(args, "-c", "--config"):
         args.append(f"--config={_config(suite) or suite}")
     if launch.wanted is not None:
-        wanted = [_want(launch, id) | {"times": times} for id, times in launch.wanted.items() if times > 0]
+        wanted = [
+            _want(launch, id) | {"times": times} for id, times in launch.wanted.items() if times > 0
+        ]
         save_plan(launch, {"wanted": wanted})
         # The hook gives each test its own number of repeats; this is for the versions that ignore it.
-        args = [*take(args, "--repeat")[1], f"--repeat={min((want['times'] for want in wanted), default=1)}"]
+        args = [
+            *take(args, "--repeat")[1],
+            f"--repeat={min((want['times'] for want in wanted), default=1)}",
+        ]
     elif launch.shard:
         save_plan(launch, {"shard": launch.shard})
     if launch.wanted is not None or launch.shard:
@@ -70,7 +83,9 @@ def _want(launch: Launch, id: str) -> dict[str, Any]:
     try:
         return dict(json.loads(selector)) if selector else {"description": id}
     except (ValueError, TypeError) as error:
-        raise Refusal(f"The `selector` of the case {id} is damaged. Promote the baseline again.") from error
+        raise Refusal(
+            f"The `selector` of the case {id} is damaged. Promote the baseline again."
+        ) from error
 
 
 def _env(out: Path) -> dict[str, str]:
@@ -81,7 +96,10 @@ def _env(out: Path) -> dict[str, str]:
 
 
 def claims(source: Source) -> bool:
-    return isinstance(summary := source.document.get("results"), dict) and {"version", "results"} <= summary.keys()
+    return (
+        isinstance(summary := source.document.get("results"), dict)
+        and {"version", "results"} <= summary.keys()
+    )
 
 
 def read(source: Source) -> Reading:
@@ -97,20 +115,26 @@ def read(source: Source) -> Reading:
     rows = summary["results"]
     defaults = config.get("defaultTest")
     default_vars = defaults.get("vars") or {} if isinstance(defaults, dict) else {}
-    shared = [want["description"] for want in load_plan(source.launch).get("wanted", ()) if "vars" in want]
+    shared = [
+        want["description"] for want in load_plan(source.launch).get("wanted", ()) if "vars" in want
+    ]
     cases = name_rows(rows, summary.get("prompts") or [], default_vars, shared)
     for case, row in zip(cases, rows, strict=True):
         _measure(case, row, config.get("basePath") or str(source.root))
     reading = Reading(cases, model=joined(row["provider"]["id"] for row in rows))
     if source.exit_code not in _FINISHED:
         reading.crashed = True
-        reading.problems.append(f"promptfoo ended with exit code {source.exit_code} before it ran every test.")
+        reading.problems.append(
+            f"promptfoo ended with exit code {source.exit_code} before it ran every test."
+        )
     return reading
 
 
 def _measure(case: Case, row: Row, checkout: str) -> None:
     test, response = row["testCase"], row.get("response") or {}
-    declared = json.dumps([test.get("vars"), _declared(test.get("assert"))], sort_keys=True, ensure_ascii=False)
+    declared = json.dumps(
+        [test.get("vars"), _declared(test.get("assert"))], sort_keys=True, ensure_ascii=False
+    )
     case["fingerprint"] = fingerprint(declared.replace(f"file://{checkout}/", "file://"))
     case["output"] = response.get("output")
     usage = row.get("tokenUsage") or response.get("tokenUsage") or {}
@@ -121,9 +145,14 @@ def _measure(case: Case, row: Row, checkout: str) -> None:
     set_usage(case, agent, tokens([usage.get("assertions") or grading.get("tokensUsed")], *keys))
     checks = [(part.get("assertion") or {}, part) for part in grading.get("componentResults") or ()]
     case["scores"] = judges(
-        (assertion.get("metric") or assertion.get("type") or "assert-set", part.get("score"), part.get("reason"))
+        (
+            assertion.get("metric") or assertion.get("type") or "assert-set",
+            part.get("score"),
+            part.get("reason"),
+        )
         for assertion, part in checks
-        if assertion.get("weight") != 0 or is_score(part.get("score"))  # a count that is only reported
+        if assertion.get("weight") != 0
+        or is_score(part.get("score"))  # a count that is only reported
     )
     if row.get("failureReason") == _ERRORED or (row.get("error") and not grading):
         message = str(row.get("error") or "")
@@ -140,11 +169,17 @@ def _measure(case: Case, row: Row, checkout: str) -> None:
 
 
 def _declared(assertions: list[Row] | None) -> list[Any]:
-    return [[*(each.get(key) for key in _DECLARED), _declared(each.get("assert"))] for each in assertions or ()]
+    return [
+        [*(each.get(key) for key in _DECLARED), _declared(each.get("assert"))]
+        for each in assertions or ()
+    ]
 
 
 def _judge_broke(part: Row) -> bool:
-    return bool((part.get("metadata") or {}).get("graderError") or _JUDGE_BROKE.match(str(part.get("reason"))))
+    return bool(
+        (part.get("metadata") or {}).get("graderError")
+        or _JUDGE_BROKE.match(str(part.get("reason")))
+    )
 
 
 def viewer(path: Path) -> Command:

@@ -12,7 +12,9 @@ from gate.runners.shared.measures import numbered
 
 Row = dict[str, Any]
 
-_FOLDERS = re.compile(r"^[^\n]*[/\\](?=[^/\\\s]+\.(?:[cm]?[jt]s|py|rb|go|sh|txt|md|j2|jsonl?|ya?ml|csv)\b)")
+_FOLDERS = re.compile(
+    r"^[^\n]*[/\\](?=[^/\\\s]+\.(?:[cm]?[jt]s|py|rb|go|sh|txt|md|j2|jsonl?|ya?ml|csv)\b)"
+)
 
 
 def digest(value: object) -> str:
@@ -21,7 +23,9 @@ def digest(value: object) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
-def name_rows(rows: list[Row], columns: list[Row], default_vars: Row, shared: Iterable[str]) -> list[Case]:
+def name_rows(
+    rows: list[Row], columns: list[Row], default_vars: Row, shared: Iterable[str]
+) -> list[Case]:
     """A case for each row, with its id, its repeat, and a selector where the id is not just its description.
 
     `shared` are descriptions that several tests have, though perhaps only one of them ran.
@@ -55,7 +59,11 @@ def _description(row: Row) -> str:
 def _own_vars(row: Row, defaults: Row) -> list[tuple[str, Any]]:
     """Default variables are left out: they often hold the prompt."""
     declared = row["testCase"].get("vars") or {}
-    return sorted((key, value) for key, value in declared.items() if key not in defaults or defaults[key] != value)
+    return sorted(
+        (key, value)
+        for key, value in declared.items()
+        if key not in defaults or defaults[key] != value
+    )
 
 
 def _preview(own_vars: list[tuple[str, Any]]) -> str:
@@ -68,7 +76,13 @@ def _cells(columns: list[Row]) -> list[tuple[str, dict[str, str]]]:
     """For each column, the end of its ids and how to select it. A lone provider or prompt is not named."""
     providers = [_FOLDERS.sub("", column["provider"]) for column in columns]
     labels = list(dict.fromkeys(column["label"] for column in columns))
-    prompts = dict(zip(labels, numbered(map(_prompt_name, {c["label"]: c for c in columns}.values())), strict=True))
+    prompts = dict(
+        zip(
+            labels,
+            numbered(map(_prompt_name, {c["label"]: c for c in columns}.values())),
+            strict=True,
+        )
+    )
     several_providers = len(set(providers)) > 1
     names, selectors = [], []
     for column, provider in zip(columns, providers, strict=True):
@@ -81,7 +95,10 @@ def _cells(columns: list[Row]) -> list[tuple[str, dict[str, str]]]:
             selector["prompt"] = digest(column["label"])
         names.append(", ".join(parts))
         selectors.append(selector)
-    return [(f" [{name.strip()}]" if name else "", each) for name, each in zip(numbered(names), selectors, strict=True)]
+    return [
+        (f" [{name.strip()}]" if name else "", each)
+        for name, each in zip(numbered(names), selectors, strict=True)
+    ]
 
 
 def _prompt_name(column: Row) -> str:
@@ -94,7 +111,10 @@ def _prompt_name(column: Row) -> str:
 
 def _number_repeats(cases: list[Case], rows: list[Row]) -> None:
     """Older versions do not number repeats; there, `--repeat` shows as every test appearing equally often."""
-    times = Counter((case["id"], digest(row["testCase"].get("assert"))) for case, row in zip(cases, rows, strict=True))
+    times = Counter(
+        (case["id"], digest(row["testCase"].get("assert")))
+        for case, row in zip(cases, rows, strict=True)
+    )
     if len(set(times.values())) == 1 and len(times) == len({case["id"] for case in cases}):
         seen: Counter[str] = Counter()
         for case in cases:

@@ -21,12 +21,16 @@ def recognise(root: Path, path: str) -> int:
     if not files:
         return 0
     named_for_evals = not {"eval", "evals", "evaluations"}.isdisjoint(Path(path).parts)
-    return 10 if named_for_evals or any_holds(files, rb"""record_property\(\s*["']score["']""") else 1
+    return (
+        10 if named_for_evals or any_holds(files, rb"""record_property\(\s*["']score["']""") else 1
+    )
 
 
 def command(launch: Launch) -> Command:
     options, env = prepare(launch, launch.wanted)
-    return Command([*executable(launch, "pytest"), suite_argument(launch), *launch.args, *options], env)
+    return Command(
+        [*executable(launch, "pytest"), suite_argument(launch), *launch.args, *options], env
+    )
 
 
 def claims(source: Source) -> bool:
@@ -38,7 +42,9 @@ def read(source: Source) -> Reading:
     if not path.is_file():
         return no_results("pytest", source)
     tests, reading = read_run(path, source)
-    files = {file: in_repository(file, source.root) for file in {test.file for test in tests} if file}
+    files = {
+        file: in_repository(file, source.root) for file in {test.file for test in tests} if file
+    }
     for test in tests:
         case = pytest_case(test)
         case["file"] = files.get(test.file or "")

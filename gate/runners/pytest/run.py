@@ -17,14 +17,22 @@ TEST_FILES = ("test_*.py", "*_test.py")
 
 _PLUGIN = "casegate_pytest_plugin"
 _FINISHED = (None, 0, 1, 5)  # handed over, all passed, some failed, none selected
-_ASSERTION = re.compile(r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))|contains \d+ failed subtest")
+_ASSERTION = re.compile(
+    r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))|contains \d+ failed subtest"
+)
 _UNSCORED_METRIC = re.compile(r"AssertionError: Metrics: .*\(score: None,")
 
 
 def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
     """Installs the selecting plugin, and gives pytest's options and environment."""
     write_whole(launch.out / f"{_PLUGIN}.py", read_text(Path(__file__).with_name("plugin.py")))
-    selection = {"wanted": list(wanted)} if wanted is not None else {"shard": launch.shard} if launch.shard else {}
+    selection = (
+        {"wanted": list(wanted)}
+        if wanted is not None
+        else {"shard": launch.shard}
+        if launch.shard
+        else {}
+    )
     save_plan(launch, selection)
     options = [
         *("-p", _PLUGIN),
@@ -35,7 +43,10 @@ def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], di
         "--maxfail=0",
     ]
     # DeepEval's own plugin loads in any pytest run where it is installed.
-    deepeval = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval-state")}
+    deepeval = {
+        "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+        "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval-state"),
+    }
     return options, prepend("PYTHONPATH", launch.out) | deepeval | agent_variable(launch) | {
         "PYTHONDONTWRITEBYTECODE": "1"
     }
@@ -54,7 +65,9 @@ def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
         elif any(outcome.message == "collection skipped" for outcome in test.outcomes):
             continue  # a whole module, whose tests have no entries
         elif faults and test.id in latest and faults[0].message.startswith("failed on teardown"):
-            latest[test.id].outcomes += faults  # a test that failed has a second entry for its teardown
+            latest[
+                test.id
+            ].outcomes += faults  # a test that failed has a second entry for its teardown
         else:
             tests.append(test)
             latest[test.id] = test
@@ -64,7 +77,9 @@ def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
 
 
 def pytest_case(test: Test) -> Case:
-    test.outcomes = [outcome for outcome in test.outcomes if not outcome.summary.startswith(STRICT_XPASS)]
+    test.outcomes = [
+        outcome for outcome in test.outcomes if not outcome.summary.startswith(STRICT_XPASS)
+    ]
     return as_case(test, _is_low_score)
 
 

@@ -15,7 +15,9 @@ def executable(launch: Launch, *default: str) -> list[str]:
     try:
         return shlex.split(launch.command or "") or list(default)
     except ValueError as error:
-        raise Refusal(f"The `command` of the suite at {launch.path} cannot be split into words: {error}.") from error
+        raise Refusal(
+            f"The `command` of the suite at {launch.path} cannot be split into words: {error}."
+        ) from error
 
 
 def node_tool(launch: Launch, name: str) -> tuple[list[str], dict[str, str]]:

@@ -13,7 +13,9 @@ _TRANSIENT = re.compile(
     re.IGNORECASE,
 )
 # Another attempt would fail alike, or would give a failing agent a second chance.
-_LASTING = re.compile(r"assert|auth|api.?key|permission|forbidden|\b40[13]\b|quota|credit balance", re.IGNORECASE)
+_LASTING = re.compile(
+    r"assert|auth|api.?key|permission|forbidden|\b40[13]\b|quota|credit balance", re.IGNORECASE
+)
 _KIND = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Timeout|Exit|Interrupt))\b")
 
 
@@ -32,7 +34,9 @@ def is_transient(kind: str, message: str) -> bool:
     return bool(_TRANSIENT.search(summary)) and not _LASTING.search(summary)
 
 
-def failed(case: Case, message: str, kind: str | None = None, *, after_low_score: bool = False) -> Case:
+def failed(
+    case: Case, message: str, kind: str | None = None, *, after_low_score: bool = False
+) -> Case:
     """Marks a case that an exception ended. One that had already failed is not retried, which would re-roll it."""
     kind = kind or kind_of(message)
     if is_transient(kind, message) and not after_low_score:
@@ -41,7 +45,9 @@ def failed(case: Case, message: str, kind: str | None = None, *, after_low_score
 
 
 def cached(case: Case, cure: str) -> Case:
-    return broken(case, "Cached", f"The runner replayed a stored answer, which measures nothing new. {cure}")
+    return broken(
+        case, "Cached", f"The runner replayed a stored answer, which measures nothing new. {cure}"
+    )
 
 
 def no_results(runner: str, source: Source) -> Reading:

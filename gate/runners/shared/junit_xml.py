@@ -54,7 +54,11 @@ def writer(path: Path) -> str | None:
         return None
     if root[0] not in (b"<testsuite", b"<testsuites"):
         return None
-    return "pytest" if re.search(rb'\sname="pytest(?: tests)?"', start[root.end() : root.end() + 400]) else "junit"
+    return (
+        "pytest"
+        if re.search(rb'\sname="pytest(?: tests)?"', start[root.end() : root.end() + 400])
+        else "junit"
+    )
 
 
 def read_tests(path: Path) -> tuple[list[Test], list[str]]:
@@ -63,7 +67,11 @@ def read_tests(path: Path) -> tuple[list[Test], list[str]]:
     root = _parse(path)
     for suite in (element for element in root.iter() if element.tag in ("testsuite", "testsuites")):
         name = suite.get("name", "")
-        problems += [f"{name} failed: {fault.summary}" for fault in _outcomes(suite) if fault.tag != "skipped"]
+        problems += [
+            f"{name} failed: {fault.summary}"
+            for fault in _outcomes(suite)
+            if fault.tag != "skipped"
+        ]
         for element in suite.findall("testcase"):
             if "name" not in element.attrib:  # as pytest writes a test that was interrupted
                 problems.append("A test has no name and no result.")
@@ -71,7 +79,15 @@ def read_tests(path: Path) -> tuple[list[Test], list[str]]:
             found = element.findall("properties/property")
             properties = [(each.get("name", ""), each.get("value", "")) for each in found]
             group = element.get("classname", name)
-            tests.append(Test(group, element.attrib["name"], element.get("file"), properties, _outcomes(element)))
+            tests.append(
+                Test(
+                    group,
+                    element.attrib["name"],
+                    element.get("file"),
+                    properties,
+                    _outcomes(element),
+                )
+            )
     return tests, problems
 
 
@@ -80,7 +96,9 @@ def _parse(path: Path) -> "Element":
 
     text = read_text(path).lstrip()
     if text.count("<") > MAX_TAGS:
-        raise Refusal(f"{path} holds more than the limit of {MAX_TAGS:,} XML tags. Split the suite.")
+        raise Refusal(
+            f"{path} holds more than the limit of {MAX_TAGS:,} XML tags. Split the suite."
+        )
     try:
         root: Element = ElementTree.fromstring(text, forbid_dtd=True)
     except DefusedXmlException as error:
@@ -92,7 +110,9 @@ def _parse(path: Path) -> "Element":
 
 def _outcomes(element: "Element") -> list[Outcome]:
     return [
-        Outcome(child.tag, child.get("type", ""), child.get("message", ""), (child.text or "").strip())
+        Outcome(
+            child.tag, child.get("type", ""), child.get("message", ""), (child.text or "").strip()
+        )
         for child in element
         if child.tag in ("failure", "error", "skipped", "flakyFailure")
     ]
@@ -102,7 +122,9 @@ def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
     """A test scores what its `score` property says, else 1 for a pass and 0 for a failed assertion."""
     recorded = dict(test.properties)
     case: Case = {"id": test.id, "output": recorded.get("output")}
-    set_usage(case, tokens([{key: number(recorded[key]) for key in _USAGE if key in recorded}], *_USAGE))
+    set_usage(
+        case, tokens([{key: number(recorded[key]) for key in _USAGE if key in recorded}], *_USAGE)
+    )
     faults = [outcome for outcome in test.outcomes if not is_low_score(outcome)]
     if thrown := next((fault for fault in faults if fault.tag != "skipped"), None):
         case["verifier_output"] = thrown.text or None
@@ -110,9 +132,14 @@ def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
         return failed(case, thrown.summary, kind, after_low_score=len(faults) < len(test.outcomes))
     if faults and len(faults) == len(test.outcomes):
         return broken(case, SKIPPED, faults[0].message)
-    failure = next((outcome.summary for outcome in test.outcomes if outcome.tag != "skipped" or not faults), None)
+    failure = next(
+        (outcome.summary for outcome in test.outcomes if outcome.tag != "skipped" or not faults),
+        None,
+    )
     score: Any = number(recorded.get("score", "1"))
     if failure is not None and score == 1:
         score = 0.0
-    case["scores"] = judges([("test", None if score == "None" else score, recorded.get("reasoning", failure))])
+    case["scores"] = judges(
+        [("test", None if score == "None" else score, recorded.get("reasoning", failure))]
+    )
     return case

@@ -34,11 +34,17 @@ def number(text: str) -> Any:
         return text
 
 
-def tokens(parts: Iterable[Mapping[str, Any] | None], input_key: str, output_key: str, cost_key: str) -> Tokens:
+def tokens(
+    parts: Iterable[Mapping[str, Any] | None], input_key: str, output_key: str, cost_key: str
+) -> Tokens:
     """Adds up the parts' usage. What no part states stays unknown; it does not become 0."""
     total: dict[str, Any] = {}
     for part in filter(None, parts):
-        for ours, theirs in (("input_tokens", input_key), ("output_tokens", output_key), ("cost_usd", cost_key)):
+        for ours, theirs in (
+            ("input_tokens", input_key),
+            ("output_tokens", output_key),
+            ("cost_usd", cost_key),
+        ):
             value: Any = part.get(theirs)
             if type(value) in (int, float) and 0 <= value < float("inf"):
                 total[ours] = total.get(ours, 0) + (value if ours == "cost_usd" else int(value))

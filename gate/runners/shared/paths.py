@@ -17,8 +17,14 @@ _MAX_PEEK_BYTES = 64 * 2**10
 
 def suite_files(suite: Path, *patterns: str) -> Iterator[Path]:
     """The project's own files with such names, at or under a path. The search is bounded, to stay quick."""
-    for folder, names in [(suite.parent, [suite.name])] if suite.is_file() else islice(_walk(suite), _MAX_FOLDERS):
-        yield from (folder / name for name in sorted(names) if any(fnmatch(name, pattern) for pattern in patterns))
+    for folder, names in (
+        [(suite.parent, [suite.name])] if suite.is_file() else islice(_walk(suite), _MAX_FOLDERS)
+    ):
+        yield from (
+            folder / name
+            for name in sorted(names)
+            if any(fnmatch(name, pattern) for pattern in patterns)
+        )
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -26,7 +32,9 @@ def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
         if "pyvenv.cfg" in names or "conda-meta" in folders:
             folders.clear()
             continue
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS)
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name not in _FOREIGN_FOLDERS
+        )
         yield Path(folder), names
 
 
@@ -52,7 +60,11 @@ def any_holds(files: Iterable[Path], pattern: bytes) -> bool:
 def folders_up(root: Path, path: str) -> list[Path]:
     """The suite's folder, then each one above it as far as the root."""
     suite = root / path
-    return [folder for folder in (suite, *suite.parents) if folder.is_relative_to(root) and folder.is_dir()]
+    return [
+        folder
+        for folder in (suite, *suite.parents)
+        if folder.is_relative_to(root) and folder.is_dir()
+    ]
 
 
 def base_name(path: str) -> str:
@@ -66,4 +78,7 @@ def in_repository(path: str, root: Path) -> str | None:
     if Path(path).is_relative_to(root):
         return Path(path).relative_to(root).as_posix()
     tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 30), len(parts)))
-    return next((tail for tail in tails if ".." not in tail.split("/") and os.path.isfile(root / tail)), None)  # noqa: PTH113
+    return next(
+        (tail for tail in tails if ".." not in tail.split("/") and os.path.isfile(root / tail)),
+        None,
+    )  # noqa: PTH113

@@ -24,7 +24,9 @@ def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
 def share_in_one_argument(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
     mine = share(names, shard)
     if len(fitting(mine)) < len(mine):
-        raise Refusal(f"The names of this shard's {len(mine):,} cases do not fit on a command line. Use more shards.")
+        raise Refusal(
+            f"The names of this shard's {len(mine):,} cases do not fit on a command line. Use more shards."
+        )
     return mine
 
 

@@ -50,7 +50,9 @@ export default class {
 
 def recognise(root: Path, path: str) -> int:
     sureness = 0
-    for file in suite_files(root / path, "*.eval.*[jt]s", "*.test.*[jt]s", "*.spec.*[jt]s", "*.eval.[jt]sx"):
+    for file in suite_files(
+        root / path, "*.eval.*[jt]s", "*.test.*[jt]s", "*.spec.*[jt]s", "*.eval.[jt]sx"
+    ):
         start = peek(file)
         if b"vitest-evals" in start or (".eval." in file.name and b"evalite" not in start):
             return 20
@@ -67,18 +69,32 @@ def command(launch: Launch) -> Command | None:
             names = _shard(launch, launch.shard)
             if not names and launch.shard[0] > 1:
                 return None
-        args = [*take(args, "-t", "--testNamePattern")[1], f"--testNamePattern={any_of(map(_pattern, names))}"]
+        args = [
+            *take(args, "-t", "--testNamePattern")[1],
+            f"--testNamePattern={any_of(map(_pattern, names))}",
+        ]
     reporter = launch.out / "journal-reporter.mjs"
     write_whole(reporter, _JOURNAL_REPORTER % json.dumps(str(launch.out / _JOURNAL)))
     reporters = [f"--reporter={name}" for name in ("default", "json", reporter)]
     # Under `bail`, the cases after a failure would look skipped on purpose.
     no_bail = [] if has(args, "--bail") else ["--bail=0"]
-    return _vitest(launch, "run", *files, *reporters, f"--outputFile.json={launch.out / _REPORT}", *no_bail, *args)
+    return _vitest(
+        launch,
+        "run",
+        *files,
+        *reporters,
+        f"--outputFile.json={launch.out / _REPORT}",
+        *no_bail,
+        *args,
+    )
 
 
 def _vitest(launch: Launch, *args: str) -> Command:
     start, path = node_tool(launch, "vitest")
-    argv, env = [*(start[:-1] if start[-1] == "run" else start), *args], ENV | path | agent_variable(launch)
+    argv, env = (
+        [*(start[:-1] if start[-1] == "run" else start), *args],
+        ENV | path | agent_variable(launch),
+    )
     if not launch.command and not has(args, "-c", "--config", "-r", "--root"):
         for folder in folders_up(launch.root, launch.path):
             if for_evals := sorted(folder.glob("vitest.eval*.config.*")):
@@ -106,7 +122,9 @@ def _listing(launch: Launch, files: list[str]) -> dict[str, set[str]]:
         if path.is_file():
             break
     else:
-        raise Refusal(f"vitest could not list the cases at {launch.path}. Run `vitest list` there to see why.")
+        raise Refusal(
+            f"vitest could not list the cases at {launch.path}. Run `vitest list` there to see why."
+        )
     names = defaultdict(set)
     for test in read_json(path):
         names[test["file"]].add(case_name([test["name"]]))
@@ -138,7 +156,10 @@ def _wanted(launch: Launch) -> tuple[list[str], list[str]]:
                 chosen.append(file)
                 names |= here
                 unwanted |= listed - here
-        filters, ids = chosen or filters, {case_id(file, name) for file in chosen for name in names} & ids
+        filters, ids = (
+            chosen or filters,
+            {case_id(file, name) for file in chosen for name in names} & ids,
+        )
     mine = sorted({_name(id) for id in ids})
     save_plan(launch, {"mine": mine})
     return filters, mine
@@ -161,11 +182,15 @@ def read(source: Source) -> Reading:
         reading = read_report(report, source.root)
         reading.problems += [entry["problem"] for entry in journal if "problem" in entry][:5]
         if source.exit_code and report.get("success") and not reading.problems:
-            reading.problems.append(f"vitest reported success but ended with exit code {source.exit_code}.")
+            reading.problems.append(
+                f"vitest reported success but ended with exit code {source.exit_code}."
+            )
         reading.crashed |= any(case.get("error") == "Unfinished" for case in reading.cases)
         reading.crashed |= bool(source.exit_code and reading.problems and report.get("success"))
     else:
-        reading = read_report({"testResults": [entry for entry in journal if "name" in entry]}, source.root)
+        reading = read_report(
+            {"testResults": [entry for entry in journal if "name" in entry]}, source.root
+        )
         reading.problems += no_results("vitest", source).problems
         reading.crashed = True
     _drop_unselected(reading, source.launch)
@@ -174,7 +199,11 @@ def read(source: Source) -> Reading:
 
 def _journal(path: Path) -> list[dict[str, Any]]:
     """The last line is empty, or was cut off by a kill."""
-    return [parse_json(line, path) for line in read_text(path).split("\n")[:-1]] if path.is_file() else []
+    return (
+        [parse_json(line, path) for line in read_text(path).split("\n")[:-1]]
+        if path.is_file()
+        else []
+    )
 
 
 def _drop_unselected(reading: Reading, launch: Launch) -> None:

@@ -13,7 +13,9 @@ from gate.runners.shared.measures import judges, set_usage, tokens
 from gate.runners.shared.paths import base_name, in_repository
 
 SEPARATOR = " > "
-BELOW_THRESHOLD = re.compile(r"(?:Assertion)?Error: Score: (\S+)(?: \(\w\))? below threshold: (\S+)")
+BELOW_THRESHOLD = re.compile(
+    r"(?:Assertion)?Error: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
+)
 _NOT_RUN = ("skipped", "todo", "disabled")
 
 Suite = tuple[str, ...]  # a file, then the titles of the describe blocks down to this one
@@ -22,7 +24,9 @@ Suite = tuple[str, ...]  # a file, then the titles of the describe blocks down t
 def case_name(titles: Sequence[str]) -> str:
     """Vitest 4 puts quotes around a `$name` and vitest 5 does not; an upgrade should not rename the case."""
     parts = SEPARATOR.join(titles).split(SEPARATOR)
-    return SEPARATOR.join(part[1:-1] if len(part) > 2 and part[0] == part[-1] == "'" else part for part in parts)
+    return SEPARATOR.join(
+        part[1:-1] if len(part) > 2 and part[0] == part[-1] == "'" else part for part in parts
+    )
 
 
 def case_id(file: str, name: str) -> str:
@@ -38,7 +42,9 @@ def read_report(report: dict[str, Any], root: Path) -> Reading:
     for file in report["testResults"]:
         path = in_repository(file["name"], root)
         if file.get("message") or (file["status"] == "failed" and not file["assertionResults"]):
-            reading.problems.append(f"{path or base_name(file['name'])} failed: {file.get('message')}")
+            reading.problems.append(
+                f"{path or base_name(file['name'])} failed: {file.get('message')}"
+            )
             reading.crashed |= not file["assertionResults"]
         for test in file["assertionResults"]:
             name = case_name([*test["ancestorTitles"], test["title"]])
@@ -80,7 +86,9 @@ def _hook_failures(report: dict[str, Any]) -> tuple[bool, set[Suite]]:
             if test["status"] == "failed":
                 explained.update(suites)
     unexplained = report.get("numFailedTestSuites", 0) - len(explained)
-    namesakes = max(0, report.get("numTotalTestSuites", 0) - len(seen))  # blocks that share a title count once here
+    namesakes = max(
+        0, report.get("numTotalTestSuites", 0) - len(seen)
+    )  # blocks that share a title count once here
     return unexplained > namesakes, seen - ran if unexplained > 0 else set()
 
 
@@ -100,7 +108,11 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
     evaluation = meta.get("eval") or {}
     run = (meta.get("harness") or {}).get("run") or {}
     case["scores"] = scores = judges(
-        (judge.get("name") or "judge", judge.get("score"), (judge.get("metadata") or {}).get("rationale"))
+        (
+            judge.get("name") or "judge",
+            judge.get("score"),
+            (judge.get("metadata") or {}).get("rationale"),
+        )
         for judge in evaluation.get("scores") or ()
     )
     case["output"] = evaluation.get("output", run.get("output"))
@@ -112,7 +124,11 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
     if test["status"] not in ("passed", "failed"):
         broken(case, "Unfinished", "Vitest's worker ended before this case did.")
     elif test["status"] == "failed" and (thrown or not messages):
-        _thrown(case, thrown[0] if thrown else "The test failed with no message.", len(thrown) < len(messages))
+        _thrown(
+            case,
+            thrown[0] if thrown else "The test failed with no message.",
+            len(thrown) < len(messages),
+        )
     elif _replayed(run):
         cached(case, "Run vitest with VITEST_EVALS_REPLAY_MODE=off.")
     elif scores and all(is_score(judge["score"]) for judge in scores):
@@ -124,22 +140,38 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
 def _thrown(case: Case, message: str, after_low_score: bool) -> None:
     kind = kind_of(message)
     if headline(message) == "Error: STACK_TRACE_ERROR":
-        broken(case, "TestTimeoutError", "The test timed out. Raise `testTimeout` if it needs longer.")
+        broken(
+            case, "TestTimeoutError", "The test timed out. Raise `testTimeout` if it needs longer."
+        )
     else:
-        failed(case, message, "AssertionFailure" if kind == "AssertionError" else kind, after_low_score=after_low_score)
+        failed(
+            case,
+            message,
+            "AssertionFailure" if kind == "AssertionError" else kind,
+            after_low_score=after_low_score,
+        )
 
 
 def _replayed(run: dict[str, Any]) -> bool:
     session = run.get("session") or {}
-    calls = [call for message in session.get("messages") or () for call in message.get("toolCalls") or ()]
+    calls = [
+        call for message in session.get("messages") or () for call in message.get("toolCalls") or ()
+    ]
     notes = (entry.get("metadata") or {} for entry in (*(session.get("events") or ()), *calls))
-    return any(isinstance(replay := note.get("replay"), dict) and replay.get("status") == "replayed" for note in notes)
+    return any(
+        isinstance(replay := note.get("replay"), dict) and replay.get("status") == "replayed"
+        for note in notes
+    )
 
 
 def _account_for_thresholds(case: Case, test: dict[str, Any], threshold_failed: bool) -> None:
     """Corrects the cases whose recorded scores do not tell the story: negated judges, retries and repeats."""
     scores = case["scores"] or []
-    misses = [match for message in test.get("failureMessages") or () if (match := BELOW_THRESHOLD.match(message))]
+    misses = [
+        match
+        for message in test.get("failureMessages") or ()
+        if (match := BELOW_THRESHOLD.match(message))
+    ]
     if test["status"] == "failed":
         case["cut_short"] = True
     if threshold_failed and test["status"] == "passed":
@@ -151,7 +183,14 @@ def _account_for_thresholds(case: Case, test: dict[str, Any], threshold_failed: 
         else:
             # Only the last attempt's judges are recorded, but a retry must not replace the attempt that failed.
             first = score if score < threshold else 1 - score
-            case.update({"score": first, "scores": [], "cut_short": True, "verifier_output": misses[0].string})
+            case.update(
+                {
+                    "score": first,
+                    "scores": [],
+                    "cut_short": True,
+                    "verifier_output": misses[0].string,
+                }
+            )
 
 
 def _invert(case: Case, suspects: list[Score]) -> None:
@@ -160,4 +199,8 @@ def _invert(case: Case, suspects: list[Score]) -> None:
         suspects[0]["score"] = 1 - (suspects[0]["score"] or 0)
     else:
         cure = "Write that judge so that 1 is good, and drop the `.not`."
-        broken(case, "NegatedJudge", f"Vitest does not say which judge `.not.toSatisfyJudge` was given. {cure}")
+        broken(
+            case,
+            "NegatedJudge",
+            f"Vitest does not say which judge `.not.toSatisfyJudge` was given. {cure}",
+        )

@@ -37,8 +37,14 @@ class Checkout:
         self._calls.touch()
         self.suite = tomllib.loads((self.root / "casegate.toml").read_text())["suites"]["support"]
         (self.agent,) = self.root.rglob("agent.*")
-        start, probe = ("topics = ", _PYTHON_PROBE) if self.agent.suffix == ".py" else ("const topic = ", _NODE_PROBE)
-        self.replace(self.agent, start, probe.format(calls=str(self._calls), outage=str(self.outage)))
+        start, probe = (
+            ("topics = ", _PYTHON_PROBE)
+            if self.agent.suffix == ".py"
+            else ("const topic = ", _NODE_PROBE)
+        )
+        self.replace(
+            self.agent, start, probe.format(calls=str(self._calls), outage=str(self.outage))
+        )
         if (modules := install(example) / "node_modules").exists():
             (folder / "node_modules").symlink_to(modules)
         self.git("init", "--initial-branch=main")
@@ -46,7 +52,9 @@ class Checkout:
 
     def git(self, *args: str) -> None:
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        subprocess.run(["git", *identity, *args], cwd=self.root, env=self.env, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *identity, *args], cwd=self.root, env=self.env, check=True, capture_output=True
+        )
 
     def commit(self) -> None:
         self.git("add", "--all")
@@ -65,7 +73,12 @@ class Checkout:
 
     def run(self, *argv: str) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
-            [*OFFLINE, *argv], cwd=self.root, env=self.env, capture_output=True, text=True, timeout=900
+            [*OFFLINE, *argv],
+            cwd=self.root,
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=900,
         )
         print(done.stdout, done.stderr)
         return done

@@ -11,13 +11,25 @@ from tests.unit.runners.support import EXAMPLES
 
 TOOLS = EXAMPLES.parent / ".tools" / "runners"
 # The runners get a network with nothing but loopback; promptfoo calls home even when told not to.
-OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+OFFLINE = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "sh",
+]
 
 
 @cache
 def install(example: str) -> Path:
     """The folder that holds the example's node_modules or virtualenv. A change of pins makes a new one."""
-    (pins,) = [path for name in ("package.json", "requirements.txt") if (path := EXAMPLES / example / name).exists()]
+    (pins,) = [
+        path
+        for name in ("package.json", "requirements.txt")
+        if (path := EXAMPLES / example / name).exists()
+    ]
     folder = TOOLS / f"{example}-{hashlib.sha256(pins.read_bytes()).hexdigest()[:8]}"
     if not (folder / "installed").exists():
         shutil.rmtree(folder, ignore_errors=True)
@@ -28,7 +40,17 @@ def install(example: str) -> Path:
         else:
             steps = [
                 ["uv", "venv", "--quiet", "--no-project", "--python", "python3.12", "venv"],
-                ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", "venv", "-r", pins.name],
+                [
+                    "uv",
+                    "pip",
+                    "install",
+                    "--quiet",
+                    "--compile-bytecode",
+                    "--python",
+                    "venv",
+                    "-r",
+                    pins.name,
+                ],
             ]
         for step in steps:
             subprocess.run(step, cwd=folder, check=True)

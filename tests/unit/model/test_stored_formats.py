@@ -17,7 +17,9 @@ VERSIONS = sorted((Path(__file__).parents[2] / "formats").iterdir())
 @pytest.mark.parametrize("name", ["baseline.json", "run.json", "acceptance.json"])
 def test_nothing_is_lost_by_reading_and_writing(folder, name):
     stored = (folder / name).read_bytes()
-    read, write = (parse_file, dump_file) if name == "acceptance.json" else (parse_record, dump_record)
+    read, write = (
+        (parse_file, dump_file) if name == "acceptance.json" else (parse_record, dump_record)
+    )
     assert json.loads(write(read(stored, name))) == json.loads(stored)
 
 

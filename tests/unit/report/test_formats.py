@@ -19,7 +19,14 @@ from gate.support import secrets as redact
 from tests.records import accepting, run, verdict
 from tests.rig.logs import parse_commands
 
-PIECES = [*"`|\\\n\r*_<>&#@[]()!~$:- \x1b\x00\u202e", "```", "a", "@octocat", "#12", "![x](http://e.test/i.png)"]
+PIECES = [
+    *"`|\\\n\r*_<>&#@[]()!~$:- \x1b\x00\u202e",
+    "```",
+    "a",
+    "@octocat",
+    "#12",
+    "![x](http://e.test/i.png)",
+]
 PIECES += [
     "<img src=x>",
     "</details>",
@@ -31,7 +38,19 @@ PIECES += [
     "##[error]",
 ]
 HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
-OWN_TAGS = {"blockquote", "p", "strong", "code", "pre", "h3", "details", "summary", "sub", "ul", "li"}
+OWN_TAGS = {
+    "blockquote",
+    "p",
+    "strong",
+    "code",
+    "pre",
+    "h3",
+    "details",
+    "summary",
+    "sub",
+    "ul",
+    "li",
+}
 OWN_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
 
 
@@ -39,7 +58,12 @@ def report_with(text):
     judge = {"name": text, "score": 0, "reasoning": text}
     base = {f"r{text}": 1, f"i{text}": 1, f"x{text}": 1, f"a{text}": 1}
     broken = {"error": text, "error_message": text, "verifier_output": text}
-    candidate = {f"r{text}": {"scores": [judge], "output": text}, f"i{text}": broken, f"a{text}": 0, text: 1}
+    candidate = {
+        f"r{text}": {"scores": [judge], "output": text},
+        f"i{text}": broken,
+        f"a{text}": 0,
+        text: 1,
+    }
     suite = verdict(base, candidate, accepting(("regressed", f"a{text}", 1, 0), reason=text))
     suite.edited_files, suite.notes = [text], [text]
     return Report(suites=[suite], gate_changes=[text]).conclude()
@@ -64,7 +88,10 @@ class Rendered(HTMLParser):
 
 @given(HOSTILE)
 def test_text_from_cases_stays_text_in_the_comment(text):
-    page, plain = Rendered(render(report_with(text), "markdown")), Rendered(render(report_with("z"), "markdown"))
+    page, plain = (
+        Rendered(render(report_with(text), "markdown")),
+        Rendered(render(report_with("z"), "markdown")),
+    )
     assert set(page.tags) <= OWN_TAGS and not page.open
     assert [page.tags.count(tag) for tag in ("tr", "details", "h3")] == [
         plain.tags.count(tag) for tag in ("tr", "details", "h3")
@@ -78,14 +105,18 @@ def test_text_from_cases_stays_text_in_every_other_format(text):
     for form in ("table", "markdown", "json", "junit", "html"):
         assert parse_commands(render(report, form)) == []
     assert "\x1b" not in render(report, "table")
-    assert len(ElementTree.fromstring(render(report, "junit")).findall(".//testcase")) == len(report.suites[0].cases)
+    assert len(ElementTree.fromstring(render(report, "junit")).findall(".//testcase")) == len(
+        report.suites[0].cases
+    )
     assert render(report, "html").count("</script>") == 2 and "<img" not in render(report, "html")
     assert json.loads(render(report, "json"))["suites"][0]["cases"][0]["id"] == f"r{text}"
 
 
 def test_a_report_survives_the_trip_to_another_job():
     report = report_with("plain")
-    assert render(parse_report(render(report, "json").encode(), "it"), "markdown") == render(report, "markdown")
+    assert render(parse_report(render(report, "json").encode(), "it"), "markdown") == render(
+        report, "markdown"
+    )
 
 
 def test_junit_fails_whenever_the_gate_does():
@@ -98,11 +129,13 @@ def test_junit_fails_whenever_the_gate_does():
 @pytest.mark.parametrize(("regressions", "width"), [(5000, 1), (5000, 40), (300, 20), (3, 1)])
 def test_the_comment_fits_and_drops_blocking_cases_last(regressions, width):
     bad, good = (
-        [f"{kind}{'é' * width}{index}" for index in range(count)] for kind, count in (("b", regressions), ("g", 900))
+        [f"{kind}{'é' * width}{index}" for index in range(count)]
+        for kind, count in (("b", regressions), ("g", 900))
     )
     failing = {"scores": [{"name": "judge", "score": 0, "reasoning": "🙂" * 3000}]}
     suite = verdict(
-        dict.fromkeys(bad, 1) | dict.fromkeys(good, 0), dict.fromkeys(bad, failing) | dict.fromkeys(good, 1)
+        dict.fromkeys(bad, 1) | dict.fromkeys(good, 0),
+        dict.fromkeys(bad, failing) | dict.fromkeys(good, 1),
     )
     text = markdown.render(Report(suites=[suite]).conclude())
     shown = text.count("| `b")
@@ -110,7 +143,11 @@ def test_the_comment_fits_and_drops_blocking_cases_last(regressions, width):
     if regressions < 5000:
         assert shown == regressions and "| `g" in text
     else:
-        assert f"{regressions - shown:,} more were cut" in text and "| `g" not in text and len(text.encode()) > 50_000
+        assert (
+            f"{regressions - shown:,} more were cut" in text
+            and "| `g" not in text
+            and len(text.encode()) > 50_000
+        )
 
 
 def test_the_comment_quotes_failing_criteria_and_keeps_broken_cases_apart():
@@ -121,11 +158,24 @@ def test_the_comment_quotes_failing_criteria_and_keeps_broken_cases_apart():
     ]
     candidate = {
         "refund": {"scores": [{"name": "reply", "score": 0.5, "criteria": criteria}]},
-        "cancel": {"error": "reward_invalid", "error_message": "7 is no score", "verifier_output": "Traceback here"},
+        "cancel": {
+            "error": "reward_invalid",
+            "error_message": "7 is no score",
+            "verifier_output": "Traceback here",
+        },
     }
-    text = render(Report(suites=[verdict({"refund": 1, "cancel": 1}, candidate)]).conclude(), "markdown")
-    order = ["[!CAUTION]", "### Regressed", "`reply: no_date` scored 0: It promised Friday.", "### Not measured"]
-    positions = [text.index(part) for part in (*order, "7 is no score", "Traceback here", "### What next")]
+    text = render(
+        Report(suites=[verdict({"refund": 1, "cancel": 1}, candidate)]).conclude(), "markdown"
+    )
+    order = [
+        "[!CAUTION]",
+        "### Regressed",
+        "`reply: no_date` scored 0: It promised Friday.",
+        "### Not measured",
+    ]
+    positions = [
+        text.index(part) for part in (*order, "7 is no score", "Traceback here", "### What next")
+    ]
     assert positions == sorted(positions)
     assert "polite" not in text and "upsell" not in text and "cost unknown" in text
 
@@ -157,11 +207,17 @@ def secret_in_the_environment(monkeypatch):
 @pytest.mark.parametrize("lead", [" ", "\n", "\x1b[31m", "x" * 390 + " "])
 def test_secrets_reach_no_format_even_when_cut(secret_in_the_environment, secret, lead):
     report = report_with(lead + secret)
-    assert not re.search("Zq9|ZQ9|p@", dump_record(run({lead + secret: {"score": 1, "output": lead + secret}})))
+    assert not re.search(
+        "Zq9|ZQ9|p@", dump_record(run({lead + secret: {"score": 1, "output": lead + secret}}))
+    )
     for form in ("table", "markdown", "json", "junit", "html"):
         assert not re.search("Zq9|ZQ9|p@|rd&gt;|rd>", render(report, form))
 
 
 def test_ordinary_words_are_not_taken_for_secrets():
-    for text in ("task-" + "a" * 30, "risk-assessment-of-the-refund-policy", "ask-about-billing-and-shipping"):
+    for text in (
+        "task-" + "a" * 30,
+        "risk-assessment-of-the-refund-policy",
+        "ask-about-billing-and-shipping",
+    ):
         assert redact.redact(text) == text

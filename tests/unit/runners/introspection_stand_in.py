@@ -31,10 +31,18 @@ for index in range(1, args.trials + 1):
         "result": {
             "completion_reason": "completed_with_errors",
             "cases": [
-                {"id": "C3", "legacy_id": "old", "complete": True, "score": 1 / index, "fingerprint": "sha256:1"},
+                {
+                    "id": "C3",
+                    "legacy_id": "old",
+                    "complete": True,
+                    "score": 1 / index,
+                    "fingerprint": "sha256:1",
+                },
                 {"id": "C4", "complete": False, "error": "reward_invalid", "scores": []},
             ],
-            "retries": [{"case": "C3", "attempts": args.retry_errors + 1}] if args.retry_errors else [],
+            "retries": [{"case": "C3", "attempts": args.retry_errors + 1}]
+            if args.retry_errors
+            else [],
         },
     }
     folder = runs / f"run-{9 - index}"

@@ -28,7 +28,11 @@ def by_id(run):
 
 
 def case_named(run, name):
-    (case,) = [case for case in run.cases if case["id"] == name or case["id"].endswith((f"> {name}", f"::{name}"))]
+    (case,) = [
+        case
+        for case in run.cases
+        if case["id"] == name or case["id"].endswith((f"> {name}", f"::{name}"))
+    ]
     return case
 
 
@@ -79,7 +83,10 @@ def drive(runner, root, path, *, prefix=(), env=os.environ, **fields):
 
     def start(command):
         done = subprocess.run(
-            [*prefix, *(["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv)],
+            [
+                *prefix,
+                *(["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv),
+            ],
             cwd=command.cwd or root,
             env={**env, **command.env},
             capture_output=True,

@@ -21,7 +21,9 @@ GREETING = "test_support[greeting]"
 
 def test_a_case_keeps_its_judges_output_and_costs():
     case = by_id(read("deepeval/head.json"))["test_support[refund]"]
-    assert case["scores"] == [{"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}]
+    assert case["scores"] == [
+        {"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}
+    ]
     assert case["usage"] == {"agent": {"cost_usd": 0.001}, "verifier": {"cost_usd": 0.002}}
     assert case["output"] == "no refunds"
 
@@ -31,7 +33,9 @@ def test_a_case_keeps_its_judges_output_and_costs():
 def test_the_junit_file_is_found_beside_the_json(tmp_path, name, as_folder):
     shutil.copy(SAMPLES / "deepeval/head.json", tmp_path / name)
     shutil.copy(SAMPLES / "deepeval/head.junit.xml", tmp_path / "report.xml")
-    assert outcomes(read(tmp_path if as_folder else tmp_path / name)) == outcomes(read("deepeval/head.json"))
+    assert outcomes(read(tmp_path if as_folder else tmp_path / name)) == outcomes(
+        read("deepeval/head.json")
+    )
 
 
 def test_without_the_junit_file_a_missing_case_may_be_lost(tmp_path):
@@ -66,7 +70,9 @@ def changed_head(folder, change):
     ],
 )
 def test_a_metric_where_lower_is_better_is_turned_round(tmp_path, metric, expected):
-    run = changed_head(tmp_path, lambda test_run: test_run["testCases"][0]["metricsData"][0].update(metric))
+    run = changed_head(
+        tmp_path, lambda test_run: test_run["testCases"][0]["metricsData"][0].update(metric)
+    )
     assert outcomes(run)[GREETING] == expected
 
 
@@ -76,12 +82,16 @@ def test_a_case_with_a_name_of_its_own_is_reported_once(tmp_path):
 
 
 def test_two_calls_in_one_test_are_one_case(tmp_path):
-    run = changed_head(tmp_path, lambda data: data["testCases"].append(data["testCases"][1] | {"name": GREETING}))
+    run = changed_head(
+        tmp_path, lambda data: data["testCases"].append(data["testCases"][1] | {"name": GREETING})
+    )
     assert (len(run.cases), outcomes(run)[GREETING]) == (10, 0.5)
 
 
 def test_a_conversation_is_a_case(tmp_path):
-    run = changed_head(tmp_path, lambda data: data["conversationalTestCases"].append(data["testCases"].pop(4)))
+    run = changed_head(
+        tmp_path, lambda data: data["conversationalTestCases"].append(data["testCases"].pop(4))
+    )
     assert outcomes(run)["test_support[billing-codes]"] == 0.5
 
 

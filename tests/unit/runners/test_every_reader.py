@@ -45,7 +45,9 @@ HEADS = ["vitest/head.junit.xml", *dict.fromkeys(head for _, head in PAIRS)]
 
 
 def claimants(path):
-    return [name for name in runners.READERS if runners.reader(name).claims(Source(path, ELSEWHERE))]
+    return [
+        name for name in runners.READERS if runners.reader(name).claims(Source(path, ELSEWHERE))
+    ]
 
 
 @pytest.mark.parametrize(("base", "head"), PAIRS)
@@ -54,9 +56,19 @@ def test_the_samples_give_their_expected_scores(base, head):
     before, after = by_id(read(base)), by_id(read(head))
     assert len(before.keys() | after.keys()) == len(expected)
     for row in expected:
-        (id,) = [id for id in before.keys() | after.keys() if id.replace(" > ", " ").endswith(row["name"])]
+        (id,) = [
+            id
+            for id in before.keys() | after.keys()
+            if id.replace(" > ", " ").endswith(row["name"])
+        ]
         for side, score in ((before, row["base_score"]), (after, row["score"])):
-            found = None if id not in side else side[id]["score"] if side[id]["complete"] else "incomplete"
+            found = (
+                None
+                if id not in side
+                else side[id]["score"]
+                if side[id]["complete"]
+                else "incomplete"
+            )
             assert found == score, id
         if row["change"] in ("unchanged", "improved", "regressed"):
             assert before[id].get("fingerprint") == after[id].get("fingerprint")
@@ -72,11 +84,23 @@ def test_one_runner_claims_each_sample(path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"\xff\xfe\x00", b"[]", b"<html>", b"PK\x03\x04", b'{"results": 1, "eval": [], "cases": 2, "name": 3}'],
+    [
+        b"",
+        b"\xff\xfe\x00",
+        b"[]",
+        b"<html>",
+        b"PK\x03\x04",
+        b'{"results": 1, "eval": [], "cases": 2, "name": 3}',
+    ],
 )
 def test_no_runner_claims_a_foreign_file_or_its_folder(tmp_path, content):
     (tmp_path / "result.json").write_bytes(content)
-    assert claimants(tmp_path / "result.json") == claimants(tmp_path) == claimants(tmp_path / "absent") == []
+    assert (
+        claimants(tmp_path / "result.json")
+        == claimants(tmp_path)
+        == claimants(tmp_path / "absent")
+        == []
+    )
 
 
 @pytest.mark.parametrize("sample", [head for head in HEADS if not head.endswith(".eval")])
@@ -84,18 +108,24 @@ def test_a_byte_order_mark_and_blank_lines_change_nothing(tmp_path, sample):
     runner, name = sample.split("/")
     folder = copy_sample(runner, tmp_path)
     for path in [*folder.rglob("*.json"), *folder.rglob("*.xml")]:
-        path.write_bytes(b"\xef\xbb\xbf\r\n\r\n" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n\r\n")
+        path.write_bytes(
+            b"\xef\xbb\xbf\r\n\r\n" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n\r\n"
+        )
     assert read(folder / name).cases == read(sample).cases
 
 
-@pytest.mark.parametrize("sample", ["vitest/head.json", "promptfoo/cached.json", "promptfoo/traps.json"])
+@pytest.mark.parametrize(
+    "sample", ["vitest/head.json", "promptfoo/cached.json", "promptfoo/traps.json"]
+)
 def test_another_checkout_gives_the_same_ids_and_fingerprints(tmp_path, sample):
     moved = tmp_path / "moved.json"
     moved.write_text((SAMPLES / sample).read_text().replace("/repo", "/home/me/work/agent"))
 
     def identities(path):
         return [
-            (case["id"], case.get("fingerprint")) for run in results.read_path(path, tmp_path) for case in run.cases
+            (case["id"], case.get("fingerprint"))
+            for run in results.read_path(path, tmp_path)
+            for case in run.cases
         ]
 
     assert identities(moved) == identities(SAMPLES / sample)
@@ -113,7 +143,9 @@ def test_another_checkout_gives_the_same_ids_and_fingerprints(tmp_path, sample):
 )
 def test_native_repeats_become_trials_of_the_same_cases(sample):
     first, second = results.read_path(SAMPLES / sample, ELSEWHERE)
-    head = read(sample.replace("attempts", "head").replace("repeat", "head").replace("epochs", "head"))
+    head = read(
+        sample.replace("attempts", "head").replace("repeat", "head").replace("epochs", "head")
+    )
     assert outcomes(first) == outcomes(second)
     assert outcomes(first)
     assert outcomes(first).items() <= outcomes(head).items()
@@ -156,7 +188,9 @@ def test_only_passing_infrastructure_failures_are_transient(kind, message, trans
     assert is_transient(kind, message) is transient
 
 
-@pytest.mark.parametrize("name", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval", "introspection"])
+@pytest.mark.parametrize(
+    "name", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval", "introspection"]
+)
 def test_a_launch_that_wrote_nothing_is_a_crash(repo, name):
     launch = new_launch(repo, "evals")
     reading = runners.load(name).read(Source(launch.out, repo, launch, 0))
@@ -164,10 +198,15 @@ def test_a_launch_that_wrote_nothing_is_a_crash(repo, name):
     assert "wrote no results" in reading.problems[0]
 
 
-@pytest.mark.parametrize("name", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval", "introspection"])
+@pytest.mark.parametrize(
+    "name", ["vitest", "harbor", "promptfoo", "inspect", "pytest", "deepeval", "introspection"]
+)
 def test_the_chosen_agent_reaches_the_suite(repo, name):
     command = runners.load(name).command(new_launch(repo, "evals", agent="small"))
-    assert "small" in [command.env.get("CASEGATE_AGENT"), *(arg.rpartition("=")[2] for arg in command.argv)]
+    assert "small" in [
+        command.env.get("CASEGATE_AGENT"),
+        *(arg.rpartition("=")[2] for arg in command.argv),
+    ]
 
 
 @pytest.mark.parametrize("name", ["pydantic-evals", "junit"])
@@ -190,7 +229,14 @@ def test_unit_tests_are_barely_recognised(repo, name, file):
 
 
 def test_dependencies_are_not_taken_for_suites(repo):
-    write(repo, {"node_modules/x/a.eval.ts": "", "env/pyvenv.cfg": "", "env/lib/test_a.py": "import deepeval"})
+    write(
+        repo,
+        {
+            "node_modules/x/a.eval.ts": "",
+            "env/pyvenv.cfg": "",
+            "env/lib/test_a.py": "import deepeval",
+        },
+    )
     assert runners.infer(repo, ".") is None
 
 
@@ -201,11 +247,30 @@ def test_loading_the_runners_imports_no_decoder():
     assert not {"zstandard", "defusedxml", "pytest"} & set(modules)
 
 
-JUNK = [None, True, -1, 7, 1e308, 10**400, float("nan"), "", "x", "\0", "../..", "x" * 5000, [], [None], {}, {"a": {}}]
+JUNK = [
+    None,
+    True,
+    -1,
+    7,
+    1e308,
+    10**400,
+    float("nan"),
+    "",
+    "x",
+    "\0",
+    "../..",
+    "x" * 5000,
+    [],
+    [None],
+    {},
+    {"a": {}},
+]
 
 
 def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    for key in (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    ):
         yield value, key
         yield from places(value[key])
 
@@ -220,10 +285,14 @@ def mutate(data, rng):
                 del parent[key]
         return json.dumps(document).encode()
     start = rng.randrange(len(data) + 1)
-    return data[:start] + rng.choice([b"", rng.randbytes(2) + data[start + 2 :], data[start + rng.randrange(80) :]])
+    return data[:start] + rng.choice(
+        [b"", rng.randbytes(2) + data[start + 2 :], data[start + rng.randrange(80) :]]
+    )
 
 
-@pytest.mark.parametrize("sample", [*HEADS, "harbor/special", "vitest/traps.json", "promptfoo/matrix.json"])
+@pytest.mark.parametrize(
+    "sample", [*HEADS, "harbor/special", "vitest/traps.json", "promptfoo/matrix.json"]
+)
 def test_a_damaged_file_gives_records_or_a_refusal(tmp_path, sample, rounds=60):
     rng = random.Random(sample)
     runner, name = sample.split("/")
@@ -237,5 +306,7 @@ def test_a_damaged_file_gives_records_or_a_refusal(tmp_path, sample, rounds=60):
             cases = [case for run in results.read_path(target, tmp_path) for case in run.cases]
         except Refusal:
             cases = []
-        assert all(0 <= case["score"] <= 1 if case["complete"] else case["score"] is None for case in cases)
+        assert all(
+            0 <= case["score"] <= 1 if case["complete"] else case["score"] is None for case in cases
+        )
         victim.write_bytes(intact)

@@ -52,7 +52,9 @@ def test_special_states(special, name):
 
 
 def test_the_verifiers_score_is_kept_only_where_the_verifier_worked(special):
-    kept = {name: case["verifier_score"] for name, case in special.items() if "verifier_score" in case}
+    kept = {
+        name: case["verifier_score"] for name, case in special.items() if "verifier_score" in case
+    }
     assert kept == {"agent-timeout": 0, "multi-agent-raises": 0.5}
 
 
@@ -70,7 +72,10 @@ def test_criteria_reasoning_and_both_usages_are_kept(special):
 
 
 def test_steps_are_labelled_and_their_usage_is_added_up(special):
-    assert [(score["step"], score["score"]) for score in special["multi-ok"]["scores"]] == [("s1", 1), ("s2", 0.5)]
+    assert [(score["step"], score["score"]) for score in special["multi-ok"]["scores"]] == [
+        ("s1", 1),
+        ("s2", 0.5),
+    ]
     assert special["multi-ok"]["usage"]["agent"]["input_tokens"] == 24
     assert special["multi-min-reward"]["cut_short"]
 
@@ -88,8 +93,16 @@ def trial(tmp_path):
 
 
 def regrade(trial, rewards, details):
-    write(trial, {"verifier/reward.json": json.dumps(rewards), "verifier/reward-details.json": json.dumps(details)})
-    edit_json(trial / "result.json", lambda result: result.update(verifier_result={"rewards": rewards}))
+    write(
+        trial,
+        {
+            "verifier/reward.json": json.dumps(rewards),
+            "verifier/reward-details.json": json.dumps(details),
+        },
+    )
+    edit_json(
+        trial / "result.json", lambda result: result.update(verifier_result={"rewards": rewards})
+    )
     return read(trial).cases[0]
 
 
@@ -142,7 +155,9 @@ def test_a_trial_of_2025_is_read_and_a_newer_schema_refused(trial):
 
 def test_a_linked_file_is_not_quoted(trial, tmp_path):
     (trial / "agent/reply.txt").unlink()
-    (trial / "agent/reply.txt").symlink_to(write(tmp_path, {"private.txt": "private"}) / "private.txt")
+    (trial / "agent/reply.txt").symlink_to(
+        write(tmp_path, {"private.txt": "private"}) / "private.txt"
+    )
     assert read(trial).cases[0]["output"] is None
 
 
@@ -171,18 +186,24 @@ def test_a_dropped_task_is_incomplete_whether_driven_or_handed_over(repo):
     harbor.command(launch)
     shutil.copytree(SAMPLES / "harbor/head", launch.out / "job")
     expected = outcomes(read("harbor/head")) | {"bad-toml": "TaskInvalid", "no-test": "TaskInvalid"}
-    assert outcomes(finish("harbor", launch, 0)[0]) == outcomes(read("harbor/head", repo)) == expected
+    assert (
+        outcomes(finish("harbor", launch, 0)[0]) == outcomes(read("harbor/head", repo)) == expected
+    )
 
 
 def selected(command, names):
-    globs = [arg.partition("=")[2] for arg in command.argv if arg.startswith("--include-task-name=")]
+    globs = [
+        arg.partition("=")[2] for arg in command.argv if arg.startswith("--include-task-name=")
+    ]
     return [name for name in names if any(fnmatch(name, pattern) for pattern in globs)]
 
 
 def test_wanted_tasks_are_picked_by_folder_and_never_too_often(repo):
     add_tasks(repo / "tasks", [*AWKWARD_NAMES, "xab"])
     add_tasks(repo / "tasks", ["folder"], '[task]\nname = "acme/renamed"')
-    launch = new_launch(repo, "tasks", wanted={"[x]*?": 3, "acme/renamed": 2}, args=["-k", "9", "-i", "*"])
+    launch = new_launch(
+        repo, "tasks", wanted={"[x]*?": 3, "acme/renamed": 2}, args=["-k", "9", "-i", "*"]
+    )
     command = harbor.command(launch)
     assert selected(command, [*AWKWARD_NAMES, "xab", "folder"]) == ["[x]*?", "folder"]
     assert "--n-attempts=2" in command.argv
@@ -193,13 +214,20 @@ def test_wanted_tasks_are_picked_by_folder_and_never_too_often(repo):
 def test_shards_cover_each_task_that_the_arguments_allow_once(repo, count):
     names = [*AWKWARD_NAMES, "left-out"]
     add_tasks(repo / "tasks", names)
-    launches = [new_launch(repo, "tasks", shard=(index + 1, count), args=["-x", "left-*"]) for index in range(count)]
+    launches = [
+        new_launch(repo, "tasks", shard=(index + 1, count), args=["-x", "left-*"])
+        for index in range(count)
+    ]
     commands = filter(None, map(harbor.command, launches))
-    assert sorted(name for command in commands for name in selected(command, names)) == sorted(AWKWARD_NAMES)
+    assert sorted(name for command in commands for name in selected(command, names)) == sorted(
+        AWKWARD_NAMES
+    )
 
 
 def test_an_old_job_is_never_reused(repo):
-    launch = new_launch(repo, "tasks", args=["--job-name", "nightly", "-o", "jobs", "-a", "old"], agent="new")
+    launch = new_launch(
+        repo, "tasks", args=["--job-name", "nightly", "-o", "jobs", "-a", "old"], agent="new"
+    )
     command = harbor.command(launch)
     assert not {"nightly", "jobs", "old"} & set(command.argv)
     assert {str(launch.out), "--agent=new"} <= set(command.argv)

@@ -29,9 +29,16 @@ def without_the_broken_grader(log):
 
 def test_values_are_converted_as_inspect_does_but_junk_is_no_zero(tmp_path):
     run = read(edited("inspect/traps.json", tmp_path, without_the_broken_grader))
-    found = [case["scores"][0]["score"] if case["complete"] else case["error"] for case in run.cases]
+    found = [
+        case["scores"][0]["score"] if case["complete"] else case["error"] for case in run.cases
+    ]
     assert found == [1, 0, 0.5, 0, 1, "ScoreInvalid", "ScoreInvalid", "TimeLimit", "ScoreInvalid"]
-    assert [judge["name"] for judge in run.cases[0]["scores"]] == ["values", "dims/a", "dims/b", "includes"]
+    assert [judge["name"] for judge in run.cases[0]["scores"]] == [
+        "values",
+        "dims/a",
+        "dims/b",
+        "includes",
+    ]
     assert run.cases[7]["verifier_score"] == 0.25
 
 
@@ -44,7 +51,9 @@ def test_a_grader_that_failed_leaves_every_case_unmeasured():
 def test_a_case_keeps_its_judges_output_and_usage():
     run = read("inspect/head.eval")
     case = case_named(run, "support > refund")
-    assert case["scores"] == [{"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}]
+    assert case["scores"] == [
+        {"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}
+    ]
     assert case["usage"] == {"agent": {"input_tokens": 12, "output_tokens": 4}}
     assert (case["output"], run.candidate.model) == ("no refunds", "mockllm/model")
 
@@ -66,7 +75,11 @@ def test_an_aborted_run_names_the_samples_it_lost():
 @pytest.mark.parametrize(("planned", "problems"), [(9, 0), (10, 1)])
 def test_foreign_sample_ids_are_checked_by_count(tmp_path, planned, problems):
     run = read(
-        edited("inspect/head.json", tmp_path, lambda log: log["eval"]["dataset"].update(sample_ids=[*range(planned)]))
+        edited(
+            "inspect/head.json",
+            tmp_path,
+            lambda log: log["eval"]["dataset"].update(sample_ids=[*range(planned)]),
+        )
     )
     assert (len(run.cases), len(run.casegate.problems)) == (9, problems)
 
@@ -86,16 +99,18 @@ def test_sample_states(tmp_path, change, expected):
 
 
 def test_one_silent_scorer_among_several_leaves_the_case_unmeasured(tmp_path):
-    path = edited("inspect/head.json", tmp_path, lambda log: log["eval"]["scorers"].append({"name": "tone"}))
+    path = edited(
+        "inspect/head.json", tmp_path, lambda log: log["eval"]["scorers"].append({"name": "tone"})
+    )
     assert outcome(case_named(read(path), "greeting")) == "ScoreMissing"
 
 
 def test_the_fingerprint_ignores_message_ids_but_not_the_target(tmp_path):
     def fingerprint(message_id, target):
         change = {"input": [{"id": message_id, "role": "user", "content": "Hi"}], "target": target}
-        return read(edited("inspect/head.json", tmp_path, lambda log: log["samples"][0].update(change))).cases[0][
-            "fingerprint"
-        ]
+        return read(
+            edited("inspect/head.json", tmp_path, lambda log: log["samples"][0].update(change))
+        ).cases[0]["fingerprint"]
 
     assert fingerprint("a", "x") == fingerprint("b", "x") != fingerprint("a", "y")
 
@@ -137,7 +152,9 @@ def option(command, name):
 
 @pytest.mark.parametrize("name", [*AWKWARD_NAMES, "padded "])
 def test_a_wanted_sample_is_selected_alone(repo, name):
-    command = inspect.command(new_launch(repo, "evals", wanted={f"task > {name}": 2}, args=["--epochs", "5"]))
+    command = inspect.command(
+        new_launch(repo, "evals", wanted={f"task > {name}": 2}, args=["--epochs", "5"])
+    )
     (selector,) = option(command, "--sample-id").split(",")
     samples = [*AWKWARD_NAMES, "padded ", "padded", "a-b", "a+b", "xab"]
     assert [sample for sample in samples if fnmatch(f"task:{sample}", selector.strip())] == [name]
@@ -145,7 +162,9 @@ def test_a_wanted_sample_is_selected_alone(repo, name):
     assert "--epochs" not in command.argv
 
 
-@pytest.mark.parametrize(("args", "positions"), [([], range(1, 10)), (["--limit", "3-6"], range(3, 7))])
+@pytest.mark.parametrize(
+    ("args", "positions"), [([], range(1, 10)), (["--limit", "3-6"], range(3, 7))]
+)
 @pytest.mark.parametrize("count", [2, 12])
 def test_shards_cover_each_position_once(repo, count, args, positions):
     def capture(command):
@@ -154,7 +173,9 @@ def test_shards_cover_each_position_once(repo, count, args, positions):
 
     covered = []
     for index in range(1, count + 1):
-        if command := inspect.command(new_launch(repo, "evals", capture, shard=(index, count), args=args)):
+        if command := inspect.command(
+            new_launch(repo, "evals", capture, shard=(index, count), args=args)
+        ):
             first, last = map(int, option(command, "--limit").split("-"))
             covered += range(first, last + 1)
     assert covered == list(positions)

@@ -35,7 +35,9 @@ def test_outcomes(tmp_path, inside, expected):
 
 def test_vitests_junit_gives_what_scores_it_can():
     run = read("vitest/head.junit.xml")
-    assert [outcome(case_named(run, name)) for name in ("greeting", "billing-codes", "agent-raises")] == [
+    assert [
+        outcome(case_named(run, name)) for name in ("greeting", "billing-codes", "agent-raises")
+    ] == [
         1,
         0.5,
         "Error",
@@ -49,7 +51,9 @@ def test_an_error_of_the_whole_suite_blocks(tmp_path):
 
 def test_entities_are_never_expanded(tmp_path):
     with pytest.raises(Refusal, match="DOCTYPE"):
-        read_xml(tmp_path, '<!DOCTYPE a [<!ENTITY b "c">]><testsuite><testcase name="&b;"/></testsuite>')
+        read_xml(
+            tmp_path, '<!DOCTYPE a [<!ENTITY b "c">]><testsuite><testcase name="&b;"/></testsuite>'
+        )
 
 
 def test_too_many_tags_are_refused(tmp_path, monkeypatch):

@@ -4,7 +4,16 @@ import sys
 
 import pytest
 
-from tests.unit.runners.support import AWKWARD_NAMES, all_shards, case_named, drive, outcome, outcomes, read, write
+from tests.unit.runners.support import (
+    AWKWARD_NAMES,
+    all_shards,
+    case_named,
+    drive,
+    outcome,
+    outcomes,
+    read,
+    write,
+)
 
 TRAPS = {
     "test_plain_pass": 1,
@@ -41,8 +50,12 @@ def test_traps(name):
 
 
 def test_recorded_properties_are_kept(repo):
-    case = case_named(read("pytest/head-xunit1.xml", write(repo, {"test_support.py": ""})), "test_support[refund]")
-    assert case["scores"] == [{"name": "test", "score": 0, "reasoning": "found 0 of 1 expected phrases"}]
+    case = case_named(
+        read("pytest/head-xunit1.xml", write(repo, {"test_support.py": ""})), "test_support[refund]"
+    )
+    assert case["scores"] == [
+        {"name": "test", "score": 0, "reasoning": "found 0 of 1 expected phrases"}
+    ]
     assert (case["output"], case["usage"], case["file"]) == (
         "no refunds",
         {"agent": {"cost_usd": 0.001}},
@@ -50,7 +63,9 @@ def test_recorded_properties_are_kept(repo):
     )
 
 
-@pytest.mark.parametrize(("sample", "cases"), [("pytest/load-error.xml", 0), ("pytest/load-error-continue.xml", 10)])
+@pytest.mark.parametrize(
+    ("sample", "cases"), [("pytest/load-error.xml", 0), ("pytest/load-error-continue.xml", 10)]
+)
 def test_an_import_error_blocks(sample, cases):
     run = read(sample)
     assert (len(run.cases), run.casegate.crashed) == (cases, True)
@@ -76,7 +91,9 @@ def run_suite(repo):
 
 def test_driven_and_handed_over_results_have_the_same_ids(repo, run_suite):
     subprocess.run(
-        [sys.executable, "-m", "pytest", "evals", "--maxfail=0", "--junitxml=own.xml"], cwd=repo, check=False
+        [sys.executable, "-m", "pytest", "evals", "--maxfail=0", "--junitxml=own.xml"],
+        cwd=repo,
+        check=False,
     )
     (run,) = run_suite()
     assert len(run.cases) == 8
@@ -87,20 +104,31 @@ def test_only_the_wanted_tests_run(repo, run_suite):
     everything = outcomes(run_suite()[0])
     for wanted in (list(everything)[:3], list(everything)[3:7]):
         (repo / "calls").unlink()
-        assert outcomes(run_suite(wanted=dict.fromkeys(wanted, 2))[0]) == {id: everything[id] for id in wanted}
+        assert outcomes(run_suite(wanted=dict.fromkeys(wanted, 2))[0]) == {
+            id: everything[id] for id in wanted
+        }
         assert len((repo / "calls").read_text()) == len(wanted)
 
 
 def test_more_shards_than_tests_equal_the_whole(run_suite):
-    assert all_shards(9, lambda shard: run_suite(shard=shard)) == sorted(outcomes(run_suite()[0]).items())
+    assert all_shards(9, lambda shard: run_suite(shard=shard)) == sorted(
+        outcomes(run_suite()[0]).items()
+    )
 
 
 def test_a_run_that_is_terminated_blocks_and_keeps_what_finished(repo, run_suite):
-    write(repo, {"evals/test_a.py": "import signal\ndef test_a(): ...\ndef test_b(): signal.raise_signal(15)"})
+    write(
+        repo,
+        {
+            "evals/test_a.py": "import signal\ndef test_a(): ...\ndef test_b(): signal.raise_signal(15)"
+        },
+    )
     (run,) = run_suite()
     assert (outcomes(run), run.casegate.crashed) == ({"evals.test_a::test_a": 1}, True)
 
 
 def test_a_failed_subtest_is_a_low_score(repo, run_suite):
-    write(repo, {"evals/test_a.py": "def test_a(subtests):\n    with subtests.test(): assert 1 == 2"})
+    write(
+        repo, {"evals/test_a.py": "def test_a(subtests):\n    with subtests.test(): assert 1 == 2"}
+    )
     assert outcomes(run_suite()[0])["evals.test_a::test_a"] == 0

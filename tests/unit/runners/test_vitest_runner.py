@@ -56,10 +56,19 @@ def test_traps(sample, name):
 def test_a_case_keeps_its_judges_output_and_usage(repo):
     run = read("vitest/head.json", write(repo, {"evals/support.eval.ts": ""}))
     case = case_named(run, "refund")
-    assert (case["id"], case["file"]) == ("support.eval.ts > Support agent > refund", "evals/support.eval.ts")
-    assert case["scores"] == [{"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}]
+    assert (case["id"], case["file"]) == (
+        "support.eval.ts > Support agent > refund",
+        "evals/support.eval.ts",
+    )
+    assert case["scores"] == [
+        {"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}
+    ]
     assert case["usage"] == {"agent": {"input_tokens": 12, "output_tokens": 4, "cost_usd": 0.001}}
-    assert (case["output"], run.candidate.model, case.get("fingerprint")) == ("no refunds", "toy-1", None)
+    assert (case["output"], run.candidate.model, case.get("fingerprint")) == (
+        "no refunds",
+        "toy-1",
+        None,
+    )
 
 
 def test_only_a_failing_judge_cuts_a_case_short():
@@ -77,7 +86,9 @@ def test_a_rate_limit_is_not_retried_once_a_judge_has_failed():
 def test_titles_that_collide_are_all_kept_and_the_cure_is_named():
     run = read("vitest/traps.json")
     assert [case["score"] for case in run.cases if case["id"].endswith("duplicate")] == [1, 0]
-    assert any("chaiConfig: { truncateThreshold: 0 }" in problem for problem in run.casegate.problems)
+    assert any(
+        "chaiConfig: { truncateThreshold: 0 }" in problem for problem in run.casegate.problems
+    )
 
 
 def first_test(report):
@@ -87,14 +98,23 @@ def first_test(report):
 def test_a_negated_judge_that_fails_is_a_low_score(tmp_path):
     message = "Error: Score: 1.00 below threshold: 1.00\n\nOutput: hi\n\nrecall [1.0]"
     path = edited(
-        "vitest/head.json", tmp_path, lambda r: first_test(r).update(status="failed", failureMessages=[message])
+        "vitest/head.json",
+        tmp_path,
+        lambda r: first_test(r).update(status="failed", failureMessages=[message]),
     )
     assert outcome(case_named(read(path), "greeting")) == 0
 
 
 def test_a_negated_judge_that_cannot_be_told_from_another_is_incomplete(tmp_path):
-    evaluation = {"scores": [{"name": "toxic", "score": 0}, {"name": "tone", "score": 0.5}], "thresholdFailed": True}
-    path = edited("vitest/head.json", tmp_path, lambda report: first_test(report)["meta"].update(eval=evaluation))
+    evaluation = {
+        "scores": [{"name": "toxic", "score": 0}, {"name": "tone", "score": 0.5}],
+        "thresholdFailed": True,
+    }
+    path = edited(
+        "vitest/head.json",
+        tmp_path,
+        lambda report: first_test(report)["meta"].update(eval=evaluation),
+    )
     assert outcome(case_named(read(path), "greeting")) == "NegatedJudge"
 
 
@@ -103,11 +123,18 @@ def test_a_replayed_tool_call_is_not_a_measurement(tmp_path):
         event = {"type": "tool_result", "metadata": {"replay": {"status": "replayed"}}}
         first_test(report)["meta"]["harness"]["run"]["session"]["events"].append(event)
 
-    assert outcome(case_named(read(edited("vitest/head.json", tmp_path, replay)), "greeting")) == "Cached"
+    assert (
+        outcome(case_named(read(edited("vitest/head.json", tmp_path, replay)), "greeting"))
+        == "Cached"
+    )
 
 
 def test_two_failing_blocks_of_one_title_are_no_hook_failure(tmp_path):
-    path = edited("vitest/head.json", tmp_path, lambda r: r.update(numTotalTestSuites=3, numFailedTestSuites=3))
+    path = edited(
+        "vitest/head.json",
+        tmp_path,
+        lambda r: r.update(numTotalTestSuites=3, numFailedTestSuites=3),
+    )
     assert read(path).casegate.problems == []
 
 
@@ -157,11 +184,19 @@ def name_pattern(command):
 def test_a_wanted_name_is_matched_whole_in_vitest_4_and_5(repo, name):
     id = f"a.eval.ts > Suite > {name}"
     launch = new_launch(
-        repo, "evals", wanted={id: 3}, known={id: {"id": id, "file": "evals/a.eval.ts"}}, args=["-t", "x"]
+        repo,
+        "evals",
+        wanted={id: 3},
+        known={id: {"id": id, "file": "evals/a.eval.ts"}},
+        args=["-t", "x"],
     )
     command = vitest.command(launch)
     titles = [f"Suite {name}", f"Suite '{name}'", f"Suite > {name}"]
-    others = [f"Suite {name} 2", f"Other Suite {name}", *(f"Suite {other}" for other in AWKWARD_NAMES if other != name)]
+    others = [
+        f"Suite {name} 2",
+        f"Other Suite {name}",
+        *(f"Suite {other}" for other in AWKWARD_NAMES if other != name),
+    ]
     assert [title for title in titles + others if name_pattern(command).search(title)] == titles
     assert "-t" not in command.argv
     assert command.env["VITEST_EVALS_REPLAY_MODE"] == "off"
@@ -169,15 +204,23 @@ def test_a_wanted_name_is_matched_whole_in_vitest_4_and_5(repo, name):
 
 def test_a_namesake_in_another_file_is_not_paid_for(repo):
     tests = [("/x/a.eval.ts", "one"), ("/x/b.eval.ts", "one"), ("/x/b.eval.ts", "two")]
-    launch = new_launch(repo, "evals", listing(tests), wanted={"a.eval.ts > one": 1, "b.eval.ts > two": 1})
+    launch = new_launch(
+        repo, "evals", listing(tests), wanted={"a.eval.ts > one": 1, "b.eval.ts > two": 1}
+    )
     command = vitest.command(launch)
-    run = [(file, name) for file, name in tests if file in command.argv and name_pattern(command).search(name)]
+    run = [
+        (file, name)
+        for file, name in tests
+        if file in command.argv and name_pattern(command).search(name)
+    ]
     assert run == [("/x/a.eval.ts", "one")]
 
 
 def test_only_the_first_shard_reports_a_deliberate_skip(repo):
     names = [id.partition(" > ")[2] for id in outcomes(read("vitest/filter-nomatch.json"))]
-    tests = [("/repo/evals/support.eval.ts", name) for name in names if not name.endswith("skipped")]
+    tests = [
+        ("/repo/evals/support.eval.ts", name) for name in names if not name.endswith("skipped")
+    ]
     reported = []
     for index in range(1, 13):
         launch = new_launch(repo, "evals", listing(tests), shard=(index, 12))
@@ -193,9 +236,15 @@ def test_a_suite_that_cannot_be_listed_cannot_be_split(repo):
 
 
 def test_it_runs_beside_the_config_and_prefers_one_for_evals(repo):
-    write(repo, {"app/vitest.config.ts": "", "app/vitest.evals.config.ts": "", "app/evals/a.eval.ts": ""})
+    write(
+        repo,
+        {"app/vitest.config.ts": "", "app/vitest.evals.config.ts": "", "app/evals/a.eval.ts": ""},
+    )
     command = vitest.command(new_launch(repo, "app/evals"))
-    assert (command.cwd, command.argv[-1]) == (repo / "app", f"--config={repo}/app/vitest.evals.config.ts")
+    assert (command.cwd, command.argv[-1]) == (
+        repo / "app",
+        f"--config={repo}/app/vitest.evals.config.ts",
+    )
 
 
 def test_the_suites_command_replaces_the_executable(repo):

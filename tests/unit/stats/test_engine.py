@@ -25,7 +25,14 @@ def settle(
     while wanted:
         rounds.append({case: [score(case) for _ in range(count)] for case, count in wanted.items()})
         spare -= sum(wanted.values())
-        found = assess(history, rounds, tolerance=0, spare=spare, launches=6 - len(rounds), seek_improvements=seek)
+        found = assess(
+            history,
+            rounds,
+            tolerance=0,
+            spare=spare,
+            launches=6 - len(rounds),
+            seek_improvements=seek,
+        )
         wanted = found.wanted
     return found, rounds
 
@@ -39,8 +46,12 @@ NOISY = {**STEADY, "shaky": passed(8), "coin": passed(5), "hard": passed(1)}
 ALL_PASS = {case: [1.0] for case in NOISY}
 
 
-@pytest.mark.parametrize(("size", "trials", "lower"), list(product([1, 3, 300], [2, 10], [0.99, 0.0])))
-def test_a_deterministic_suite_confirms_any_repeatable_change(size: int, trials: int, lower: float) -> None:
+@pytest.mark.parametrize(
+    ("size", "trials", "lower"), list(product([1, 3, 300], [2, 10], [0.99, 0.0]))
+)
+def test_a_deterministic_suite_confirms_any_repeatable_change(
+    size: int, trials: int, lower: float
+) -> None:
     history = {str(case): [1.0] * trials for case in range(size)}
     found, rounds = settle(history, lambda case: lower if case == "0" else 1.0)
     assert found.cases["0"].state == "dropped"
@@ -51,8 +62,14 @@ def test_a_deterministic_suite_confirms_any_repeatable_change(size: int, trials:
 
 
 def test_with_no_budget_a_deterministic_suite_is_gated_strictly() -> None:
-    found, rounds = settle({"a": [1, 1], "b": [0, 0]}, {"a": 0.99, "b": 1.0}.__getitem__, max_runs=1, seek=True)
-    assert (found.cases["a"].state, found.cases["b"].state, len(rounds)) == ("unsettled", "improved", 1)
+    found, rounds = settle(
+        {"a": [1, 1], "b": [0, 0]}, {"a": 0.99, "b": 1.0}.__getitem__, max_runs=1, seek=True
+    )
+    assert (found.cases["a"].state, found.cases["b"].state, len(rounds)) == (
+        "unsettled",
+        "improved",
+        1,
+    )
 
 
 def test_several_drops_in_a_deterministic_suite_rerun_nothing_else() -> None:
@@ -71,7 +88,9 @@ def test_a_broken_case_is_named_and_rerun_alone(culprit: str) -> None:
 
 
 def test_one_failure_is_cleared_by_one_pass() -> None:
-    found = assess(NOISY, [ALL_PASS | {"shaky": [0]}, {"shaky": [1]}], tolerance=0, spare=60, launches=4)
+    found = assess(
+        NOISY, [ALL_PASS | {"shaky": [0]}, {"shaky": [1]}], tolerance=0, spare=60, launches=4
+    )
     assert (found.cases["shaky"].state, found.wanted) == ("flaky", {})
 
 
@@ -99,7 +118,9 @@ def test_a_drop_within_the_tolerance_is_held() -> None:
 def test_a_rise_is_an_improvement_only_once_confirmed() -> None:
     assert settle(NOISY, lambda _: 1.0)[0].cases["hard"].state == "held"
     found, _ = settle(NOISY, lambda _: 1.0, seek=True)
-    assert {case for case, finding in found.cases.items() if finding.state == "improved"} == {"hard"}
+    assert {case for case, finding in found.cases.items() if finding.state == "improved"} == {
+        "hard"
+    }
 
 
 def test_a_drop_spread_too_thinly_for_any_case_blocks_the_suite() -> None:
@@ -118,18 +139,26 @@ def test_reruns_of_a_suspect_do_not_move_the_suites_mean() -> None:
 def test_the_suites_p_value_is_close_to_that_of_shuffling() -> None:
     # 60 cases each failed once in 11 trials, 10 of them in the candidate's: under shuffling that count is binomial.
     history = {
-        str(case): passed(10) if case < 10 else [float(run != case % 10) for run in range(10)] for case in range(60)
+        str(case): passed(10) if case < 10 else [float(run != case % 10) for run in range(10)]
+        for case in range(60)
     }
     trials = {case: [float(int(case) >= 10)] for case in history}
-    chance = [comb(60, count) * (1 / 11) ** count * (10 / 11) ** (60 - count) for count in range(61)]
-    assert read_suite(history, trials, 0).p_value == pytest.approx(sum(chance[11:]) + chance[10] / 2, rel=0.1)
+    chance = [
+        comb(60, count) * (1 / 11) ** count * (10 / 11) ** (60 - count) for count in range(61)
+    ]
+    assert read_suite(history, trials, 0).p_value == pytest.approx(
+        sum(chance[11:]) + chance[10] / 2, rel=0.1
+    )
 
 
 def test_runs_that_shift_together_weaken_the_evidence() -> None:
     together = {str(case): passed(5) for case in range(30)}
     apart = {case: passed(5)[:: 1 if int(case) % 2 else -1] for case in together}
     bad_run = {case: [float(int(case) < 3)] for case in together}
-    assert (final(apart, bad_run).suite.state, final(together, bad_run).suite.state) == ("dropped", "held")
+    assert (final(apart, bad_run).suite.state, final(together, bad_run).suite.state) == (
+        "dropped",
+        "held",
+    )
 
 
 @pytest.mark.parametrize("level", [5e-3, 1e-4])
@@ -138,17 +167,25 @@ def test_repeated_looks_keep_a_pass_fail_case_within_its_level(level: float) -> 
     test, looks = CaseTest(level, deterministic=False), [1, 2, 4, 8, 16, MOST_TRIALS]
 
     def binomial(size: int, rate: float) -> list[tuple[int, float]]:
-        return [(count, comb(size, count) * rate**count * (1 - rate) ** (size - count)) for count in range(size + 1)]
+        return [
+            (count, comb(size, count) * rate**count * (1 - rate) ** (size - count))
+            for count in range(size + 1)
+        ]
 
     def blocks(history: list[float], rate: float, look: int, passes: int) -> float:
         reading = test.drop(history, passed(passes, looks[look]))
         if not reading.in_doubt or look == len(looks) - 1:
             return float(reading.confirmed or reading.in_doubt)
         batch = binomial(looks[look + 1] - looks[look], rate)
-        return sum(chance * blocks(history, rate, look + 1, passes + more) for more, chance in batch)
+        return sum(
+            chance * blocks(history, rate, look + 1, passes + more) for more, chance in batch
+        )
 
     for rate in (0.2, 0.35, 0.5, 0.65, 0.8):
-        size = sum(chance * (1 - rate) * blocks(passed(count), rate, 0, 0) for count, chance in binomial(10, rate))
+        size = sum(
+            chance * (1 - rate) * blocks(passed(count), rate, 0, 0)
+            for count, chance in binomial(10, rate)
+        )
         assert 0 < size <= level
 
 
@@ -171,7 +208,11 @@ def test_any_evidence_gets_an_affordable_answer_in_any_order(
         assess(cases, rounds, tolerance=0, spare=spare, launches=launches, seek_improvements=seek)
         for cases in (history, dict(reversed(list(history.items()))))
     )
-    assert (found.cases, found.wanted, found.suite.state) == (reordered.cases, reordered.wanted, reordered.suite.state)
+    assert (found.cases, found.wanted, found.suite.state) == (
+        reordered.cases,
+        reordered.wanted,
+        reordered.suite.state,
+    )
     assert found.cases.keys() == history.keys()
     assert sum(found.wanted.values()) <= (spare if launches else 0)
     assert all(count > 0 for count in found.wanted.values())

@@ -19,12 +19,19 @@ def few_simulations(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def see(
-    history: Scores, max_runs: float = 4, min_score: float | None = None, must_pass: Collection[str] = ()
+    history: Scores,
+    max_runs: float = 4,
+    min_score: float | None = None,
+    must_pass: Collection[str] = (),
 ) -> Outlook:
-    return outlook(history, tolerance=0, max_runs=max_runs, min_score=min_score, must_pass=must_pass)
+    return outlook(
+        history, tolerance=0, max_runs=max_runs, min_score=min_score, must_pass=must_pass
+    )
 
 
-@pytest.mark.parametrize("history", [{}, {"a": [1.0]}, {"a": [1.0, 1.0], "b": [0.5, 0.5], "c": [0.0, 0.0]}])
+@pytest.mark.parametrize(
+    "history", [{}, {"a": [1.0]}, {"a": [1.0, 1.0], "b": [0.5, 0.5], "c": [0.0, 0.0]}]
+)
 def test_with_no_noise_every_drop_is_seen_for_free(history: Scores) -> None:
     assert see(history) == Outlook([], 0, 0, 0, [], 1)
 

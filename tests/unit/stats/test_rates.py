@@ -16,12 +16,16 @@ AGENTS = profiles() | families()
 
 
 def share_blocked(agent: Agent, scenario: Scenario) -> float:
-    return mean([blocked for blocked, _ in Experiment(replace(agent, errors=0.01), 25).run(scenario)])
+    return mean(
+        [blocked for blocked, _ in Experiment(replace(agent, errors=0.01), 25).run(scenario)]
+    )
 
 
 @pytest.mark.parametrize("name", ["small-suite", "judge-scores", "3 pass/fail"])
 def test_an_unchanged_agent_passes_cheaply_and_a_break_is_named(name: str) -> None:
-    checks = [check for _, check in Experiment(replace(AGENTS[name], errors=0.01), 100).run(unchanged)]
+    checks = [
+        check for _, check in Experiment(replace(AGENTS[name], errors=0.01), 100).run(unchanged)
+    ]
     assert sum(check.blocked for check in checks) <= 5
     assert mean([check.suite_runs for check in checks]) < 1.6
     assert max(check.launches for check in checks) <= 6
@@ -45,4 +49,6 @@ def test_only_merges_that_change_something_commit() -> None:
 def test_a_simulated_shift_is_as_large_as_it_says() -> None:
     history = AGENTS["small-suite"].shifting_together(2).history(Random(0), 1500)
     totals = [sum(run) for run in zip(*history.values(), strict=True)]
-    assert pooled_variance(totals) / sum(map(pooled_variance, history.values())) == pytest.approx(2, rel=0.25)
+    assert pooled_variance(totals) / sum(map(pooled_variance, history.values())) == pytest.approx(
+        2, rel=0.25
+    )

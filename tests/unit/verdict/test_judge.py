@@ -8,7 +8,13 @@ from gate.model.acceptance import Acceptance, Grant
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.support.errors import Refusal
-from gate.verdict.acceptances import acceptable_as, describe, grant_for, matching_digest, open_changes
+from gate.verdict.acceptances import (
+    acceptable_as,
+    describe,
+    grant_for,
+    matching_digest,
+    open_changes,
+)
 from gate.verdict.judge import judge
 from tests.records import accepting, only, run, verdict
 
@@ -26,14 +32,29 @@ def judged(**scores):
         (1, 0.999, "regressed", 0.999, True),
         (1, judged(a=1, b=0), "regressed", 0.5, True),
         (1, {"score": 1, **judged(a=0)}, "unchanged", 1, False),
-        *((1, bad, "incomplete", None, True) for bad in (None, float("nan"), float("inf"), 7, -0.1, "1", True, [1])),
+        *(
+            (1, bad, "incomplete", None, True)
+            for bad in (None, float("nan"), float("inf"), 7, -0.1, "1", True, [1])
+        ),
         (1, {"score": 1, "error": "Timeout"}, "incomplete", None, True),
         (1, {"score": 1, "complete": False}, "incomplete", None, True),
         (1, judged(a=1, b=None), "incomplete", None, True),
         (1, {"score": 1, **judged(a=7)}, "incomplete", None, True),
         (1, {"error": "Skipped"}, "incomplete", None, True),
-        (1, {"scores": [{"name": "a", "score": 1}, {"name": "b", "status": "not_applicable"}]}, "unchanged", 1, False),
-        (1, {"scores": [{"name": "b", "criteria": [{"status": "not_applicable"}]}]}, "incomplete", None, True),
+        (
+            1,
+            {"scores": [{"name": "a", "score": 1}, {"name": "b", "status": "not_applicable"}]},
+            "unchanged",
+            1,
+            False,
+        ),
+        (
+            1,
+            {"scores": [{"name": "b", "criteria": [{"status": "not_applicable"}]}]},
+            "incomplete",
+            None,
+            True,
+        ),
         ({"score": 1, "fingerprint": "a"}, {"score": 1, "fingerprint": "b"}, "redefined", 1, True),
         ({"score": 0, "fingerprint": "a"}, 1, "redefined", 1, True),
         (1, {"score": 1, "fingerprint": "b"}, "unchanged", 1, False),
@@ -60,12 +81,19 @@ def test_a_drop_up_to_the_tolerance_is_unchanged():
 
 def test_shared_judges_are_held_to_the_tolerance_by_their_mean():
     base = {"a": judged(x=1, y=1)}
-    assert only(verdict(base, {"a": judged(x=0.9, y=0.9, z=1)}, tolerance=0.1)).change == "unchanged"
-    assert only(verdict(base, {"a": judged(x=0.88, y=0.88, z=1)}, tolerance=0.1)).change == "regressed"
+    assert (
+        only(verdict(base, {"a": judged(x=0.9, y=0.9, z=1)}, tolerance=0.1)).change == "unchanged"
+    )
+    assert (
+        only(verdict(base, {"a": judged(x=0.88, y=0.88, z=1)}, tolerance=0.1)).change == "regressed"
+    )
 
 
 def test_new_cases_block_only_when_not_measured_and_not_skipped():
-    report = verdict({"a": 1}, {"a": 1, "failing": 0, "skipped": {"error": "Skipped"}, "broken": {"error": "Boom"}})
+    report = verdict(
+        {"a": 1},
+        {"a": 1, "failing": 0, "skipped": {"error": "Skipped"}, "broken": {"error": "Boom"}},
+    )
     assert {diff.id: (diff.change, diff.blocking) for diff in report.cases[1:]} == {
         "failing": ("new", False),
         "skipped": ("incomplete", False),
@@ -75,8 +103,16 @@ def test_new_cases_block_only_when_not_measured_and_not_skipped():
 
 def test_a_missing_case_is_removed_unless_the_runner_crashed():
     base = {"case": 1, "other": 1}
-    removed, lost = only(verdict(base, {"other": 1})), only(verdict(base, Evidence([run({"other": 1}, crashed=True)])))
-    assert (removed.change, removed.base, removed.candidate, removed.blocking) == ("removed", 1, None, True)
+    removed, lost = (
+        only(verdict(base, {"other": 1})),
+        only(verdict(base, Evidence([run({"other": 1}, crashed=True)]))),
+    )
+    assert (removed.change, removed.base, removed.candidate, removed.blocking) == (
+        "removed",
+        1,
+        None,
+        True,
+    )
     assert (lost.change, lost.detail["error"], lost.blocking) == ("incomplete", "NotReported", True)
 
 
@@ -97,11 +133,16 @@ def test_duplicate_ids_and_suite_problems_never_pass():
     twice = run({"a": 1})
     twice.cases.append(twice.cases[0])
     assert "share one id: a" in verdict({"a": 1}, Evidence([twice])).blocks[0].message
-    assert verdict({"a": 1}, Evidence([run({"a": 1}, problems=["a file failed to load"])])).verdict == "block"
+    assert (
+        verdict({"a": 1}, Evidence([run({"a": 1}, problems=["a file failed to load"])])).verdict
+        == "block"
+    )
 
 
 def test_legacy_ids_match_in_both_directions_but_never_take_a_live_case():
-    assert only(verdict({"old": 1}, {"new": {"score": 0, "legacy_id": "old"}})).change == "regressed"
+    assert (
+        only(verdict({"old": 1}, {"new": {"score": 0, "legacy_id": "old"}})).change == "regressed"
+    )
     assert only(verdict({"new": {"score": 1, "legacy_id": "old"}}, {"old": 1})).was == "new"
     report = verdict({"old": 1}, {"new": {"score": 1, "legacy_id": "old"}, "old": 0})
     assert [diff.change for diff in report.cases] == ["new", "regressed"]
@@ -110,8 +151,12 @@ def test_legacy_ids_match_in_both_directions_but_never_take_a_live_case():
 def test_native_repeats_are_averaged_and_a_broken_one_blocks():
     diff = only(verdict({"a": 1}, Evidence([run({"a": 1}), run({"a": 0})])))
     assert (diff.candidate, diff.trials, diff.detail["score"]) == (0.5, [1, 0], 0)
-    assert only(verdict({"a": 1}, Evidence([run({"a": 1}), run({"a": None})]))).change == "incomplete"
-    assert only(verdict({"a": 1}, Evidence([run({"a": None}), run({"a": 1})]))).change == "incomplete"
+    assert (
+        only(verdict({"a": 1}, Evidence([run({"a": 1}), run({"a": None})]))).change == "incomplete"
+    )
+    assert (
+        only(verdict({"a": 1}, Evidence([run({"a": None}), run({"a": 1})]))).change == "incomplete"
+    )
 
 
 def test_an_extra_trial_adds_evidence_and_never_replaces_it():
@@ -126,23 +171,38 @@ def test_reruns_of_suspects_do_not_move_the_mean_but_whole_trials_do():
     first = [run({"a": 0, "b": 1})]
     suspect = verdict(None, Evidence(first, [run({"a": 1}, role="confirmation", launch="x")]))
     whole = verdict(None, Evidence(first, [run({"a": 1, "b": 1}, role="confirmation", launch="x")]))
-    assert [(one.candidate.scores["mean"], one.candidate.trials) for one in (suspect, whole)] == [(0.5, 1), (0.75, 2)]
+    assert [(one.candidate.scores["mean"], one.candidate.trials) for one in (suspect, whole)] == [
+        (0.5, 1),
+        (0.75, 2),
+    ]
 
 
 def test_floors_hold_with_or_without_a_baseline_and_despite_acceptances():
     assert verdict(None, {"a": 1, "b": 0.6}, min_score=0.8).verdict == "pass"
     assert verdict(None, {"a": 1, "b": 0.59}, min_score=0.8).verdict == "block"
-    assert verdict({"safety-1": 0.9}, {"safety-1": 0.9}, must_pass=("safety-*",)).counts["blocking"] == 1
+    assert (
+        verdict({"safety-1": 0.9}, {"safety-1": 0.9}, must_pass=("safety-*",)).counts["blocking"]
+        == 1
+    )
     assert verdict(None, {"t[a]": 0}, must_pass=("t[a]",)).verdict == "block"
     assert verdict(None, {"safety": 1, "b": 0}, must_pass=("safety",)).verdict == "pass"
-    assert verdict({"a": 1}, {"a": 0}, accepting(("regressed", "a", 1, 0)), must_pass=("a",)).verdict == "block"
-    assert verdict({"safe": 0}, {"b": 0}, accepting(Grant("rename", "b", was="safe")), must_pass=("safe",)).blocks
+    assert (
+        verdict({"a": 1}, {"a": 0}, accepting(("regressed", "a", 1, 0)), must_pass=("a",)).verdict
+        == "block"
+    )
+    assert verdict(
+        {"safe": 0}, {"b": 0}, accepting(Grant("rename", "b", was="safe")), must_pass=("safe",)
+    ).blocks
     assert "protects nothing" in verdict(None, {"a": 1}, must_pass=("typo",)).notes[0]
 
 
 def test_scored_errors_count_only_the_listed_kinds_with_a_valid_score():
     def change(case):
-        return only(verdict({"a": 0, "other": 1}, {"a": case, "other": 1}, scored_errors=("AgentTimeoutError",))).change
+        return only(
+            verdict(
+                {"a": 0, "other": 1}, {"a": case, "other": 1}, scored_errors=("AgentTimeoutError",)
+            )
+        ).change
 
     assert change({"score": 0, "error": "AgentTimeoutError"}) == "unchanged"
     assert change({"error": "AgentTimeoutError"}) == "incomplete"
@@ -155,20 +215,36 @@ def test_another_way_of_measuring_is_refused_until_accepted():
         with pytest.raises(Refusal, match="different ways"):
             verdict({"a": 1}, fresh, acceptances)
     report = verdict({"a": 1}, fresh, accepting(Grant("method", definition="fresh-steps")))
-    assert (report.verdict, only(report).change, report.counts["accepted"]) == ("pass", "redefined", 1)
+    assert (report.verdict, only(report).change, report.counts["accepted"]) == (
+        "pass",
+        "redefined",
+        1,
+    )
 
 
 def test_a_rise_in_cost_blocks_only_under_its_policy():
     def costing(agent):
-        return {"a": {"score": 1, "usage": {"agent": {"cost_usd": agent}, "verifier": {"cost_usd": 0.5}}}}
+        return {
+            "a": {
+                "score": 1,
+                "usage": {"agent": {"cost_usd": agent}, "verifier": {"cost_usd": 0.5}},
+            }
+        }
 
     assert verdict(costing(0.5), costing(9)).verdict == "pass"
-    assert verdict(costing(0.5), costing(0.7) | {"new": costing(9)["a"]}, max_cost_increase=0.2).verdict == "pass"
+    assert (
+        verdict(
+            costing(0.5), costing(0.7) | {"new": costing(9)["a"]}, max_cost_increase=0.2
+        ).verdict
+        == "pass"
+    )
     assert verdict(costing(0.5), costing(0.71), max_cost_increase=0.2).blocks[0].kind == "cost"
     assert verdict(costing(0.5), {"a": 1}, max_cost_increase=0.2).verdict == "block"
     assert "unknown" in verdict({"a": 1}, costing(1), max_cost_increase=0.2).notes[0]
     to_two = accepting(Grant("cost", to=2))
-    assert verdict(costing(0.5), costing(1.9), to_two, max_cost_increase=0.2).counts["accepted"] == 1
+    assert (
+        verdict(costing(0.5), costing(1.9), to_two, max_cost_increase=0.2).counts["accepted"] == 1
+    )
     assert verdict(costing(0.5), costing(1.91), to_two, max_cost_increase=0.2).verdict == "block"
 
 
@@ -195,7 +271,9 @@ def test_an_acceptance_covers_one_change(candidate, grant, passes):
 
 def test_an_acceptance_survives_a_baseline_that_moved_within_the_tolerance():
     half = accepting(("regressed", "a", 1, 0.5))
-    assert [verdict({"a": 0.95}, {"a": now}, half, tolerance=0.05).verdict for now in (0.45, 0.44)] == ["pass", "block"]
+    assert [
+        verdict({"a": 0.95}, {"a": now}, half, tolerance=0.05).verdict for now in (0.45, 0.44)
+    ] == ["pass", "block"]
 
 
 def test_a_redefinition_is_accepted_as_that_definition_only():
@@ -235,18 +313,29 @@ NOISY = {"a": {"score": 1, "history": [0.9, 1, 0.95, 0.85, 0.9, 1, 0.95, 0.85]}}
 
 def test_an_acceptance_allows_for_the_case_s_noise_and_no_more():
     half = accepting(("regressed", "a", 0.925, 0.5))
-    assert [verdict(NOISY, {"a": score}, half).counts["accepted"] for score in (0.45, 0.1)] == [1, 0]
+    assert [verdict(NOISY, {"a": score}, half).counts["accepted"] for score in (0.45, 0.1)] == [
+        1,
+        0,
+    ]
 
 
 def test_a_noisy_bulk_acceptance_holds_each_case_to_its_own_level():
     base = NOISY | {"b": NOISY["a"]}
-    bulk = accepting(Grant("regressed", matching=matching_digest(verdict(base, {"a": 0.5, "b": 0}).cases)))
-    assert [verdict(base, {"a": score, "b": 0}, bulk).verdict for score in (0.45, 0.1)] == ["pass", "block"]
+    bulk = accepting(
+        Grant("regressed", matching=matching_digest(verdict(base, {"a": 0.5, "b": 0}).cases))
+    )
+    assert [verdict(base, {"a": score, "b": 0}, bulk).verdict for score in (0.45, 0.1)] == [
+        "pass",
+        "block",
+    ]
 
 
 def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
     base = run({"a": {"score": 1, "history": [1] * 9 + [0]}} | dict.fromkeys("bcdef", 1))
-    evidence, half = Evidence([run(dict.fromkeys("bcdef", 1) | {"a": 0})]), accepting(("regressed", "a", 0.9, 0.5))
+    evidence, half = (
+        Evidence([run(dict.fromkeys("bcdef", 1) | {"a": 0})]),
+        accepting(("regressed", "a", 0.9, 0.5)),
+    )
     assert judge("suite", base, evidence, Policy(), half, may_ask=True).wanted == {"a": 6}
     evidence.later = [run({"a": 0}, role="confirmation", launch="x") for _ in range(6)]
     assert judge("suite", base, evidence, Policy(), half).verdict == "block"
@@ -254,14 +343,18 @@ def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
 
 def test_an_added_judge_hides_no_drop_behind_a_history():
     def change(history):
-        return only(verdict({"a": {**judged(x=0.8), "history": history}}, {"a": judged(x=0.6, y=1)})).change
+        return only(
+            verdict({"a": {**judged(x=0.8), "history": history}}, {"a": judged(x=0.6, y=1)})
+        ).change
 
     assert [change([0.8] * 4), change([0.8, 0.6, 1, 0.8])] == ["regressed", "unchanged"]
 
 
 SCORES = st.sampled_from([0, 0.25, 0.5, 1])
 TABLES = st.dictionaries(st.sampled_from("abcdef"), SCORES, min_size=1)
-CANDIDATES = st.dictionaries(st.sampled_from("abcdef"), SCORES | st.sampled_from([None, 7, float("nan")]))
+CANDIDATES = st.dictionaries(
+    st.sampled_from("abcdef"), SCORES | st.sampled_from([None, 7, float("nan")])
+)
 
 
 @given(TABLES, CANDIDATES)
@@ -275,14 +368,20 @@ def test_it_passes_exactly_when_all_was_measured_and_nothing_fell(base, candidat
 
 @given(TABLES, CANDIDATES)
 def test_accepting_everything_leaves_only_what_was_not_measured(base, candidate):
-    acceptances = accepting(*(grant_for(diff) for diff in verdict(base, candidate).cases if diff.blocking))
+    acceptances = accepting(
+        *(grant_for(diff) for diff in verdict(base, candidate).cases if diff.blocking)
+    )
     left = {diff.id for diff in verdict(base, candidate, acceptances).cases if diff.blocking}
     assert left == {name for name, score in candidate.items() if score not in (0, 0.25, 0.5, 1)}
 
 
 def test_the_same_fingerprint_is_compared_and_a_base_that_was_not_measured_is_not():
     assert (
-        only(verdict({"a": {"score": 1, "fingerprint": "x"}}, {"a": {"score": 0, "fingerprint": "x"}})).change
+        only(
+            verdict(
+                {"a": {"score": 1, "fingerprint": "x"}}, {"a": {"score": 0, "fingerprint": "x"}}
+            )
+        ).change
         == "regressed"
     )
     whys = [(diff.change, diff.why) for diff in verdict({"a": None}, {"a": 0, "b": 0}).cases]
@@ -292,24 +391,37 @@ def test_the_same_fingerprint_is_compared_and_a_base_that_was_not_measured_is_no
 def test_judges_that_do_not_apply_are_left_out_of_the_shared_ones():
     def scored(**scores):
         return {
-            "scores": [{"name": n, "score": s, "status": None if s else "not_applicable"} for n, s in scores.items()]
+            "scores": [
+                {"name": n, "score": s, "status": None if s else "not_applicable"}
+                for n, s in scores.items()
+            ]
         }
 
-    assert only(verdict({"a": scored(x=0.8, y=None)}, {"a": scored(x=0.8, y=1, z=1)})).change == "improved"
+    assert (
+        only(verdict({"a": scored(x=0.8, y=None)}, {"a": scored(x=0.8, y=1, z=1)})).change
+        == "improved"
+    )
     assert only(verdict({"a": scored(x=0.8)}, {"a": scored(x=None, z=1)})).change == "improved"
 
 
 def test_the_first_broken_repeat_explains_the_case_and_one_trial_lists_none():
     repeats = Evidence([run({"a": {"error": "First"}}), run({"a": {"error": "Second"}})])
     assert only(verdict({"a": 1}, repeats)).detail["error"] == "First"
-    assert only(verdict({"a": 1}, Evidence([run({"a": 1})], [run({"a": None}, launch="x")]))).trials is None
+    assert (
+        only(verdict({"a": 1}, Evidence([run({"a": 1})], [run({"a": None}, launch="x")]))).trials
+        is None
+    )
 
 
 def test_only_what_blocks_and_is_of_that_kind_is_open_to_acceptance():
     base = {"fell": 1, "accepted": 1, "gone": 1, "held": 1}
     candidate = {"fell": 0, "accepted": 0, "held": 1, "skipped": {"error": "Skipped"}}
-    diffs = verdict(base, candidate, accepting(("regressed", "accepted", 1, 0)), must_pass=("accepted",)).cases
-    assert [[diff.id for diff in open_changes(diffs, kind)] for kind in ("regressed", "removed")] == [
+    diffs = verdict(
+        base, candidate, accepting(("regressed", "accepted", 1, 0)), must_pass=("accepted",)
+    ).cases
+    assert [
+        [diff.id for diff in open_changes(diffs, kind)] for kind in ("regressed", "removed")
+    ] == [
         ["fell"],
         ["gone"],
     ]
@@ -318,7 +430,10 @@ def test_only_what_blocks_and_is_of_that_kind_is_open_to_acceptance():
 
 def test_each_acceptance_lists_its_own_changes_once():
     first, second = ("regressed", "a", 1, 0), Grant("removed", "b")
-    acceptances = [Acceptance("suite", "one", [Grant(*first), second], "1"), Acceptance("suite", "two", [second], "2")]
+    acceptances = [
+        Acceptance("suite", "one", [Grant(*first), second], "1"),
+        Acceptance("suite", "two", [second], "2"),
+    ]
     acceptances[1].changes.extend(
         [Grant("removed", "c"), Grant("removed", "absent"), Grant("rename", "absent", was="x")]
     )
@@ -344,15 +459,18 @@ def test_an_accepted_change_in_words(grant, words):
 
 
 def test_a_failing_exit_is_noted_only_when_nothing_else_tells_of_it():
-    notes = [verdict(None, Evidence([run({"a": 1}, **stamp)])).notes for stamp in ({}, {"crashed": True})]
+    notes = [
+        verdict(None, Evidence([run({"a": 1}, **stamp)])).notes for stamp in ({}, {"crashed": True})
+    ]
     assert notes[0] == [] and "exited with an error" in notes[1][0]
     assert verdict(None, Evidence([run({"a": 1}, crashed=True, problems=["It died"])])).notes == []
 
 
 def test_floors_and_cost_limits_cope_with_nothing_to_measure_against():
-    assert [block.kind for block in verdict(None, {"a": None}, min_score=0.5, max_cost_increase=0).blocks] == [
-        "problem"
-    ]
+    assert [
+        block.kind
+        for block in verdict(None, {"a": None}, min_score=0.5, max_cost_increase=0).blocks
+    ] == ["problem"]
     assert verdict(None, Evidence([run({"a": None}), run({"a": None})])).candidate.trials == 1
 
 
@@ -363,7 +481,9 @@ def test_an_incomplete_must_pass_case_is_incomplete_and_not_failed():
 def test_each_side_names_its_runs():
     base, candidate = run({"a": 1}, runs=["one", "two"]), run({"a": 1})
     candidate.id = "three"
-    reports = [judge("suite", before, Evidence([candidate]), Policy()) for before in (base, candidate)]
+    reports = [
+        judge("suite", before, Evidence([candidate]), Policy()) for before in (base, candidate)
+    ]
     assert [(one.base.runs, one.candidate.runs) for one in reports] == [
         (["one", "two"], ["three"]),
         (["three"], ["three"]),

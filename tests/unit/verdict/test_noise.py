@@ -11,8 +11,20 @@ HISTORY = {f"steady-{index}": STEADY for index in range(20)} | {"shaky": SHAKY, 
 USUAL = dict.fromkeys(HISTORY, 1) | {"stuck": 0}
 
 
-def weighed(first, *later, acceptances=(), history=HISTORY, may_ask=False, role="confirmation", problems=(), **policy):
-    baseline = run({name: {"score": scores[0], "history": scores} for name, scores in history.items()}, trials=10)
+def weighed(
+    first,
+    *later,
+    acceptances=(),
+    history=HISTORY,
+    may_ask=False,
+    role="confirmation",
+    problems=(),
+    **policy,
+):
+    baseline = run(
+        {name: {"score": scores[0], "history": scores} for name, scores in history.items()},
+        trials=10,
+    )
     extra = [run(table, role=role, launch=str(index)) for index, table in enumerate(later)]
     evidence = Evidence([run(first, problems=list(problems))], extra)
     return judge("suite", baseline, evidence, Policy(**policy), acceptances, may_ask=may_ask)
@@ -24,7 +36,11 @@ def case(report, name):
 
 def test_noise_is_flaky_or_unchanged_and_never_an_improvement():
     report = weighed(USUAL | {"shaky": 0, "stuck": 1})
-    assert [case(report, name).change for name in ("shaky", "stuck", "steady-0")] == ["flaky", "unchanged", "unchanged"]
+    assert [case(report, name).change for name in ("shaky", "stuck", "steady-0")] == [
+        "flaky",
+        "unchanged",
+        "unchanged",
+    ]
     assert (report.verdict, report.calibrated, report.base.trials, case(report, "shaky").base) == (
         "pass",
         True,
@@ -37,7 +53,9 @@ def test_noise_is_flaky_or_unchanged_and_never_an_improvement():
 def test_a_doubt_asks_for_trials_and_blocks_if_it_gets_none():
     broken = USUAL | {"steady-0": 0}
     assert weighed(broken, may_ask=True).wanted["steady-0"] >= 1
-    unsettled, confirmed = (case(weighed(broken, *[{"steady-0": 0}] * count), "steady-0") for count in (0, 7))
+    unsettled, confirmed = (
+        case(weighed(broken, *[{"steady-0": 0}] * count), "steady-0") for count in (0, 7)
+    )
     assert (unsettled.change, unsettled.blocking, unsettled.why) == (
         "regressed",
         True,
@@ -50,7 +68,10 @@ def test_it_asks_for_nothing_past_the_budget_or_after_a_broken_run():
     broken = USUAL | {"steady-0": 0}
     assert weighed(broken, may_ask=True, max_runs=1).wanted == {}
     assert weighed(broken, may_ask=True, problems=["a file failed to load"]).wanted == {}
-    assert [bool(weighed(broken, *[{"steady-0": None}] * count, may_ask=True).wanted) for count in (4, 5)] == [
+    assert [
+        bool(weighed(broken, *[{"steady-0": None}] * count, may_ask=True).wanted)
+        for count in (4, 5)
+    ] == [
         True,
         False,
     ]
@@ -59,13 +80,18 @@ def test_it_asks_for_nothing_past_the_budget_or_after_a_broken_run():
 
 
 def test_appeals_are_counted():
-    assert [weighed(USUAL, *[USUAL] * count, role="appeal").appeals_left for count in (0, 1, 3)] == [2, 1, 0]
+    assert [
+        weighed(USUAL, *[USUAL] * count, role="appeal").appeals_left for count in (0, 1, 3)
+    ] == [2, 1, 0]
 
 
 def test_a_case_with_one_score_of_history_stays_strict():
     report = weighed(USUAL | {"lone": 0.99}, history=HISTORY | {"lone": [1], "pair": [1, 0]})
     assert (case(report, "lone").change, case(report, "lone").p_value) == ("regressed", None)
-    assert case(weighed(USUAL | {"pair": 0}, history=HISTORY | {"pair": [1, 0]}), "pair").change == "flaky"
+    assert (
+        case(weighed(USUAL | {"pair": 0}, history=HISTORY | {"pair": [1, 0]}), "pair").change
+        == "flaky"
+    )
 
 
 def test_a_drop_of_the_suite_blocks_until_accepted_down_to_its_level():
@@ -75,16 +101,25 @@ def test_a_drop_of_the_suite_blocks_until_accepted_down_to_its_level():
     assert (block.kind, round(block.base, 9), block.candidate) == ("suite-drop", 0.6, 0.3)
     assert "more than its noise explains" in block.message
     for to, verdict in ((0.3, "pass"), (0.59, "block"), (None, "block")):
-        report = weighed(worse, history=history, acceptances=accepting(Grant("suite-drop", base=0.6, to=to)))
+        report = weighed(
+            worse, history=history, acceptances=accepting(Grant("suite-drop", base=0.6, to=to))
+        )
         assert (report.verdict, report.counts["accepted"]) == (verdict, int(verdict == "pass"))
 
 
 def test_an_accepted_case_is_rerun_only_while_a_total_break_could_pass_for_it():
     def wanted(score, to, **policy):
         acceptances = accepting(("regressed", "shaky", 0.6, to))
-        return weighed(USUAL | {"shaky": score}, acceptances=acceptances, may_ask=True, **policy).wanted
+        return weighed(
+            USUAL | {"shaky": score}, acceptances=acceptances, may_ask=True, **policy
+        ).wanted
 
-    assert [wanted(0, 0.5), wanted(0, 0), wanted(0, 0.1), wanted(0.5, 0.5)] == [{"shaky": 6}, {}, {}, {}]
+    assert [wanted(0, 0.5), wanted(0, 0), wanted(0, 0.1), wanted(0.5, 0.5)] == [
+        {"shaky": 6},
+        {},
+        {},
+        {},
+    ]
     assert wanted(0, 0.5, max_runs=1.1) == {"shaky": 2}
 
 
@@ -95,8 +130,12 @@ def test_what_a_break_needs_is_taken_from_the_budget_before_other_doubts():
 
 
 def test_a_history_excuses_neither_a_broken_nor_a_removed_case():
-    report = weighed({name: score for name, score in USUAL.items() if name != "stuck"} | {"shaky": None})
-    assert [(case(report, name).change, case(report, name).blocking) for name in ("shaky", "stuck")] == [
+    report = weighed(
+        {name: score for name, score in USUAL.items() if name != "stuck"} | {"shaky": None}
+    )
+    assert [
+        (case(report, name).change, case(report, name).blocking) for name in ("shaky", "stuck")
+    ] == [
         ("incomplete", True),
         ("removed", True),
     ]
