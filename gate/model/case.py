@@ -22,6 +22,7 @@ class Tokens(TypedDict, total=False):
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
+    model: str | None
 
 
 class Usage(Tokens, total=False):
@@ -43,6 +44,13 @@ class Score(Criterion, total=False):
 
     criteria: list[Criterion] | None
     step: str | None
+    passed: bool | None  # the runner's own verdict
+    weight: float | None  # in the case's mean; 1 unless given, and 0 is only reported
+
+
+class ToolCall(TypedDict, total=False):
+    name: str
+    arguments: Any
 
 
 class Case(TypedDict, total=False):
@@ -57,6 +65,14 @@ class Case(TypedDict, total=False):
     error: str | None
     error_message: str | None
     # The rest is casegate's own.
+    passed: bool | None  # the runner's own verdict
+    input: Any
+    tool_calls: list[ToolCall] | None
+    tags: list[str] | None
+    duration_ms: float | None
+    assertion: Score | None  # a plain assertion's outcome; a judge under `assertions = "score"`
+    group: str | None  # cases that depend on each other share one, and are rerun together
+    repeats: int | None  # how many native repeats were planned for this case
     retryable: bool | None  # the error is the infrastructure's, not the agent's or the verifier's
     output: Any
     verifier_output: str | None
