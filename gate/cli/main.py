@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from gate import __version__
-from gate.cli import accept, baseline, judging, runs, setup
+from gate.cli import accept, action, baseline, init, judging, runs
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -23,8 +23,8 @@ def cli() -> None:
 
 
 for command in (
-    setup.init,
-    setup.action,
+    init.init,
+    action.action,
     accept.accept,
     baseline.baseline,
     *judging.COMMANDS,

@@ -78,7 +78,7 @@ def in_repository(path: str, root: Path) -> str | None:
     if Path(path).is_relative_to(root):
         return Path(path).relative_to(root).as_posix()
     tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 30), len(parts)))
-    return next(
-        (tail for tail in tails if ".." not in tail.split("/") and os.path.isfile(root / tail)),
-        None,
-    )  # noqa: PTH113
+    for tail in tails:
+        if ".." not in tail.split("/") and os.path.isfile(root / tail):  # noqa: PTH113
+            return tail
+    return None

@@ -1,4 +1,4 @@
-"""init, and the action's entry point."""
+"""`casegate init`."""
 
 import sys
 
@@ -60,11 +60,3 @@ def init(
         ),
         nl=False,
     )
-
-
-@click.command()
-def action() -> int:
-    """The GitHub Action's entry point; reads INPUT_* and GITHUB_*."""
-    from gate.action.main import main
-
-    return main()
