@@ -24,10 +24,10 @@ test-real: test-runners test-offline test-contract
 
 # The eval frameworks install themselves from their registries.
 test-runners: .venv/.dev .tools/.debian .tools/conda/.done
-	$(WITH_TOOLS) pytest tests/real/test_runners.py $(ARGS)
+	$(WITH_TOOLS) pytest tests/real/runners $(ARGS)
 
 test-offline: image .tools/npm-cache/.done $(OPENAPI)
-	$(WITH_TOOLS) OPENAPI_DESCRIPTION=$(OPENAPI) .ci/offline pytest tests/real --ignore tests/real/test_runners.py $(ARGS)
+	$(WITH_TOOLS) OPENAPI_DESCRIPTION=$(OPENAPI) .ci/offline pytest tests/real --ignore tests/real/runners $(ARGS)
 
 test-contract: .venv/.dev $(OPENAPI)
 	PATH="$(BIN):$$PATH" OPENAPI_DESCRIPTION=$(OPENAPI) \
