@@ -1,26 +1,21 @@
 """Writes the config and the workflows, and says what is left to do."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
 from pathlib import PurePosixPath
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from gate import __version__, runners
 from gate.init.discover import Found, find_suites, model_keys, setup_command
+from gate.init.workflows import Step, WorkflowPlan, fill, write_workflows
 from gate.model.config import Suite
 from gate.repo.project import Project
-from gate.report.next_steps import MORE_TRIALS_LABEL
-from gate.report.templating import FOLDERS
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
 from gate.support.paths import CONFIG
 
-WORKFLOWS = ("casegate.yml", "casegate-baseline.yml", "casegate-release.yml", "casegate-forks.yml")
 _OTHER_TOOLCHAINS = (
     "go.mod",
     "Cargo.toml",
@@ -66,35 +61,46 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
     )
     toolchains = {runners.load(project.runner_of(suite)).TOOLCHAIN for suite in suites}
     on_host = "docker" in toolchains or any((root / name).exists() for name in _OTHER_TOOLCHAINS)
-    values = {
-        "suites": suites,
-        "require_review": review,
-        "reviews": review or any(suite.require_review for suite in suites),
-        "report_only": _choice(
+    steps: list[Step] = []
+    if on_host:
+        steps.append({"uses": "actions/setup-python", "with": {"python-version": "3.12"}})
+    if on_host and ("node" in toolchains or (root / "package.json").exists()):
+        node = {"node-version": 24, "package-manager-cache": False}
+        steps.append({"uses": "actions/setup-node", "with": node})
+    keys = sorted({*model_keys(root, files), *(name for suite in suites for name in suite.secrets)})
+    variables = sorted({name for suite in suites for name in suite.env} - set(keys))
+    plan = WorkflowPlan(
+        action=f"{repository}@{ref}",
+        branch=git.default_branch() or git.line("branch", "--show-current") or "main",
+        steps=steps,
+        on_host=on_host,
+        secrets={name: name for name in keys},
+        variables={name: name for name in variables},
+        shards=answers.shards,
+        review=review or any(suite.require_review for suite in suites),
+        report_only=_choice(
             answers.report_only,
             answers,
             "Start with a report-only trial period, which blocks nothing?",
         ),
-        "shards": answers.shards,
-        "on_host": on_host,
-        "node": "node" in toolchains or (root / "package.json").exists(),
+    )
+    values = {
+        "suites": suites,
+        "require_review": review,
+        "report_only": plan.report_only,
         "repository": repository,
         "ref": ref,
-        "pinned": bool(re.fullmatch(r"[0-9a-f]{40}", ref)),
-        "branch": git.default_branch() or git.line("branch", "--show-current") or "main",
-        "keys": sorted(
-            {*model_keys(root, files), *(name for suite in suites for name in suite.secrets)}
-        ),
-        "variables": sorted({name for suite in suites for name in suite.env}),
-        "label": MORE_TRIALS_LABEL,
+        "branch": plan.branch,
+        "keys": keys,
+        "variables": variables,
     }
-    written, kept = list[str](), list[str]()
-    for path in (CONFIG, *(f".github/workflows/{name}" for name in WORKFLOWS)):
-        exists = os.path.lexists(root / path)
-        (kept if exists else written).append(path)
-        if not exists:
-            write_whole(root / path, _fill(PurePosixPath(path).name, values))
-    return _fill("next.txt", values | {"written": written, "kept": kept})
+    written, kept = write_workflows(root, plan)
+    if configured:
+        kept.insert(0, CONFIG)
+    else:
+        write_whole(root / CONFIG, fill(CONFIG, values))
+        written.insert(0, CONFIG)
+    return fill("next.txt", values | {"written": written, "kept": kept})
 
 
 def _choice(given: bool | None, answers: Answers, question: str) -> bool:
@@ -150,22 +156,3 @@ def _action_reference(given: str | None) -> tuple[str, str]:
         if match and "vcs_info" in origin:
             return match[1], origin["vcs_info"]["commit_id"]
     return "OWNER/casegate", f"v{__version__}"
-
-
-def _fill(name: str, values: dict[str, object]) -> str:
-    # Other delimiters, since workflows are full of ${{ }}.
-    environment = Environment(
-        "<%",
-        "%>",
-        "<<",
-        ">>",
-        "<#",
-        "#>",
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        loader=FileSystemLoader([folder / "init" for folder in FOLDERS]),
-        undefined=StrictUndefined,
-    )
-    environment.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
-    return environment.get_template(f"{name}.j2").render(values)
