@@ -1,14 +1,25 @@
 """Scores and usage, in the shapes that several runners share."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from gate.model.case import Case, Score, Tokens
 
 
+class Judge(NamedTuple):
+    """What one judge said of a case, as the runner recorded it."""
+
+    name: str
+    score: Any
+    reasoning: Any = None
+    passed: Any = None  # the runner's own verdict; only a boolean counts
+    weight: Any = None
+
+
 def numbered(names: Iterable[str]) -> list[str]:
-    """Tells namesakes apart: the second `contains` becomes `contains 2`."""
+    """Return the names with namesakes numbered: the second `contains` becomes `contains 2`."""
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
@@ -17,47 +28,74 @@ def numbered(names: Iterable[str]) -> list[str]:
     return distinct
 
 
-def judges(found: Iterable[tuple[str, Any, Any]]) -> list[Score]:
-    """From each judge's name, score and reasoning."""
-    rows = list(found)
-    return [
-        {"name": name, "score": score, "reasoning": None if reasoning is None else str(reasoning)}
-        for name, (_, score, reasoning) in zip(numbered(row[0] for row in rows), rows, strict=True)
-    ]
+def judges(found: Iterable[tuple[Any, ...]]) -> list[Score]:
+    """Return a case's `scores`, from a `Judge` or a tuple of its fields for each judge."""
+    given = [Judge(*fields) for fields in found]
+    scores = []
+    for name, judge in zip(numbered(judge.name for judge in given), given, strict=True):
+        reasoning = None if judge.reasoning is None else str(judge.reasoning)
+        score: Score = {"name": name, "score": judge.score, "reasoning": reasoning}
+        if isinstance(judge.passed, bool):
+            score["passed"] = judge.passed
+        if is_amount(judge.weight) and judge.weight != 1:
+            score["weight"] = judge.weight
+        scores.append(score)
+    return scores
 
 
 def number(text: str) -> Any:
-    """Text that is not a number stays text, so that the case is reported with the bad value."""
+    """Return the text as a number if it is one. Other text stays, so that a report can show it."""
     try:
         return float(text)
     except ValueError:
         return text
 
 
+def is_amount(value: Any) -> bool:
+    """Return True for a finite number that is not negative."""
+    return type(value) in (int, float) and 0 <= value < math.inf
+
+
+def milliseconds(seconds: Any) -> float | None:
+    """Return a duration in milliseconds, or None if the value is not a duration."""
+    return round(seconds * 1000.0, 3) if is_amount(seconds) else None
+
+
 def tokens(
     parts: Iterable[Mapping[str, Any] | None], input_key: str, output_key: str, cost_key: str
 ) -> Tokens:
-    """Adds up the parts' usage. What no part states stays unknown; it does not become 0."""
+    """Add up the parts' usage. What no part states stays unknown; it does not become 0."""
+    keys = {"input_tokens": input_key, "output_tokens": output_key, "cost_usd": cost_key}
     total: dict[str, Any] = {}
     for part in filter(None, parts):
-        for ours, theirs in (
-            ("input_tokens", input_key),
-            ("output_tokens", output_key),
-            ("cost_usd", cost_key),
-        ):
+        for ours, theirs in keys.items():
             value: Any = part.get(theirs)
-            if type(value) in (int, float) and 0 <= value < float("inf"):
+            if is_amount(value):
                 total[ours] = total.get(ours, 0) + (value if ours == "cost_usd" else int(value))
     return cast(Tokens, total)
 
 
-def set_usage(case: Case, agent: Tokens, verifier: Tokens | None = None) -> None:
-    if verifier and any(verifier.values()):
+def set_usage(
+    case: Case,
+    agent: Tokens,
+    verifier: Tokens | None = None,
+    *,
+    model: str | None = None,
+    judge_model: str | None = None,
+) -> None:
+    """Record what the agent and the judges used. A model is kept even with no token counts."""
+    if model:
+        agent = {**agent, "model": model}
+    if verifier is None or not any(verifier.values()):
+        verifier = {}  # some runners write zeros for judges that call no model
+    if judge_model:
+        verifier = {**verifier, "model": judge_model}
+    if verifier:
         case["usage"] = {"agent": agent or None, "verifier": verifier}
     elif agent:
         case["usage"] = {"agent": agent}
 
 
 def joined(names: Iterable[str | None]) -> str | None:
-    """The models or agents of a run, as one label."""
+    """Return several models or agents as one label."""
     return ", ".join(sorted(set(filter(None, names)))) or None
