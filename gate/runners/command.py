@@ -9,6 +9,7 @@ from typing import Any
 from gate.model.run import is_record, parse_run
 from gate.runners import reading as results
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.support.errors import Refusal
 from gate.support.files import MAX_CASES, parse_json, write_whole
 
@@ -16,6 +17,7 @@ FORMAT = 'JSON Lines, a case a line, such as {"id": "refund", "score": 1}'
 EXPECTS = 'a `command` that writes lines such as {"id": "refund", "score": 1} to the path in CASEGATE_OUTPUT'
 SELECTS = True
 TOOLCHAIN = "any"
+ADOPTION = Adoption(collects=False)
 
 OUTPUT = "results"
 _INTERPRETERS = {"run.py": "python3", "run.sh": "sh", "run.mjs": "node", "run.js": "node"}

@@ -6,6 +6,7 @@ from pathlib import Path
 from gate.model.run import parse_run
 from gate.runners import harbor, vitest
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.paths import folders_up, peek, read_json
@@ -15,6 +16,9 @@ FORMAT = "the run.json of `introspection eval run`"
 EXPECTS = "a Recipe's vitest suite (*.eval.ts) or Harbor tasks (folders with a task.toml)"
 SELECTS = False
 TOOLCHAIN = "node"
+ADOPTION = Adoption(
+    executable="introspection", tool_install="npm install --global @introspection-ai/cli"
+)
 
 _RUNS = "runs"
 

@@ -6,6 +6,7 @@ from gate.model.case import Case
 from gate.runners.deepeval.cases import add_cases
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.pytest.run import REPORT, TEST_FILES, prepare, read_run
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.junit_xml import writer
@@ -17,6 +18,9 @@ FORMAT = "DeepEval's test run JSON, with its JUnit XML beside it"
 EXPECTS = "test_*.py files that call DeepEval's assert_test"
 SELECTS = True
 TOOLCHAIN = "python"
+ADOPTION = Adoption(
+    package="deepeval", executable="deepeval", exclude="--ignore={path}", options=("-m", "-n")
+)
 
 _ENV = {
     "DEEPEVAL_TELEMETRY_OPT_OUT": "1",

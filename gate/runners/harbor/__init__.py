@@ -9,6 +9,7 @@ from gate.model.case import Case, broken
 from gate.runners.harbor.tasks import is_task, task_folders, task_name, visible_fault
 from gate.runners.harbor.trial import read_trial, task_folder
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, prepend, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.measures import joined
@@ -22,6 +23,12 @@ EXPECTS = (
 )
 SELECTS = True
 TOOLCHAIN = "docker"
+ADOPTION = Adoption(
+    package="harbor",
+    executable="harbor",
+    options=("-a", "--agent", "--agent-import-path", "-m", "--model", "-e", "--env"),
+    args_hint=("--agent", "AGENT", "--model", "MODEL"),
+)
 
 ENV = {"HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 _JOB = "job"

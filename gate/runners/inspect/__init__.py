@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gate.runners.inspect.log import SEPARATOR, is_archive, open_log, read_log
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.measures import joined
@@ -17,6 +18,12 @@ FORMAT = "an Inspect log (.eval or .json), or a folder of them"
 EXPECTS = "a Python file with an Inspect @task"
 SELECTS = True
 TOOLCHAIN = "python"
+ADOPTION = Adoption(
+    package="inspect-ai",
+    executable="inspect",
+    options=("--model", "--model-role", "--limit", "-T"),
+    args_hint=("--model", "MODEL"),
+)
 
 _LOGS = "logs"
 # `--sample-id` splits at every comma, so a comma is spelt as "no character above or below a comma".

@@ -8,6 +8,7 @@ from typing import Any
 from gate.model.case import Case, broken, fingerprint, is_score
 from gate.runners.promptfoo.ids import Row, name_rows
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import agent_variable, has, node_tool, take
 from gate.runners.shared.failures import cached, failed, kind_of, no_results
 from gate.runners.shared.measures import joined, judges, set_usage, tokens
@@ -20,6 +21,12 @@ FORMAT = "promptfoo's JSON output"
 EXPECTS = "a promptfooconfig.yaml"
 SELECTS = True
 TOOLCHAIN = "node"
+ADOPTION = Adoption(
+    package="promptfoo",
+    executable="promptfoo",
+    collects=False,
+    options=("--filter-providers", "--filter-pattern", "--grader", "-j", "--max-concurrency"),
+)
 
 _OUTPUT = "promptfoo.json"
 _VERSION = 3

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.pytest.run import REPORT, TEST_FILES, prepare, pytest_case, read_run
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, suite_argument
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.junit_xml import writer
@@ -14,6 +15,9 @@ FORMAT = "pytest's JUnit XML"
 EXPECTS = "test_*.py files that pytest collects"
 SELECTS = True
 TOOLCHAIN = "python"
+ADOPTION = Adoption(
+    package="pytest", executable="pytest", exclude="--ignore={path}", options=("-m", "-k", "-n")
+)
 
 
 def recognise(root: Path, path: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.model.case import SKIPPED
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import agent_variable, any_of, has, js_literal, node_tool, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.paths import folders_up, peek, read_json, suite_files
@@ -19,6 +20,12 @@ FORMAT = "vitest's JSON report"
 EXPECTS = "*.eval.ts files that the vitest config lists under `test.include`"
 SELECTS = True
 TOOLCHAIN = "node"
+ADOPTION = Adoption(
+    package="vitest",
+    executable="vitest",
+    exclude="--exclude=**/{name}",
+    options=("--project",),
+)
 
 _REPORT = "vitest.json"
 _JOURNAL = "journal.jsonl"

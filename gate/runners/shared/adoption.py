@@ -1,0 +1,29 @@
+"""What `casegate init` needs to know of a runner."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adoption:
+    """How a suite of one runner is installed and configured.
+
+    Attributes:
+        package: The package that holds the runner, on PyPI or npm as its TOOLCHAIN says.
+        executable: The program that the suite's `command` replaces, such as "pytest".
+        tool_install: A command that installs a runner which is no dependency of the project.
+        collects: Whether a folder runs every eval file in it. If not, each file is a suite.
+        exclude: The argument that leaves one file out. It may hold {path} and {name}.
+        options: The options that are copied from an existing workflow. Each takes a value.
+        args_hint: Arguments without which the suite seldom runs, with words to replace.
+        settings: A line of casegate.toml, by a pattern in an eval file that calls for it.
+    """
+
+    package: str | None = None
+    executable: str | None = None
+    tool_install: str | None = None
+    collects: bool = True
+    exclude: str | None = None
+    options: tuple[str, ...] = ()
+    args_hint: tuple[str, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
