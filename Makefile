@@ -104,5 +104,5 @@ $(OPENAPI): | .tools/conda/.done
 	@touch $@
 
 .tools/images/.done: .ci/stand-in-images | .tools/.debian .tools/conda/.done
-	.ci/stand-in-images "$(CURDIR)/$(@D)"
+	$(WITH_TOOLS) .ci/stand-in-images "$(CURDIR)/$(@D)"
 	@touch $@
