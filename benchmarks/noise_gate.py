@@ -6,11 +6,11 @@ from random import Random
 
 from benchmarks.noise_agents import Agent
 from gate.model.acceptance import Acceptance
-from gate.model.case import Case, broken
+from gate.model.case import Case, mark_incomplete
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
-from gate.model.run import SCHEMA, Result, Role, Run, Stamp
+from gate.model.run import SCHEMA, Result, Role, Run, RunInfo
 from gate.stats.summary import Scores
 from gate.verdict.judge import judge
 
@@ -39,7 +39,7 @@ def baseline_of(history: Scores) -> Run:
         for name, scores in sorted(history.items())
     ]
     return Run(
-        SCHEMA, Result(cases), casegate=Stamp(suite=SUITE, trials=max(map(len, history.values())))
+        SCHEMA, Result(cases), casegate=RunInfo(suite=SUITE, trials=max(map(len, history.values())))
     )
 
 
@@ -49,8 +49,10 @@ def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Ro
     for name, scores in agent.launch(rng, wanted).items():
         for cases, score in zip(repeats, scores, strict=False):
             case: Case = {"id": name, "complete": True, "score": score}
-            cases.append(broken(case, "Infrastructure") if rng.random() < agent.errors else case)
-    stamp = Stamp(role=role, launch=f"{rng.getrandbits(64):x}")
+            cases.append(
+                mark_incomplete(case, "Infrastructure") if rng.random() < agent.errors else case
+            )
+    stamp = RunInfo(role=role, launch=f"{rng.getrandbits(64):x}")
     return [Run(SCHEMA, Result(cases), casegate=stamp) for cases in repeats]
 
 

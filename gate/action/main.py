@@ -17,8 +17,7 @@ from gate.measure.process import catch_cancellation
 from gate.model.case import fingerprint
 from gate.model.report import EXIT_CODES, Report
 from gate.repo.project import Project
-from gate.report import markdown
-from gate.report import phrases as words
+from gate.report import markdown, phrases
 from gate.report.formats import refused, render
 from gate.support.errors import Refusal, explain
 
@@ -73,7 +72,7 @@ def _run(project: Project) -> int:
             and not (report.partial and report.verdict == "pass")
         ):
             pulls.record_release(
-                context.client, report.commit, report.verdict, words.headline(report)
+                context.client, report.commit, report.verdict, phrases.headline(report)
             )
     if relaying and context.variable("EVENT_NAME") == "workflow_run" and report.suites:
         return 0  # such a job never counts as a check, so it fails only when it had nothing to post

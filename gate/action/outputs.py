@@ -13,8 +13,7 @@ from gate.github.artifacts import PREFIX, REPORT
 from gate.model.report import CHANGES, Report, SuiteReport
 from gate.model.run import dump_record
 from gate.repo.run_store import RECORD, Store
-from gate.report import markdown
-from gate.report import phrases as words
+from gate.report import markdown, phrases
 from gate.report.escape import line
 from gate.report.formats import render
 from gate.support.files import write_whole
@@ -91,15 +90,15 @@ def _findings(report: Report) -> Iterator[tuple[str, str, str | None]]:
         for diff in (diff for diff in suite.cases + suite.baseline_edits if diff.blocking):
             case = diff.detail or {"id": diff.id}
             reasons = (
-                words.note(diff),
+                phrases.note(diff),
                 case.get("error_message"),
-                *(why for _, _, why in words.failings(case)),
+                *(why for _, _, why in phrases.failings(case)),
             )
             message = " ".join(
                 filter(
                     None,
                     (
-                        f"{diff.id} {diff.change}: {words.before(diff)} → {words.after(diff)}.",
+                        f"{diff.id} {diff.change}: {phrases.before(diff)} → {phrases.after(diff)}.",
                         *reasons,
                     ),
                 )

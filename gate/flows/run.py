@@ -13,7 +13,7 @@ from gate.model.case import Case, total_cost
 from gate.model.config import Suite
 from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.run_store import RECORD
-from gate.report import phrases as words
+from gate.report import phrases
 from gate.support.errors import Refusal
 from gate.support.log import say
 from gate.verdict.judge import faults
@@ -116,9 +116,9 @@ def _case(name: str, tries: list[Case]) -> dict[str, Any]:
     rate = scores.count(1) / len(scores) if scores else None
     parts = []
     if len(tries) == 1 and scores:
-        parts.append(words.number(scores[0]))
+        parts.append(phrases.number(scores[0]))
     elif scores:
-        mean = words.number(sum(scores) / len(scores))
+        mean = phrases.number(sum(scores) / len(scores))
         parts.append(f"passed {scores.count(1)} of {len(scores)} ({rate:.0%}), mean {mean}")
     if broken := next((case for case in tries if case["score"] is None), None):
         parts.append(f"incomplete: {broken.get('error')} {broken.get('error_message') or ''}")

@@ -90,7 +90,7 @@ def is_score(value: object) -> bool:
     return 0.0 <= value <= 1.0 if type(value) is float else type(value) is int and 0 <= value <= 1
 
 
-def broken(case: Case, error: str, message: str | None = None) -> Case:
+def mark_incomplete(case: Case, error: str, message: str | None = None) -> Case:
     """Marks the case as not measured."""
     case.update({"complete": False, "score": None, "error": error})
     if message:
@@ -111,13 +111,15 @@ def settle(case: Case) -> Case:
     if case.get("error") or case.get("complete") is False:
         if is_score(score) and unscored is None:
             case["verifier_score"] = score
-        return broken(case, case.get("error") or "Incomplete")
+        return mark_incomplete(case, case.get("error") or "Incomplete")
     if unscored is not None:
         return _not_a_score(case, f"judge {unscored.get('name', '')}", unscored.get("score"))
     if score is None:
         given = [value for judge in judges if (value := judge.get("score")) is not None]
         if not given or not all(map(is_score, given)):
-            return broken(case, "NoScores", "The case has no `score`, and no judge gave one.")
+            return mark_incomplete(
+                case, "NoScores", "The case has no `score`, and no judge gave one."
+            )
         score = sum(given) / len(given)
         case["score_derived"] = True
     elif not is_score(score):
@@ -136,9 +138,11 @@ def _applies(judge: Score) -> bool:
 
 def _not_a_score(case: Case, who: str, value: object) -> Case:
     if value is None:
-        return broken(case, "ScoreMissing", f"{who} returned no score.")
+        return mark_incomplete(case, "ScoreMissing", f"{who} returned no score.")
     shown = f"the text {value!r}" if isinstance(value, str) else repr(value)
-    return broken(case, "ScoreInvalid", f"{who} scored {shown}, which is not a number from 0 to 1.")
+    return mark_incomplete(
+        case, "ScoreInvalid", f"{who} scored {shown}, which is not a number from 0 to 1."
+    )
 
 
 def judge_scores(case: Case) -> dict[str, float | None]:

@@ -40,7 +40,7 @@ class Result:
 
 
 @dataclass
-class Stamp:
+class RunInfo:
     """How a run came to be."""
 
     format: int = FORMAT
@@ -91,7 +91,7 @@ class Run:
     completed_at: str | None = None
     candidate: Candidate = field(default_factory=Candidate)
     trial: dict[str, int] | None = None
-    casegate: Stamp = field(default_factory=Stamp)
+    casegate: RunInfo = field(default_factory=RunInfo)
 
     @property
     def cases(self) -> list[Case]:

@@ -2,7 +2,7 @@
 
 from gate.model.case import total_cost
 from gate.model.report import CaseDiff, Report
-from gate.report import phrases as words
+from gate.report import phrases
 from gate.report.formats import as_json
 from gate.report.next_steps import next_steps
 from gate.report.templating import fill
@@ -16,7 +16,7 @@ def render(report: Report) -> str:
         _case(index, diff) for index, suite in enumerate(report.suites) for diff in suite.cases
     ]
     cases += [
-        _case(index, edit) | {"note": f"edited in the baseline; {words.note(edit)}".strip("; ")}
+        _case(index, edit) | {"note": f"edited in the baseline; {phrases.note(edit)}".strip("; ")}
         for index, suite in enumerate(report.suites)
         for edit in suite.baseline_edits
     ]
@@ -40,18 +40,18 @@ def _case(suite: int, diff: CaseDiff) -> dict[str, object]:
         "blocking": diff.blocking or None,
         "base": diff.base,
         "candidate": diff.candidate,
-        "before": words.before(diff),
-        "after": words.after(diff),
-        "note": words.note(diff) or None,
+        "before": phrases.before(diff),
+        "after": phrases.after(diff),
+        "note": phrases.note(diff) or None,
         "accepted": diff.accepted,
         "trials": diff.trials,
         "history": diff.history,
         "p": diff.p_value,
         "judges": case.get("scores"),
         "error": case.get("error_message"),
-        "output": _cut(words.output(case)),
+        "output": _cut(phrases.output(case)),
         "verifier": _cut(case.get("verifier_output")),
-        "cost": None if cost is None else words.money(cost),
+        "cost": None if cost is None else phrases.money(cost),
         "usage": case.get("usage"),
     }
     return {key: value for key, value in facts.items() if value is not None}

@@ -7,8 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from gate.report import escape
-from gate.report import phrases as words
+from gate.report import escape, phrases
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout holds them beside it.
@@ -35,7 +34,7 @@ def _environment() -> Environment:
     )
     for name in ("line", "prose", "code", "cell", "tag_text", "block", "shell", "xml"):
         environment.filters[name] = getattr(escape, name)
-    environment.globals["words"] = words
+    environment.globals["phrases"] = phrases
     return environment
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate import runners
 from gate.model.case import Case
-from gate.model.run import SCHEMA, Result, Run, Stamp, is_record, parse_run
+from gate.model.run import SCHEMA, Result, Run, RunInfo, is_record, parse_run
 from gate.runners.protocol import Reading, Source
 from gate.support.errors import Refusal
 from gate.support.files import check_size, parse_json
@@ -85,7 +85,7 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         by_repeat[case.pop("repeat", 0)].append(case)
     runs: list[Run] = []
     for _, cases in sorted(by_repeat.items()) or [(0, [])]:
-        stamp = Stamp(
+        stamp = RunInfo(
             runner=runner,
             repeats=len(by_repeat) > 1,
             problems=list(reading.problems),

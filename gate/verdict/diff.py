@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from gate.model.baseline import level
-from gate.model.case import SKIPPED, Case, broken, fingerprint, judge_scores
+from gate.model.case import SKIPPED, Case, fingerprint, judge_scores, mark_incomplete
 from gate.model.evidence import Evidence
 from gate.model.report import CaseDiff
 
@@ -131,4 +131,4 @@ def definition(case: Case, *more: object) -> str:
 
 def lost(name: str) -> Case:
     message = "The runner failed without reporting it. If it was deleted on purpose, make the runner exit with 0."
-    return broken({"id": name}, LOST, message)
+    return mark_incomplete({"id": name}, LOST, message)

@@ -10,7 +10,7 @@ from gate.model.case import SKIPPED, Case, judge_name, judge_scores, total_cost
 from gate.model.evidence import Evidence, as_scored, scores_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, SuiteReport
-from gate.model.run import SCHEMA, WHOLE_ROLES, Result, Run, Stamp
+from gate.model.run import SCHEMA, WHOLE_ROLES, Result, Run, RunInfo
 from gate.support.errors import Refusal
 from gate.verdict import acceptances as covering
 from gate.verdict.diff import lost
@@ -161,7 +161,7 @@ class Promotion:
 
     def _record(self, lead: Run, entries: list[Case], trials: int | None) -> Run:
         source = lead.casegate
-        stamp = Stamp(
+        stamp = RunInfo(
             suite=self.name,
             runner=source.runner,
             digest=source.digest,

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import Case, broken
+from gate.model.case import Case, mark_incomplete
 from gate.runners.harbor.tasks import is_task, task_folders, task_name, visible_fault
 from gate.runners.harbor.trial import read_trial, task_folder
 from gate.runners.protocol import Command, Launch, Reading, Source
@@ -212,9 +212,11 @@ def _add_missing_tasks(
             fault = visible_fault(folder)
             if finished or fault:
                 reason = fault or "it is not a valid task"
-                broken(case, "TaskInvalid", f"Harbor dropped the task in {folder.name}/: {reason}.")
+                mark_incomplete(
+                    case, "TaskInvalid", f"Harbor dropped the task in {folder.name}/: {reason}."
+                )
             else:
-                broken(case, "Unfinished", "Harbor ended before this trial did.")
+                mark_incomplete(case, "Unfinished", "Harbor ended before this trial did.")
             reading.cases.append(case)
 
 

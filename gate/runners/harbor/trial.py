@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, broken, is_score
+from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, is_score, mark_incomplete
 from gate.runners.shared.failures import is_transient
 from gate.runners.shared.measures import set_usage, tokens
 from gate.runners.shared.paths import base_name, read_json
@@ -86,7 +86,7 @@ def read_trial(folder: Path, result: dict[str, Any]) -> Case:
         kind, message = (exceptions or faults)[0]
         # The score stays, for `scored_errors`, unless the verifier or something else broke too.
         score = case.get("score") if all(other == kind for other, _ in exceptions) else None
-        broken(case, kind, message)["score"] = score
+        mark_incomplete(case, kind, message)["score"] = score
         never_started = (
             kind == "AgentTimeoutError"
             and agent.get("input_tokens") == agent.get("output_tokens") == 0

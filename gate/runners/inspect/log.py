@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import Case, broken, fingerprint
+from gate.model.case import Case, fingerprint, mark_incomplete
 from gate.runners.protocol import Reading, Source
 from gate.runners.shared.failures import cached, failed
 from gate.runners.shared.measures import judges, number, set_usage, tokens
@@ -83,7 +83,8 @@ def _add_lost_samples(reading: Reading, header: dict[str, Any]) -> None:
         )
         message = "The log has no result for this sample."
         reading.cases += [
-            broken({"id": id, "repeat": repeat}, "Unfinished", message) for id, repeat in lost
+            mark_incomplete({"id": id, "repeat": repeat}, "Unfinished", message)
+            for id, repeat in lost
         ]
     else:
         reading.problems.append(
@@ -112,13 +113,17 @@ def _read_sample(sample: dict[str, Any], spec: dict[str, Any], fresh_cache: bool
     if sample.get("error"):
         failed(case, sample["error"].get("message") or "")
     elif sample.get("invalidation"):
-        broken(case, "Invalidated", "The sample is marked as invalid in the log.")
+        mark_incomplete(case, "Invalidated", "The sample is marked as invalid in the log.")
     elif may_be_stale and any(event.get("cache") == "read" for event in sample.get("events") or ()):
         cached(case, "Run Inspect without its cache.")
     elif scored and len(scored) < len(spec.get("scorers") or ()):
-        broken(case, "ScoreMissing", f"Only these scorers gave a score: {', '.join(scored)}.")
+        mark_incomplete(
+            case, "ScoreMissing", f"Only these scorers gave a score: {', '.join(scored)}."
+        )
     elif kind := _OUTSIDE_LIMITS.get(limit.get("type", "")):
-        broken(case, kind, limit.get("reason") or f"The sample reached its {limit['type']} limit.")
+        mark_incomplete(
+            case, kind, limit.get("reason") or f"The sample reached its {limit['type']} limit."
+        )
     if case.get("error") and len(scored) >= len(spec.get("scorers") or ()):
         _keep_mean(case)
     return case

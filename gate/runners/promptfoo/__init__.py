@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import Case, broken, fingerprint, is_score
+from gate.model.case import Case, fingerprint, is_score, mark_incomplete
 from gate.runners.promptfoo.ids import Row, name_rows
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
@@ -169,7 +169,7 @@ def _measure(case: Case, row: Row, checkout: str) -> None:
     elif response.get("cached"):
         cached(case, "Run promptfoo with --no-cache.")
     elif not checks:
-        broken(case, "NoScores", "The test has no assertions.")
+        mark_incomplete(case, "NoScores", "The test has no assertions.")
     else:
         # A check may fail a test and still give it full marks.
         case["score"] = 0.0 if row["score"] == 1 and not row["success"] else row["score"]

@@ -2,7 +2,7 @@
 
 import re
 
-from gate.model.case import Case, broken
+from gate.model.case import Case, mark_incomplete
 from gate.runners.protocol import Reading, Source
 
 _TRANSIENT = re.compile(
@@ -41,11 +41,11 @@ def failed(
     kind = kind or kind_of(message)
     if is_transient(kind, message) and not after_low_score:
         case["retryable"] = True
-    return broken(case, kind, message)
+    return mark_incomplete(case, kind, message)
 
 
 def cached(case: Case, cure: str) -> Case:
-    return broken(
+    return mark_incomplete(
         case, "Cached", f"The runner replayed a stored answer, which measures nothing new. {cure}"
     )
 

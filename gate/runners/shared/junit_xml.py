@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gate.model.case import SKIPPED, Case, broken
+from gate.model.case import SKIPPED, Case, mark_incomplete
 from gate.runners.shared.failures import failed, kind_of
 from gate.runners.shared.measures import judges, number, set_usage, tokens
 from gate.runners.shared.paths import peek
@@ -131,7 +131,7 @@ def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
         kind = kind_of(thrown.type, kind_of(thrown.summary))
         return failed(case, thrown.summary, kind, after_low_score=len(faults) < len(test.outcomes))
     if faults and len(faults) == len(test.outcomes):
-        return broken(case, SKIPPED, faults[0].message)
+        return mark_incomplete(case, SKIPPED, faults[0].message)
     failure = next(
         (outcome.summary for outcome in test.outcomes if outcome.tag != "skipped" or not faults),
         None,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import SKIPPED, Case, Score, broken, is_score
+from gate.model.case import SKIPPED, Case, Score, is_score, mark_incomplete
 from gate.runners.protocol import Reading
 from gate.runners.shared.failures import cached, failed, headline, kind_of
 from gate.runners.shared.measures import judges, set_usage, tokens
@@ -52,9 +52,11 @@ def read_report(report: dict[str, Any], root: Path) -> Reading:
             if test["status"] not in _NOT_RUN:
                 reading.model = _measure(case, test) or reading.model
             elif file.get("message") or not unset_suites.isdisjoint(_suites(file, test)):
-                broken(case, "HookFailed", "A beforeAll hook failed, so the case never ran.")
+                mark_incomplete(
+                    case, "HookFailed", "A beforeAll hook failed, so the case never ran."
+                )
             else:
-                broken(case, SKIPPED)
+                mark_incomplete(case, SKIPPED)
             reading.cases.append(case)
     reading.problems += _cut_name_collisions(reading.cases)
     return reading
@@ -122,7 +124,7 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
     messages = test.get("failureMessages") or []
     thrown = [message for message in messages if not BELOW_THRESHOLD.match(message)]
     if test["status"] not in ("passed", "failed"):
-        broken(case, "Unfinished", "Vitest's worker ended before this case did.")
+        mark_incomplete(case, "Unfinished", "Vitest's worker ended before this case did.")
     elif test["status"] == "failed" and (thrown or not messages):
         _thrown(
             case,
@@ -140,7 +142,7 @@ def _measure(case: Case, test: dict[str, Any]) -> str | None:
 def _thrown(case: Case, message: str, after_low_score: bool) -> None:
     kind = kind_of(message)
     if headline(message) == "Error: STACK_TRACE_ERROR":
-        broken(
+        mark_incomplete(
             case, "TestTimeoutError", "The test timed out. Raise `testTimeout` if it needs longer."
         )
     else:
@@ -199,7 +201,7 @@ def _invert(case: Case, suspects: list[Score]) -> None:
         suspects[0]["score"] = 1 - (suspects[0]["score"] or 0)
     else:
         cure = "Write that judge so that 1 is good, and drop the `.not`."
-        broken(
+        mark_incomplete(
             case,
             "NegatedJudge",
             f"Vitest does not say which judge `.not.toSatisfyJudge` was given. {cure}",
