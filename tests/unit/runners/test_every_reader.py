@@ -241,10 +241,10 @@ def test_dependencies_are_not_taken_for_suites(repo):
 
 
 def test_loading_the_runners_imports_no_decoder():
-    code = "import sys; from gate import runners as r; [r.load(n) for n in r.RUNNERS]; print(*sys.modules)"
+    code = "import sys, gate.runners as r; [r.load(n) for n in r.RUNNERS]; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "gate.runners.inspect" in modules
-    assert not {"zstandard", "defusedxml", "pytest"} & set(modules)
+    assert not {"backports.zstd", "compression.zstd", "defusedxml", "pytest"} & set(modules)
 
 
 JUNK = [

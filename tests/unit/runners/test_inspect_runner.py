@@ -137,7 +137,7 @@ def test_a_member_is_not_unpacked_past_the_size_it_states(tmp_path):
     size_in_directory = data.rindex(b"header.json") - 22
     data[size_in_directory : size_in_directory + 4] = (10).to_bytes(4, "little")
     path.write_bytes(data)
-    with pytest.raises(Refusal, match=r"wrong checksum for header\.json"):
+    with pytest.raises(Refusal, match=r"Bad CRC-32 for file 'header\.json"):
         read(path)
 
 
