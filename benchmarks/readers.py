@@ -121,7 +121,7 @@ def deepeval(folder: Path, names: list[str]) -> Path:
 
 
 def seconds(build: Callable[[Path, list[str]], Path], size: int) -> float:
-    """The best of three readings, each with validation and redaction."""
+    """Return the best time of three readings, each with validation and redaction."""
     with tempfile.TemporaryDirectory() as folder:
         path = build(Path(folder), [f"case-{number}" for number in range(size)])
         times = []
@@ -134,9 +134,8 @@ def seconds(build: Callable[[Path, list[str]], Path], size: int) -> float:
 
 
 def main() -> None:
-    print(
-        f"Python {platform.python_version()} on {platform.machine()}, {len(TEXT) // 1000} KB of transcript a case.\n"
-    )
+    machine = f"Python {platform.python_version()} on {platform.machine()}"
+    print(f"{machine}, {len(TEXT) // 1000} KB of transcript a case.\n")
     print(f"| reader | {SIZES[0]:,} cases | {SIZES[1]:,} cases | growth |\n|---|--:|--:|--:|")
     builders = (
         command,

@@ -30,13 +30,8 @@ _ENV = {
 
 
 def recognise(root: Path, path: str) -> int:
-    return (
-        30
-        if any_holds(
-            suite_files(root / path, *TEST_FILES), rb"(?m)^[ \t]*(?:from|import) deepeval\b"
-        )
-        else 0
-    )
+    files = suite_files(root / path, *TEST_FILES)
+    return 30 if any_holds(files, rb"(?m)^[ \t]*(?:from|import) deepeval\b") else 0
 
 
 def command(launch: Launch) -> Command:
@@ -59,9 +54,8 @@ def claims(source: Source) -> bool:
 
 
 def _test_runs(folder: Path) -> list[Path]:
-    files = (
-        path for path in sorted(folder.glob("*")) if path.suffix in (".json", "")
-    )  # older versions write none
+    # Older versions write no suffix.
+    files = [path for path in sorted(folder.glob("*")) if path.suffix in (".json", "")]
     return [path for path in files if b'"testCases"' in peek(path)[:2000]]
 
 
@@ -77,7 +71,7 @@ def read(source: Source) -> Reading:
     elif source.launch:
         tests, reading = [], no_results("DeepEval", source)
     else:
-        # Under pytest a test that raised leaves no trace in the JSON, so a missing case may not have been removed.
+        # Under pytest a test that raised leaves no trace in the JSON, so cases may be lost.
         tests, reading = [], Reading([], crashed="testFile" in test_run)
     if (
         source.launch
@@ -95,7 +89,7 @@ def read(source: Source) -> Reading:
 
 
 def _report_beside(test_run: Path) -> Path | None:
-    """The JUnit file of the same name, or the only one in a folder with only this run."""
+    """Return the JUnit file of the same name, or the only one in a folder with only this run."""
     for named in (test_run.with_suffix(".junit.xml"), test_run.with_suffix(".xml")):
         if writer(named):
             return named

@@ -1,4 +1,4 @@
-"""Joins DeepEval's JSON, which has the scores, with its JUnit XML, which alone has the tests that raised."""
+"""Joins DeepEval's JSON, which has the scores, with its JUnit XML, which has every test."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,7 +26,7 @@ def add_cases(reading: Reading, rows: list[Row], tests: list[Test], root: Path) 
         by_name[row["name"]].append(row)
     made = [_names_made(test, by_name) for test in tests]
     makers = Counter(name for names in made for name in names)
-    # Cases with names of their own, in results that casegate did not drive: which test made them is not known.
+    # In results that were handed over, no test is known to have made a case with its own name.
     unclaimed = [name for name in by_name if name not in makers]
     repeats = _repeats([test.name for test in tests] or by_name)
     files = {file: in_repository(file, root) for file in {test.file for test in tests} if file}
@@ -34,7 +34,7 @@ def add_cases(reading: Reading, rows: list[Row], tests: list[Test], root: Path) 
     for test, names in zip(tests, made, strict=True):
         cases = []
         for name in names:
-            # A lone test's calls of `assert_test` are one case. Tests that share a name have a call each.
+            # A lone test's calls are one case. Tests that share a name have a call each.
             own = (
                 by_name[name] if makers[name] == 1 else by_name[name][taken[name] : taken[name] + 1]
             )
@@ -65,14 +65,14 @@ def add_cases(reading: Reading, rows: list[Row], tests: list[Test], root: Path) 
 
 def _names_made(test: Test, by_name: dict[str, list[Row]]) -> list[str]:
     noted = [value for key, value in test.properties if key == "deepeval_case"]
-    # DeepEval names a case after whatever follows the last "::" of its test, even inside the parameters.
+    # DeepEval names a case after what follows the last "::" of its test, even in a parameter.
     return [
         name for name in dict.fromkeys(noted or [test.name.rpartition("::")[2]]) if name in by_name
     ]
 
 
 def _repeats(names: Iterable[str]) -> int:
-    """The N of `--repeat N`, which renames every test to end in `-1-N]`, `-2-N]` and so on; else 1."""
+    """Return the N of `--repeat N`, which ends each name in `-1-N]`, `-2-N]` and so on; else 1."""
     suffixes = [_REPEAT.search(name) for name in names]
     counts = Counter((int(found[1]), int(found[2])) for found in suffixes if found)
     total = len(counts)
@@ -96,7 +96,7 @@ def _measured(name: str, rows: list[Row]) -> Case:
         ),
     }
     if rows:
-        # The later calls are missing whenever an earlier one fails. A conversation's turns are the agent's work.
+        # Only the first call is sure to be made. A conversation's turns are the agent's work.
         declared = [
             rows[0].get(key) for key in ("input", "expectedOutput", "scenario", "expectedOutcome")
         ]
@@ -111,7 +111,7 @@ def _measured(name: str, rows: list[Row]) -> Case:
 
 
 def _score(metric: Row) -> Any:
-    """In older versions a lower bias, toxicity or hallucination is better; the verdict gives the direction away."""
+    """Return the score, turned round if its verdict shows that lower is better."""
     score, threshold, success = metric.get("score"), metric.get("threshold"), metric.get("success")
     if not is_score(score) or not is_score(threshold) or success is None or metric.get("error"):
         return score
@@ -122,7 +122,7 @@ def _score(metric: Row) -> Any:
 
 
 def _with_outcome(case: Case, test: Test) -> Case:
-    """Scores do not count when the test then ended for another reason."""
+    """Mark the case as not measured if the test then ended for another reason."""
     for outcome in test.outcomes:
         expected = outcome.type == "pytest.xfail" or outcome.summary.startswith(
             (_METRICS_FAILED, STRICT_XPASS)

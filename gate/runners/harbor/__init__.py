@@ -67,9 +67,12 @@ def command(launch: Launch) -> Command | None:
     elif launch.shard:
         if not is_local:
             raise Refusal(
-                "Only local Harbor tasks can be split into shards. Download the dataset into the suite."
+                "Only local Harbor tasks can be split into shards. "
+                "Download the dataset into the suite."
             )
-        if not (names := share(names, launch.shard)) and (folders or launch.shard[0] > 1):
+        names = share(names, launch.shard)
+        # With no tasks at all the first shard still starts, so that Harbor says what is wrong.
+        if not names and (folders or launch.shard[0] > 1):
             return None
     if launch.wanted is not None or launch.shard:
         args = unfiltered + [
@@ -94,11 +97,11 @@ def claims(source: Source) -> bool:
 
 
 def _jobs(folder: Path) -> list[Path]:
-    """The folder itself if it is a job, else the jobs in it."""
+    """Return the folder itself if it is a job, else the jobs in it."""
     for pattern in (_RESULT, f"*/{_RESULT}"):
-        if jobs := [
-            result.parent for result in folder.glob(pattern) if b'"n_total_trials"' in peek(result)
-        ]:
+        results = folder.glob(pattern)
+        jobs = [result.parent for result in results if b'"n_total_trials"' in peek(result)]
+        if jobs:
             return jobs
     return []
 
@@ -188,7 +191,7 @@ def _planned(source: Source) -> list[Path]:
 
 
 def _broken_tasks(config: dict[str, Any], root: Path) -> list[Path]:
-    """For a job that was handed over. It may be of another commit, so only a task that is plainly invalid counts."""
+    """Return the plainly invalid tasks of a handed-over job, which may be of another commit."""
     return [
         folder
         for dataset in config.get("datasets") or ()

@@ -1,4 +1,4 @@
-"""A Harbor dataset's task folders. Harbor drops an invalid task without a word, so casegate lists them itself."""
+"""Lists a Harbor dataset's task folders, since Harbor drops an invalid task without a word."""
 
 import tomllib
 from collections.abc import Sequence
@@ -17,34 +17,41 @@ def is_task(folder: Path) -> bool:
 def task_folders(
     dataset: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()
 ) -> list[Path]:
+    """Return the tasks that Harbor's filters select, valid or not."""
     if is_task(dataset):
         return [dataset]
+    if not dataset.is_dir():
+        return []
     return [
         folder
-        for folder in (sorted(dataset.iterdir()) if dataset.is_dir() else ())
-        if (not include or any(fnmatch(folder.name, pattern) for pattern in include))
-        and not any(fnmatch(folder.name, pattern) for pattern in exclude)
-        and is_task(folder)
+        for folder in sorted(dataset.iterdir())
+        if _matches(folder, include or ["*"]) and not _matches(folder, exclude) and is_task(folder)
     ]
 
 
+def _matches(folder: Path, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(folder.name, pattern) for pattern in patterns)
+
+
 def task_name(folder: Path) -> str:
-    declared = (_settings(folder) or {}).get("task")
-    return str((isinstance(declared, dict) and declared.get("name")) or folder.name)
+    """Return the name that the task declares, else its folder's."""
+    return str(_table(folder, "task").get("name") or folder.name)
 
 
 def visible_fault(folder: Path) -> str | None:
-    """The usual reasons for Harbor to drop a task."""
+    """Return why Harbor would drop the task, if it is for one of the usual reasons."""
     settings = _settings(folder)
     if settings is None:
         return "its task.toml is missing or is not valid TOML"
-    if (
-        not settings.get("steps")
-        and not any(folder.glob("tests/test.*"))
-        and not any(folder.glob("tests/Dockerfile"))
-    ):
+    has_verifier = any(folder.glob("tests/test.*")) or any(folder.glob("tests/Dockerfile"))
+    if not has_verifier and not settings.get("steps"):
         return "it has no tests/test.sh"
     return None
+
+
+def _table(folder: Path, name: str) -> dict[str, Any]:
+    table = (_settings(folder) or {}).get(name)
+    return table if isinstance(table, dict) else {}
 
 
 def _settings(folder: Path) -> dict[str, Any] | None:

@@ -40,7 +40,7 @@ class _Grading:
 
 
 def task_folder(result: dict[str, Any]) -> str:
-    """What Harbor's task filters match, which `[task].name` does not change."""
+    """Return the name that Harbor's task filters match, which `[task].name` does not change."""
     return base_name((result.get("task_id") or {}).get("path") or "") or str(result["task_name"])
 
 
@@ -57,9 +57,8 @@ def read_trial(folder: Path, result: dict[str, Any]) -> Case:
     gradings = [_grade(place, stage) for place, stage in stages]
     case["scores"] = [score for grading in gradings for score in grading.scores]
     if steps and any(score["score"] != 1 for score in gradings[-1].scores):
-        case["cut_short"] = (
-            True  # perhaps by `min_reward`; the result does not list the steps that never ran
-        )
+        # Perhaps by `min_reward`; the result does not list the steps that never ran.
+        case["cut_short"] = True
     agent = tokens(
         (stage.get("agent_result") for _, stage in stages),
         "n_input_tokens",
@@ -138,7 +137,10 @@ def _grade(folder: Path, stage: dict[str, Any]) -> _Grading:
         file.pop(key) for file in (written, details) for key in _VERSION_KEYS if key in file
     ):
         if str(version).partition(".")[0] != str(CONTRACT_VERSION):
-            message = f"The verifier declares rewards contract {version}; casegate reads {CONTRACT_VERSION}. Upgrade it."
+            message = (
+                f"The verifier declares rewards contract {version}; "
+                f"casegate reads {CONTRACT_VERSION}. Upgrade it."
+            )
             return _Grading(fault=("contract_unsupported", message))
     rewards = _rewards(stage)
     step = stage.get("step_name")
@@ -183,7 +185,7 @@ def _contract_fault(rewards: dict[str, Any], scores: list[Score]) -> Fault | Non
 
 
 def _leaves(detail: Any) -> Iterator[dict[str, Any]]:
-    """The judges and checks under a dimension: one, a list of them, or nested groups."""
+    """Yield the judges and checks under a dimension: one, a list of them, or nested groups."""
     if isinstance(detail, list):
         for part in detail:
             yield from _leaves(part)
@@ -214,7 +216,7 @@ def _dimension(name: str, value: Any, step: str | None, found: list[dict[str, An
 
 
 def _agent_output(folder: Path) -> Any:
-    """The last message of the agent's trajectory, else the end of its first text log."""
+    """Return the last message of the agent's trajectory, else the end of its first text log."""
     if _is_own_file(trajectory := folder / "trajectory.json"):
         try:
             return [
@@ -238,5 +240,5 @@ def _tail(path: Path) -> str | None:
 
 
 def _is_own_file(path: Path) -> bool:
-    """These files come out of the agent's sandbox; a link could put one of the host's files in the report."""
+    """Return True for a plain file. A link from the sandbox could expose a file of the host."""
     return path.is_file() and not path.is_symlink()

@@ -26,18 +26,13 @@ ADOPTION = Adoption(
 )
 
 _LOGS = "logs"
-# `--sample-id` splits at every comma, so a comma is spelt as "no character above or below a comma".
+_DECLARES_TASK = rb"(?s)\A(?=.*\binspect_ai\b).*@(?:\w+\.)?task\b"
+# `--sample-id` splits at every comma, so one is spelt as "no character above or below a comma".
 _COMMA = "[!--\U0010ffff\x01-+]"
 
 
 def recognise(root: Path, path: str) -> int:
-    return (
-        30
-        if any_holds(
-            suite_files(root / path, "*.py"), rb"(?s)\A(?=.*\binspect_ai\b).*@(?:\w+\.)?task\b"
-        )
-        else 0
-    )
+    return 30 if any_holds(suite_files(root / path, "*.py"), _DECLARES_TASK) else 0
 
 
 def command(launch: Launch) -> Command | None:
@@ -71,14 +66,14 @@ def _inspect(launch: Launch, logs: Path, args: list[str]) -> Command:
 
 
 def _selector(id: str) -> str:
-    """Inspect reads a selector as a glob, after it strips the spaces around it."""
+    """Return the glob that selects only this case. Inspect strips the spaces around it."""
     task, _, sample = id.partition(SEPARATOR)
     literal = re.sub(r"\s$", r"[\g<0>]", glob.escape(sample)).replace(",", _COMMA)
     return f"{task}:{literal}"
 
 
 def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list[str]) -> range:
-    """This shard's positions in each task's dataset, from 1. A run of no samples tells how many there are."""
+    """Return this shard's positions in each task's dataset, from 1."""
     if has(args, "--sample-id"):
         raise Refusal(
             "Inspect cannot split a run that `--sample-id` already narrows. Use one or the other."
@@ -91,7 +86,8 @@ def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list
     ]
     if not sizes:
         raise Refusal(
-            f"Inspect could not load the tasks at {launch.path}. Run `inspect eval` on it to see why."
+            f"Inspect could not load the tasks at {launch.path}. "
+            "Run `inspect eval` on it to see why."
         )
     positions = range(1, max(sizes) + 1)
     if limits and (bounds := re.fullmatch(r"(?:(\d+)-)?(\d+)", limits[-1])):
@@ -105,7 +101,8 @@ def claims(source: Source) -> bool:
         return bool(_logs(source.path))
     if is_archive(source.path):
         return _is_log(source.path)
-    return isinstance(spec := source.document.get("eval"), dict) and "task" in spec
+    spec = source.document.get("eval")
+    return isinstance(spec, dict) and "task" in spec
 
 
 def _logs(folder: Path) -> list[Path]:

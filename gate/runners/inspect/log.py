@@ -16,7 +16,7 @@ SEPARATOR = " > "
 _VERSION = 2
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-# Message, token and cost limits are part of the task. These depend on the machine, or on a person.
+# Message, token and cost limits are part of the task. These depend on the machine or a person.
 _OUTSIDE_LIMITS = {"time": "TimeLimit", "working": "TimeLimit", "operator": "OperatorLimit"}
 
 Log = tuple[dict[str, Any], Iterable[dict[str, Any]]]  # a header and its samples
@@ -28,9 +28,8 @@ def is_archive(path: Path) -> bool:
 
 def open_log(source: Source) -> Log:
     if is_archive(source.path):
-        from gate.runners.inspect.archive import (
-            read_members,  # its imports would slow every command
-        )
+        # The decoder would slow the start of every command.
+        from gate.runners.inspect.archive import read_members
 
         members = read_members(source.path)
         header = next(members)
@@ -39,8 +38,8 @@ def open_log(source: Source) -> Log:
         header, samples = source.document, source.document.get("samples") or ()
     if header.get("version") != _VERSION:
         raise Refusal(
-            f"{source.path} is not a whole Inspect log of version {_VERSION}, the one casegate reads. "
-            "Run the suite again with a current Inspect."
+            f"{source.path} is not a whole Inspect log of version {_VERSION}, "
+            "the one casegate reads. Run the suite again with a current Inspect."
         )
     return header, samples
 
@@ -130,19 +129,17 @@ def _read_sample(sample: dict[str, Any], spec: dict[str, Any], fresh_cache: bool
 
 
 def _keep_mean(case: Case) -> None:
-    """What the scorers gave despite the error, for `scored_errors`."""
+    """Keep what the scorers gave despite the error, for `scored_errors`."""
     values = [value for judge in case["scores"] or () if isinstance(value := judge["score"], float)]
     if values:
         case["score"] = sum(values) / len(values)
 
 
 def _declared_input(given: Any) -> Any:
-    """Messages get a new random id in every run."""
-    return (
-        given
-        if isinstance(given, str)
-        else [(message["role"], message["content"]) for message in given]
-    )
+    """Return the input without its messages' ids, which are new in every run."""
+    if isinstance(given, str):
+        return given
+    return [(message["role"], message["content"]) for message in given]
 
 
 def _completion(output: dict[str, Any]) -> Any:
@@ -151,25 +148,23 @@ def _completion(output: dict[str, Any]) -> Any:
 
 
 def _dimensions(scorer: str, value: Any) -> list[tuple[str, Any]]:
-    parts = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value, 1)
-        if isinstance(value, list)
-        else ()
-    )
-    return [(f"{scorer}/{key}", part) for key, part in parts] or [(scorer, value)]
+    """Return a name and a value for each part of a score."""
+    if isinstance(value, list):
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict) and value:
+        return [(f"{scorer}/{key}", part) for key, part in value.items()]
+    return [(scorer, value)]
 
 
 def _value(value: Any) -> Any:
-    """As Inspect converts it, except that a word it does not know is not a 0."""
+    """Convert a value as Inspect does, except that an unknown word is not a 0."""
     if isinstance(value, str):
         return _GRADES.get(value, _WORDS.get(value.lower(), number(value)))
     return float(value) if isinstance(value, int) else value
 
 
 def _set_usage(case: Case, sample: dict[str, Any], model: str | None) -> None:
-    """Inspect counts by model, so a grader that shares the evaluated model is counted with the agent."""
+    """Count the evaluated model's tokens as the agent's, and any other's as the verifier's."""
     by_model = sample.get("model_usage") or {}
     keys = ("input_tokens", "output_tokens", "total_cost")
     others = (usage for name, usage in by_model.items() if name != model)

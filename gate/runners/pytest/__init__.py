@@ -25,9 +25,8 @@ def recognise(root: Path, path: str) -> int:
     if not files:
         return 0
     named_for_evals = not {"eval", "evals", "evaluations"}.isdisjoint(Path(path).parts)
-    return (
-        10 if named_for_evals or any_holds(files, rb"""record_property\(\s*["']score["']""") else 1
-    )
+    records_scores = any_holds(files, rb"""record_property\(\s*["']score["']""")
+    return 10 if named_for_evals or records_scores else 1
 
 
 def command(launch: Launch) -> Command:

@@ -1,6 +1,7 @@
-"""A pytest plugin that selects a launch's tests. A copy runs in the suite's own Python, which may be 3.9.
+"""A pytest plugin that selects a launch's tests.
 
-It selects by id and not on the command line, so that no name needs quoting and no list is too long.
+A copy runs in the suite's own Python, which may be 3.9. It selects by id and not on the command
+line, so that no name needs quoting and no list is too long.
 """
 
 from __future__ import annotations
@@ -20,13 +21,13 @@ PLAN = json.loads(Path(__file__).with_name("casegate-plan.json").read_text(encod
 
 
 def pytest_configure() -> None:
-    """On an interrupt pytest still reports the tests that finished, so a timeout should look like one."""
+    """Turn SIGTERM into an interrupt, after which pytest reports the tests that finished."""
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def junit_id(item: pytest.Item) -> str:
-    """The test's id as its JUnit entry spells it, without the suffix that pytest-repeat adds."""
+    """Return the test's id as its JUnit entry spells it, without pytest-repeat's suffix."""
     address, bracket, parameters = item.nodeid.partition("[")
     file, *names = address.split("::")
     group = ".".join([re.sub(r"\.py$", "", file).replace("/", "."), *names[:-1]])
@@ -55,7 +56,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
-    """Notes which DeepEval cases a test made, since a case with a name of its own does not say."""
+    """Note which DeepEval cases a test made, since a case with a name of its own does not say."""
     manager = getattr(sys.modules.get("deepeval.test_run"), "global_test_run_manager", None)
     update = getattr(manager, "update_test_run", None)
     with pytest.MonkeyPatch.context() as patch:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from gate.model.case import Case
 from gate.runners.protocol import Launch, Reading, Source
@@ -24,36 +25,34 @@ _UNSCORED_METRIC = re.compile(r"AssertionError: Metrics: .*\(score: None,")
 
 
 def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
-    """Installs the selecting plugin, and gives pytest's options and environment."""
+    """Install the selecting plugin, and return pytest's options and environment."""
     write_whole(launch.out / f"{_PLUGIN}.py", read_text(Path(__file__).with_name("plugin.py")))
-    selection = (
-        {"wanted": list(wanted)}
-        if wanted is not None
-        else {"shard": launch.shard}
-        if launch.shard
-        else {}
-    )
-    save_plan(launch, selection)
+    plan: dict[str, Any] = {}
+    if wanted is not None:
+        plan["wanted"] = list(wanted)
+    elif launch.shard:
+        plan["shard"] = launch.shard
+    save_plan(launch, plan)
     options = [
         *("-p", _PLUGIN),
         f"--junitxml={launch.out / REPORT}",
         "--override-ini=junit_family=xunit1",  # the family that names each test's file
-        f"--override-ini=cache_dir={launch.out / 'pytest-cache'}",  # leaves `--last-failed` nothing to go by
+        # An empty cache leaves `--last-failed` nothing to go by.
+        f"--override-ini=cache_dir={launch.out / 'pytest-cache'}",
         "--continue-on-collection-errors",
         "--maxfail=0",
     ]
-    # DeepEval's own plugin loads in any pytest run where it is installed.
-    deepeval = {
+    env = {
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # DeepEval's own plugin loads in any pytest run where it is installed.
         "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
         "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval-state"),
     }
-    return options, prepend("PYTHONPATH", launch.out) | deepeval | agent_variable(launch) | {
-        "PYTHONDONTWRITEBYTECODE": "1"
-    }
+    return options, env | prepend("PYTHONPATH", launch.out) | agent_variable(launch)
 
 
 def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
-    """The tests, and a reading with no cases yet that holds the faults of the whole run."""
+    """Return the tests, and a reading with no cases yet that holds the whole run's faults."""
     found, problems = read_tests(path)
     tests: list[Test] = []
     latest: dict[str, Test] = {}
@@ -65,9 +64,8 @@ def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
         elif any(outcome.message == "collection skipped" for outcome in test.outcomes):
             continue  # a whole module, whose tests have no entries
         elif faults and test.id in latest and faults[0].message.startswith("failed on teardown"):
-            latest[
-                test.id
-            ].outcomes += faults  # a test that failed has a second entry for its teardown
+            # A test that failed has a second entry for its teardown.
+            latest[test.id].outcomes += faults
         else:
             tests.append(test)
             latest[test.id] = test
@@ -84,7 +82,7 @@ def pytest_case(test: Test) -> Case:
 
 
 def _is_low_score(outcome: Outcome) -> bool:
-    """pytest reports any exception in a test as a failure; only the message tells an assertion from a crash."""
+    """Return True for a failed assertion. Only the message tells one from a crash."""
     if outcome.type == "pytest.xfail":
         return "[NOTRUN]" not in outcome.message
     is_assertion = outcome.tag == "failure" and _ASSERTION.match(outcome.message)

@@ -1,5 +1,6 @@
 """Reads JUnit XML, for pytest, DeepEval and any other tool that writes it."""
 
+import codecs
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -48,21 +49,17 @@ class Test:
 
 
 def writer(path: Path) -> str | None:
-    """ "pytest", "junit" for any other tool, or None when the file is not JUnit XML."""
-    start = peek(path).removeprefix(b"\xef\xbb\xbf").lstrip()
-    if not start.startswith(b"<") or not (root := re.search(rb"<[A-Za-z][^\s>/]*", start)):
+    """Return which tool wrote a file: "pytest", "junit" for any other, or None if not JUnit XML."""
+    start = peek(path).removeprefix(codecs.BOM_UTF8).lstrip()
+    root = re.search(rb"<[A-Za-z][^\s>/]*", start)
+    if not start.startswith(b"<") or not root or root[0] not in (b"<testsuite", b"<testsuites"):
         return None
-    if root[0] not in (b"<testsuite", b"<testsuites"):
-        return None
-    return (
-        "pytest"
-        if re.search(rb'\sname="pytest(?: tests)?"', start[root.end() : root.end() + 400])
-        else "junit"
-    )
+    opening = start[root.end() : root.end() + 400]
+    return "pytest" if re.search(rb'\sname="pytest(?: tests)?"', opening) else "junit"
 
 
 def read_tests(path: Path) -> tuple[list[Test], list[str]]:
-    """The tests, and the faults that belong to no test."""
+    """Return the tests, and the faults that belong to no test."""
     tests, problems = [], []
     root = _parse(path)
     for suite in (element for element in root.iter() if element.tag in ("testsuite", "testsuites")):
@@ -119,7 +116,7 @@ def _outcomes(element: "Element") -> list[Outcome]:
 
 
 def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
-    """A test scores what its `score` property says, else 1 for a pass and 0 for a failed assertion."""
+    """Return a test as a case: its `score` property, else 1 for a pass and 0 for a failure."""
     recorded = dict(test.properties)
     case: Case = {"id": test.id, "output": recorded.get("output")}
     set_usage(

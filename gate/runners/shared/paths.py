@@ -16,18 +16,20 @@ _MAX_PEEK_BYTES = 64 * 2**10
 
 
 def suite_files(suite: Path, *patterns: str) -> Iterator[Path]:
-    """The project's own files with such names, at or under a path. The search is bounded, to stay quick."""
-    for folder, names in (
-        [(suite.parent, [suite.name])] if suite.is_file() else islice(_walk(suite), _MAX_FOLDERS)
-    ):
-        yield from (
-            folder / name
-            for name in sorted(names)
-            if any(fnmatch(name, pattern) for pattern in patterns)
-        )
+    """Yield the project's own files with such names, at or under a path.
+
+    The search is bounded, to stay quick.
+    """
+    for folder, names in islice(_walk(suite), _MAX_FOLDERS):
+        for name in sorted(names):
+            if any(fnmatch(name, pattern) for pattern in patterns):
+                yield folder / name
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Yield each folder and the names of its files, leaving out dependencies."""
+    if top.is_file():
+        yield top.parent, [top.name]
     for folder, folders, names in os.walk(top):
         if "pyvenv.cfg" in names or "conda-meta" in folders:
             folders.clear()
@@ -39,7 +41,7 @@ def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def peek(path: Path) -> bytes:
-    """The start of a file; nothing when there is no such file to read."""
+    """Return the start of a file, or nothing when it cannot be read."""
     try:
         if not path.is_file():
             return b""
@@ -54,11 +56,12 @@ def read_json(path: Path) -> Any:
 
 
 def any_holds(files: Iterable[Path], pattern: bytes) -> bool:
+    """Return True if the start of any of the files matches the pattern."""
     return any(re.search(pattern, peek(file)) for file in files)
 
 
 def folders_up(root: Path, path: str) -> list[Path]:
-    """The suite's folder, then each one above it as far as the root."""
+    """Return the suite's folder, then each one above it as far as the root."""
     suite = root / path
     return [
         folder
@@ -68,12 +71,15 @@ def folders_up(root: Path, path: str) -> list[Path]:
 
 
 def base_name(path: str) -> str:
-    """The last part of a path from any system."""
+    """Return the last part of a path from any system."""
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def in_repository(path: str, root: Path) -> str | None:
-    """A file's path from the root, even if it was written in another checkout; None when it is not here."""
+    """Return a file's path from the root, or None when it is not in the repository.
+
+    The path may have been written in another checkout, so its longest tail that exists counts.
+    """
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
     if Path(path).is_relative_to(root):
         return Path(path).relative_to(root).as_posix()

@@ -1,4 +1,4 @@
-"""Choosing the cases of one launch: a shard's share, or as many wanted cases as one launch can serve."""
+"""Choosing the cases of one launch: a shard's share, or some of the wanted cases."""
 
 import json
 import os
@@ -10,28 +10,31 @@ from gate.runners.shared.paths import read_json
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
 
-# Linux allows one argument 128 KiB and Windows a whole command line 32 KiB; half is left for escaping.
+# Linux allows 128 KiB for one argument, and Windows 32 KiB for a command line.
+# Half is left for escaping.
 MAX_NAME_BYTES = 12_000 if os.name == "nt" else 60_000
 PLAN = "casegate-plan.json"
 
 
 def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
-    """Deals the names out in sorted order, so every shard works out the same even split."""
+    """Return a shard's names. They are dealt out in sorted order, so all shards agree."""
     index, count = shard
     return sorted(set(names))[index - 1 :: count]
 
 
 def share_in_one_argument(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
+    """Return a shard's names, and refuse if they are too long for a command line."""
     mine = share(names, shard)
     if len(fitting(mine)) < len(mine):
         raise Refusal(
-            f"The names of this shard's {len(mine):,} cases do not fit on a command line. Use more shards."
+            f"The names of this shard's {len(mine):,} cases do not fit on a command line. "
+            "Use more shards."
         )
     return mine
 
 
 def fitting(names: Iterable[str]) -> list[str]:
-    """The first names, as many as a command line holds."""
+    """Return the first names, as many as a command line holds."""
     chosen: list[str] = []
     size = 0
     for name in names:
@@ -43,13 +46,13 @@ def fitting(names: Iterable[str]) -> list[str]:
 
 
 def batch(wanted: Mapping[str, int]) -> tuple[list[str], int]:
-    """Cases, and a number of native repeats that is too many for none of them."""
+    """Return cases for one launch, and the most native repeats that all of them want."""
     names = fitting(sorted(name for name, times in wanted.items() if times > 0))
     return names, min((wanted[name] for name in names), default=0)
 
 
 def save_plan(launch: Launch, plan: Mapping[str, Any]) -> None:
-    """Leaves what `command` decided where `read` will find it."""
+    """Store what `command` decided where `read` will find it."""
     write_whole(launch.out / PLAN, json.dumps(plan))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.real.runners.tools import OFFLINE, environment, install
 from tests.unit.runners.support import EXAMPLES, drive
 
-# Put before the agent's first statement. A file named `outage` makes it fail once, as a provider would.
+# Put before the agent's first statement. A file named `outage` makes it fail once.
 _PYTHON_PROBE = """\
 with open({calls!r}, "a") as calls:
         print(question.strip(), file=calls)

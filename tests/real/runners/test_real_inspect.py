@@ -13,7 +13,8 @@ class TestExample(ExampleTests):
 
 def test_inspect_tells_the_samples_of_two_tasks_apart(checkout):
     samples = "[Sample('refund', id='refund', target='x')]"
-    other = f"@task\ndef other(): return Task({samples}, solver=support_agent(), scorer=states_facts())\n"
+    task = f"Task({samples}, solver=support_agent(), scorer=states_facts())"
+    other = f"@task\ndef other(): return {task}\n"
     append(checkout, "evals/support.py", other)
     (whole,) = checkout.launch()
     assert all_shards(2, lambda shard: checkout.launch(shard=shard)) == sorted(

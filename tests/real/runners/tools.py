@@ -24,7 +24,7 @@ OFFLINE = [
 
 @cache
 def install(example: str) -> Path:
-    """The folder that holds the example's node_modules or virtualenv. A change of pins makes a new one."""
+    """Return the folder with the example's packages. A change of pins makes a new one."""
     (pins,) = [
         path
         for name in ("package.json", "requirements.txt")

@@ -117,12 +117,8 @@ def test_more_shards_than_tests_equal_the_whole(run_suite):
 
 
 def test_a_run_that_is_terminated_blocks_and_keeps_what_finished(repo, run_suite):
-    write(
-        repo,
-        {
-            "evals/test_a.py": "import signal\ndef test_a(): ...\ndef test_b(): signal.raise_signal(15)"
-        },
-    )
+    tests = "import signal\ndef test_a(): ...\ndef test_b(): signal.raise_signal(15)"
+    write(repo, {"evals/test_a.py": tests})
     (run,) = run_suite()
     assert (outcomes(run), run.casegate.crashed) == ({"evals.test_a::test_a": 1}, True)
 
