@@ -18,7 +18,7 @@ def line(value: object, most: int = 200) -> str:
 def prose(value: object, most: int = 400) -> str:
     """Markdown with no markup, mention, reference or link in it."""
     text = re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", line(value, most))
-    text = re.sub(r"(?i)(@|#(?=\d)|\bGH-(?=\d)|:(?=//)|\bwww(?=\.))", rf"\1{_ZERO_WIDTH}", text)
+    text = re.sub(r"(?i)(@|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.))", rf"\1{_ZERO_WIDTH}", text)
     text = re.sub(
         r"^(\d*)([#+=.)-])", r"\1\\\2", text
     )  # a heading or a list, where it starts a line
