@@ -1,7 +1,8 @@
 """Times what each action costs a job that has nothing cached. Run it with `make cold-start`.
 
-Each start gates the support-agent example against the loopback GitHub. The host action downloads from the package
-index. The image's wheels and base images come from local disk, so a real job adds their download.
+Each start gates the support-agent example against the loopback GitHub. The host action downloads
+from the package index. The image's wheels and base images come from local disk, so a real job adds
+their download.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""Plays 100 pull requests through the workflows that `init` writes: a noisy 40-case suite on a protected main.
+"""Plays 100 pull requests through `init`'s workflows: a noisy 40-case suite on a protected main.
 
 python -m benchmarks.quarter [SEED]
 """
@@ -13,7 +13,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from tests.hosted import accepted, initialised
-from tests.rig.world import PullRequest, World
+from tests.rig.pull_request import PullRequest
+from tests.rig.world import World
 from tests.toy import INPUTS, Toy, agent
 
 PLAN = {
@@ -49,6 +50,7 @@ class Team:
         return {name: {"p": rate, "outage": INFRASTRUCTURE_ERRORS} for name, rate in rates.items()}
 
     def adopt(self) -> None:
+        self.world.github.actions_may_create_pull_requests = True
         self.world.commit({"README.md": "Start"})
         self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
         self.world.dispatch(WORKFLOW, {"mode": "calibrate"})
@@ -154,7 +156,8 @@ def play_quarter(seed: int) -> Counter[str]:
             before = len(team.toy.executed)
             team.play(number, kind)
             paid += (len(team.toy.executed) - before) / len(team.rates)
-            world.runs.clear()  # the rig limits their number, to catch workflows that start each other
+            # The rig limits their number, to catch workflows that start each other.
+            world.runs.clear()
     return team.tally + Counter(
         {"suite runs paid": round(paid), "suite runs, calibration": round(calibration / 40)}
     )

@@ -1,6 +1,6 @@
-"""Installs casegate and its pinned dependencies in a private environment, and prints that environment's Python.
+"""Installs casegate and its pinned dependencies in a private environment, and prints its Python.
 
-Both actions use it. It runs on whichever Python 3.11+ the machine has, so it imports only the standard library.
+Both actions use it. It runs on any Python 3.11+, so it imports only the standard library.
 """
 
 import argparse
@@ -31,7 +31,7 @@ def python_of(environment: Path) -> Path:
 
 
 def pip_command(environment: Path) -> list[str]:
-    """Borrowing the machine's pip saves the seconds that installing another takes."""
+    """Return a command that runs pip for the environment: the machine's own pip, to save time."""
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-I", "-m", "pip", "--python", str(python_of(environment))]
     subprocess.run([python_of(environment), "-I", "-m", "ensurepip"], check=True, stdout=sys.stderr)
@@ -70,7 +70,7 @@ def install(environment: Path, compile_bytecode: bool) -> None:
     )
     shutil.copytree(SOURCE / "templates", packages / "gate" / "templates")
     if compile_bytecode:
-        # The official Python images ship their standard library without bytecode, and an import writes it.
+        # The official Python images have no bytecode for the standard library. An import writes it.
         subprocess.run(
             [python_of(environment), "-I", "-m", "compileall", "-q", "-j0", packages], check=True
         )
@@ -96,8 +96,9 @@ def main() -> int:
             install(arguments.environment, arguments.compile)
         except subprocess.CalledProcessError:
             print(
-                f"::error title=casegate::Could not install casegate's dependencies for {sys.executable}. "
-                "The reason is above. Check that pip can reach a package index, or add actions/setup-python first.",
+                "::error title=casegate::Could not install casegate's dependencies for "
+                f"{sys.executable}. The reason is above. Check that pip can reach a package index, "
+                "or add actions/setup-python first.",
                 file=sys.stderr,
             )
             return 2

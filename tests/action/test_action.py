@@ -249,6 +249,7 @@ def test_when_actions_may_not_open_pull_requests_it_names_the_setting(world, toy
 
 
 def test_a_promotion_pull_request_that_is_no_longer_needed_is_closed(world, toy):
+    world.github.actions_may_create_pull_requests = True
     seeded(world, toy)
     world.protect()
     for table in (GOOD | {"added": 1}, GOOD):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.hosted import accepted, initialised, scores, with_workflows
-from tests.rig.world import MergeRefused
+from tests.rig.pull_request import MergeRefused
 from tests.toy import BASELINE, GOOD, INPUTS, agent, entries
 
 WORSE = GOOD | {"refund": 0}
@@ -17,6 +17,7 @@ def code(event):
 
 
 def test_the_whole_story(world, toy):
+    world.github.actions_may_create_pull_requests = True
     world.commit({"README.md": "Empty"})
     table = dict(GOOD)
 
@@ -46,19 +47,17 @@ def test_the_whole_story(world, toy):
         == "failure"
     )
 
-    # Two merges race, and the older run finishes last.
-    with world.hold() as held:
-        change(warranty=0.5).merge()
-        change(warranty=1).merge()
-    older, newer = (
-        event for event in held if event.ref == "refs/heads/main" and event.name == "push"
-    )
-    assert code(newer.play()) == 0
-    promoted = world.sha()
+    # Two merges race, and only the newer one promotes.
+    pull = change(warranty=0.5)
+    with world.hold():
+        older = pull.merge()
+        table["warranty"] = 1
+        newer = world.commit(agent(table))
+    newer.play()
     assert "has moved on" in older.play().gate.summary
-    assert (world.sha(), scores(world)["warranty"]) == (promoted, 1)
+    assert (code(newer), scores(world)["warranty"]) == (0, 1)
 
-    # On a protected branch, one promotion pull request is kept up to date, passes unmeasured, and merges.
+    # On a protected branch, one promotion pull request is kept up to date, and passes unmeasured.
     world.protect("casegate")
     change(billing=0.92).merge()
     change(added=1).merge()
@@ -141,6 +140,7 @@ def test_an_acceptance_that_merges_unused_does_not_lie_in_wait(world, toy):
 
 
 def test_drift_on_main_is_named_and_one_manual_run_takes_it_in(world, toy):
+    world.github.actions_may_create_pull_requests = True
     with_workflows(world, toy, GOOD, INPUTS)
     toy.log.with_suffix(".drift").write_text('{"refund": 0}')
     assert (code(world.schedule()), scores(world)) == (1, GOOD)
@@ -158,6 +158,7 @@ def test_drift_on_main_is_named_and_one_manual_run_takes_it_in(world, toy):
 
 
 def test_calibration_from_the_action_passes_its_own_gate_and_a_forgery_does_not(world, toy):
+    world.github.actions_may_create_pull_requests = True
     with_workflows(world, toy, GOOD | {"shaky": {"p": 0.5}}, INPUTS)
     world.protect("casegate")
     assert code(world.dispatch(BASELINE_WORKFLOW, {"mode": "calibrate"})) == 0

@@ -1,4 +1,4 @@
-"""Launchers that start the composite action: its one step directly, or the whole of it under act."""
+"""Launchers that start the composite action: its one step, or all of it under act."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def step_of(project: Path, settings: dict[str, str] = OFFLINE_PIP) -> Launcher:
 
 
 def under_act(project: Path, steps: list[dict]) -> Launcher:
-    """Plays `steps`, where `acme/casegate/host@v1` is the project, on the job's checkout and event."""
+    """Play `steps` on the job's checkout and event. `acme/casegate/host@v1` is the project."""
 
     def launch(job: Job, variables: dict[str, str]):
         workflow = job.temp / "workflow.yml"

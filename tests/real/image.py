@@ -1,4 +1,4 @@
-"""Builds the container action with buildah, on stand-in base images, and starts it as GitHub's runner does."""
+"""Builds the container action on stand-in base images, and starts it as GitHub's runner does."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def buildah(*arguments: str) -> str:
 
 
 def build() -> None:
-    """This needs Debian's packages, for the Dockerfile's git."""
+    """Build the image. It needs Debian's packages, for the Dockerfile's git."""
     with tempfile.TemporaryDirectory() as folder:
         bases = [
             "--build-arg=BASE=localhost/stand-in-python",
@@ -39,7 +39,7 @@ def build() -> None:
 
 
 class Containers:
-    """A launcher for the world: each step gets a new container, with the runner's mounts and paths."""
+    """A launcher that gives each step a new container, with the runner's mounts and paths."""
 
     def __init__(self, extra_mounts: dict[Path, str] | None = None) -> None:
         self.extra_mounts = {TOOLS / "wheels": "/wheels:ro"} | (extra_mounts or {})

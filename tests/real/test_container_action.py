@@ -99,11 +99,14 @@ def test_a_suite_installs_into_a_python_that_is_not_casegates(world):
         [tool.hatch.build.targets.wheel]
         packages = ["src/jinja2"]
     """
-    command = "python -c 'import jinja2; jinja2.SHOP' && ! python -c 'import gate' && git status && python evals/run.py"
+    command = (
+        "python -c 'import jinja2; jinja2.SHOP' && ! python -c 'import gate'"
+        " && git status && python evals/run.py"
+    )
     config = edited(
         files, "casegate.toml", '"python3 evals/run.py"', f'"{command}"\nsetup = "pip install -e ."'
     )
-    # A package named like one of casegate's dependencies would break the report if they shared an environment.
+    # In a shared environment, a package named like casegate's dependency would break the report.
     world.commit(
         files | config | {"pyproject.toml": pyproject, "src/jinja2/__init__.py": "SHOP = 1"}
     )
@@ -113,3 +116,12 @@ def test_a_suite_installs_into_a_python_that_is_not_casegates(world):
     assert (step.exit_code, step.outputs["regressed"], step.outputs["incomplete"]) == (1, "2", "0")
     assert "receipt" in pull.comment
     assert not files_of_other_users(step.workspace.parent)
+
+
+def test_a_suite_can_use_yarn(world):
+    files = support_agent()
+    setup = '"python3 evals/run.py"\nsetup = "yarn --version"'
+    world.commit(files | edited(files, "casegate.toml", '"python3 evals/run.py"', setup))
+    step = world.action(world.open_pull_request(worse_agent()).event)
+    assert "1.22.22" in step.log
+    assert (step.exit_code, step.outputs["regressed"]) == (1, "2")

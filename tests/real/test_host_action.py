@@ -25,7 +25,8 @@ def test_under_act_it_blocks_then_passes_and_leaves_the_toolchain_alone(world, p
                 "if": "always()",
                 "run": f'({TOOLCHAIN}) | diff - "$RUNNER_TEMP/toolchain"\n'
                 'test -s "${{ steps.gate.outputs.report-html }}"\n'
-                'echo "seen: ${{ steps.gate.outputs.verdict }}, ${{ steps.gate.outputs.regressed }} regressed"',
+                'echo "seen: ${{ steps.gate.outputs.verdict }}, '
+                '${{ steps.gate.outputs.regressed }} regressed"',
             },
         ],
     )
@@ -80,7 +81,8 @@ def test_it_finds_a_newer_python_in_the_tool_cache(world, project, tmp_path):
     event = world.open_pull_request({"evals/cases": "2"}).event
     before = f'echo {old} >> "$GITHUB_PATH"'
 
-    assert world.action(event, before=before).exit_code == 2
+    step = world.action(event, before=before)
+    assert step.exit_code == 2 and "needs Python 3.11 or later" in step.log
     assert (
         world.action(
             event, before=before, env={"RUNNER_TOOL_CACHE": str(tmp_path / "cache")}

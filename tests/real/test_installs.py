@@ -1,4 +1,4 @@
-"""A wheel and a git URL each install outside the checkout and run the main job, templates included."""
+"""A wheel and a git URL each install outside the checkout, templates included, and gate."""
 
 import os
 import subprocess

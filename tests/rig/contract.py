@@ -1,4 +1,4 @@
-"""What GitHub accepts: its size limits always, and its OpenAPI description when `OPENAPI_DESCRIPTION` names it."""
+"""What GitHub accepts: its limits, and its OpenAPI description if OPENAPI_DESCRIPTION names it."""
 
 import functools
 import json
@@ -15,6 +15,8 @@ STATUSES_PER_CONTEXT = 1_000
 INLINE_CONTENT_BYTES = 1024 * 1024
 SUMMARY_BYTES = 1024 * 1024
 OUTPUT_BYTES = 1024 * 1024
+RERUN_DAYS = 30
+RERUNS = 50
 
 
 def violations(method: str, template: str, query: dict[str, str], body: object) -> list[str]:
@@ -71,6 +73,7 @@ def _against_description(
             yield from errors(schemas[name], int(text) if is_number else text)
     if "requestBody" in operation:
         schema = resolve(operation["requestBody"]["content"]["application/json"]["schema"])
-        yield from errors({"additionalProperties": False, **schema}, body)
+        if body is not None or operation["requestBody"].get("required"):
+            yield from errors({"additionalProperties": False, **schema}, body)
     elif body is not None:
         yield "takes no body"

@@ -32,8 +32,9 @@ class Event:
     runs: list["Run"] = field(default_factory=list)
 
     def play(self) -> "Event":
-        """Play the workflows that listen to it. The world does this at once, unless the event was held."""
-        self.world.play(self)
+        """Play the runs of a held event, each as soon as its concurrency group allows."""
+        for run in self.runs:
+            self.world.scheduler.release(run)
         return self
 
     @property
@@ -44,8 +45,20 @@ class Event:
 
     @property
     def gate(self) -> "Step":
-        """The last casegate step of that run."""
+        """The casegate step of that run that judged."""
         return self.run.gate
+
+    @property
+    def publisher(self) -> "Step":
+        """The casegate step of that run that published."""
+        return self.run.publisher
+
+    @property
+    def skips_ci(self) -> bool:
+        if self.name not in ("push", "pull_request"):
+            return False
+        message = self.world.repository.git("log", "-1", "--format=%B", self.head_sha)
+        return "[skip ci]" in message
 
     @property
     def runs_pull_request_code(self) -> bool:

@@ -22,7 +22,7 @@ def truthy(value: object) -> bool:
 
 
 def expand(value, contexts: dict):
-    """Fill in every expression in a YAML value. A value that is one whole expression keeps its type."""
+    """Fill in the expressions in a YAML value. One that is a whole expression keeps its type."""
     if isinstance(value, dict):
         return {key: expand(item, contexts) for key, item in value.items()}
     if isinstance(value, list):

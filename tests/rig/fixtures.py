@@ -7,6 +7,6 @@ from tests.rig.world import World
 
 @pytest.fixture
 def world(tmp_path):
-    """An empty repository on the loopback GitHub. The test fails if GitHub would have rejected a request."""
+    """An empty repository on the loopback GitHub, with GitHub's default settings."""
     with World(tmp_path / "world") as world:
         yield world

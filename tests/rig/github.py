@@ -77,7 +77,7 @@ class Pull:
 
     @property
     def head_ref(self) -> str:
-        """Where the branch lives. A fork's branches share the object store, out of sight of `refs/heads`."""
+        """The branch's ref. A fork's branches share the object store, outside `refs/heads`."""
         return (
             f"refs/forks/{self.author}/{self.branch}" if self.fork else f"refs/heads/{self.branch}"
         )
@@ -123,6 +123,24 @@ class PullChange:
     actor: str
 
 
+@dataclass
+class Rerun:
+    """A re-run that the API was asked for."""
+
+    run_id: int
+    failed_only: bool
+
+
+@dataclass
+class Dispatch:
+    """A manual run that the API was asked for."""
+
+    workflow: str
+    branch: str
+    inputs: dict
+    actor: str
+
+
 class GitHub:
     def __init__(self, folder: Path) -> None:
         self.url = ""
@@ -136,11 +154,12 @@ class GitHub:
         self.artifacts: list[Artifact] = []
         self.workflow_runs: dict[int, dict] = {}
         self.protected: set[str] = set()
-        self.actions_may_create_pull_requests = True
-        self.unannounced: list[Push | PullChange] = []
+        self.actions_may_create_pull_requests = False
+        self.artifact_storage_is_full = False
+        self.unannounced: list[Push | PullChange | Rerun | Dispatch] = []
 
     def token(self, permissions: dict[str, str] = WRITE_ALL, login: str = ACTIONS_BOT) -> str:
-        """Issue a job's token, or with `login` a personal or App token, whose writes start workflows."""
+        """Issue a job's token, or with `login` another one, whose writes start workflows."""
         value = ("ghs_" if login.endswith("[bot]") else "ghp_") + secrets.token_hex(18)
         self.tokens[value] = Token(login, permissions)
         return value

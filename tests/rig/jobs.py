@@ -1,4 +1,4 @@
-"""Plays one job's steps as the runner does: a fresh workspace, a clean environment, command files."""
+"""Plays a job's steps as the runner does: a new workspace, a clean environment, command files."""
 
 import contextlib
 import functools
@@ -48,7 +48,8 @@ class Step:
     outputs: dict[str, str] = field(default_factory=dict)
     summary: str = field(default="", repr=False)
     workspace: Path | None = field(default=None, repr=False)
-    is_gate: bool = field(default=False, repr=False)
+    mode: str | None = None
+    """The `mode` input of a casegate step; None for any other step."""
 
     @property
     def commands(self) -> list[Command]:
@@ -67,12 +68,11 @@ class Step:
 
 
 class Job:
-    """`result` is success, failure or skipped."""
+    """`result` is success, failure, cancelled or skipped."""
 
-    def __init__(self, run: "Run", key: str, name: str) -> None:
-        self.run, self.key, self.name = run, key, name
+    def __init__(self, run: "Run", key: str, name: str, result: str = "skipped") -> None:
+        self.run, self.key, self.name, self.result = run, key, name, result
         self.world = run.event.world
-        self.result = "skipped"
         self.steps: list[Step] = []
         self.outputs: dict[str, str] = {}
         self.after_success: list[Callable[[], object]] = []
@@ -93,6 +93,7 @@ class Job:
         return {"PATH": os.pathsep.join(self._path), "HOME": str(self.home), "LANG": "C.UTF-8"}
 
     def play(self, definition: dict, contexts: dict, permissions: dict[str, str]) -> None:
+        self.permissions = permissions
         self.token = self.world.github.token(permissions)
         event_path = self.temp / "_github_workflow" / "event.json"
         event_path.parent.mkdir()
@@ -153,13 +154,13 @@ class Job:
             return step
         action = definition["uses"].partition("@")[0]
         inputs = expand_to_text(definition.get("with"), contexts)
-        if action.startswith("actions/"):
+        if action.startswith("actions/") or action in standins.ACTIONS:
             try:
                 step.outputs = standins.ACTIONS[action](self, inputs) or {}
             except standins.StepFailed as failure:
                 step.exit_code, step.log = 1, str(failure)
             return step
-        step.is_gate = True
+        step.mode = inputs.get("mode") or "auto"
         variables = _input_variables(inputs, contexts, composite=action.endswith("/host"))
         self._execute(
             step,
@@ -195,9 +196,8 @@ class Job:
             | {f"GITHUB_{name}": str(path) for name, path in files.items()},
         )
         step.exit_code, step.log = self._wait_for(command, env, folder)
-        print(
-            f"--- {self.run.event.name} / {self.name} / {step.name}: exit {step.exit_code}\n{step.log[-20_000:]}"
-        )
+        print(f"--- {self.run.event.name} / {self.name} / {step.name}: exit {step.exit_code}")
+        print(step.log[-20_000:])
         step.outputs = parse_assignments(files["OUTPUT"].read_text())
         step.summary = files["STEP_SUMMARY"].read_text()
         self._added_env |= parse_assignments(files["ENV"].read_text())

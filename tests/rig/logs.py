@@ -18,7 +18,7 @@ class Command:
 
 
 def parse_commands(log: str) -> list[Command]:
-    """`::name::` counts at the start of a line and `##[name]` anywhere, except while commands are stopped."""
+    """Find `::name::` at the start of a line and `##[name]` anywhere, unless they are stopped."""
     commands = []
     resume_token = None
     for line in re.split(r"\r\n|\r|\n", log):

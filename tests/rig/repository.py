@@ -76,6 +76,11 @@ class Repository:
     def sha(self, name: str = "main") -> str:
         return self.git("rev-parse", "--verify", f"{name}^{{commit}}")
 
+    def branches(self) -> dict[str, str]:
+        """The commit of each branch, by ref."""
+        listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads")
+        return dict(line.split() for line in listed.splitlines())
+
     def read(self, ref: str, path: str) -> bytes | None:
         try:
             return git(self.path, "cat-file", "blob", f"{ref}:{path}")

@@ -1,4 +1,4 @@
-"""A pytest plugin that keeps only the tests that use the loopback GitHub, for `make test-contract`."""
+"""A pytest plugin for `make test-contract`: it keeps the tests that use the loopback GitHub."""
 
 from pathlib import Path
 

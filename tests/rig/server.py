@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.rig import api, contract
-from tests.rig.api import Refusal, Response
+from tests.rig import contract
+from tests.rig.api.actions import zipped
+from tests.rig.api.routing import Refusal, Request, Response, find_route, found
 from tests.rig.github import GitHub
 
 LONGEST_HANG_SECONDS = 300
@@ -28,7 +29,7 @@ class Call:
     status: int | None = None
 
     def matches(self, route: str) -> bool:
-        """`route` is a regular expression searched for in "METHOD /path", such as "POST .*/comments"."""
+        """Search "METHOD /path" for a regular expression, such as "POST .*/comments"."""
         return bool(re.search(route, f"{self.method} {self.path}"))
 
 
@@ -41,7 +42,7 @@ class Fault:
 
 
 class Server:
-    """Each fault takes a route (see `Call.matches`; "" is every route) and how many calls it lasts for."""
+    """Each fault takes a route (see `Call.matches`; "" is all) and the calls that it lasts for."""
 
     def __init__(self, github: GitHub) -> None:
         self.github = github
@@ -137,9 +138,9 @@ class Server:
             raise Refusal(401, "The checkout left git no credentials")
         if call.path.startswith("/storage/"):
             return self._serve_storage(call, headers)
-        match = api.find_route(call.method, call.path)
+        match = find_route(call.method, call.path)
         if not match:
-            raise self._violation(call, 404, "no such endpoint, at least in tests/rig/api.py")
+            raise self._violation(call, 404, "no such endpoint, at least in tests/rig/api")
         route, arguments = match
         if problems := contract.violations(call.method, route.template, call.query, call.body):
             raise self._violation(call, 422, "; ".join(problems))
@@ -148,7 +149,7 @@ class Server:
             raise Refusal(401, "Bad credentials")
         if not token.allows(route.scope, "read" if call.method == "GET" else "write"):
             raise Refusal(403, "Resource not accessible by integration")
-        request = api.Request(
+        request = Request(
             self.github, token, call.path, call.query, call.body, headers.get("Accept", "")
         )
         return route.handler(request, *arguments)
@@ -157,7 +158,7 @@ class Server:
         if "Authorization" in headers:
             raise self._violation(call, 403, "the token followed the redirect to another host")
         artifacts = {f"/storage/{artifact.id}": artifact for artifact in self.github.artifacts}
-        return Response(api.zipped(api.found(artifacts.get(call.path))))
+        return Response(zipped(found(artifacts.get(call.path))))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""Stand-ins for GitHub's own actions. Each takes the job and the step's inputs, and returns its outputs."""
+"""Stand-ins for other actions. Each takes the job and the step's inputs, and returns outputs."""
 
 import fnmatch
 import glob
@@ -28,7 +28,7 @@ class CacheEntry:
 
 
 def checkout(job: "Job", inputs: dict[str, str]) -> None:
-    """One commit and no tags unless asked, and a remote that git has no credentials for."""
+    """Check out one commit and no tags unless asked, and leave git no credentials."""
     github, event = job.world.github, job.run.event
     if not github.tokens[inputs.get("token", job.token)].allows("contents", "read"):
         raise StepFailed("Repository not found: the token cannot read contents")
@@ -74,7 +74,7 @@ def _search_root(job: "Job", pattern: str) -> Path:
 
 
 def _matching_files(job: "Job", patterns: list[str], hidden: bool) -> set[Path]:
-    """As @actions/glob: a folder brings its descendants, `!` excludes, and hiding applies from the search root down."""
+    """Match as @actions/glob does: a folder brings its descendants, and `!` excludes."""
     chosen: set[Path] = set()
     for line in patterns:
         pattern = line.removeprefix("!")
@@ -119,6 +119,8 @@ def upload_artifact(job: "Job", inputs: dict[str, str]) -> dict[str, str] | None
         raise StepFailed(
             f"The artifact's name or one of its paths is not valid: {name!r}, {sorted(files)}"
         )
+    if github.artifact_storage_is_full:
+        raise StepFailed("Failed to CreateArtifact: Artifact storage quota has been hit.")
     for earlier in [artifact for artifact in run.artifacts if artifact.name == name]:
         if inputs.get("overwrite") == "true":
             github.artifacts.remove(earlier)
@@ -154,7 +156,7 @@ def download_artifact(job: "Job", inputs: dict[str, str]) -> dict[str, str]:
 
 
 def restore_cache(job: "Job", inputs: dict[str, str]) -> dict[str, str]:
-    """A run sees its own ref's entries, then its base branch's, then main's, if saved with the same paths."""
+    """Restore an entry with the same paths: the run's own ref's, its base branch's or main's."""
     event, key = job.run.event, inputs["key"]
     outputs = {"cache-primary-key": key}
     for ref in (event.ref, event.pull and f"refs/heads/{event.pull.base}", "refs/heads/main"):
@@ -176,7 +178,7 @@ def restore_cache(job: "Job", inputs: dict[str, str]) -> dict[str, str]:
 
 
 def save_cache(job: "Job", inputs: dict[str, str]) -> None:
-    """An entry is never replaced, and a run that an outsider can start on main's ref cannot save."""
+    """Save a new entry, unless an outsider could have started this run on main's ref."""
     event, key, patterns = job.run.event, inputs.get("key"), _lines(inputs["path"])
     started_by_fork = (
         event.name == "workflow_run" and event.payload["workflow_run"]["head_repository"]["fork"]
@@ -208,4 +210,7 @@ ACTIONS = {
     "actions/cache/save": save_cache,
     "actions/setup-python": use_installed_toolchain,
     "actions/setup-node": use_installed_toolchain,
+    "astral-sh/setup-uv": use_installed_toolchain,
+    "oven-sh/setup-bun": use_installed_toolchain,
+    "pnpm/action-setup": use_installed_toolchain,
 }

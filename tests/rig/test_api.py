@@ -97,7 +97,6 @@ def test_a_commit_through_the_api_is_a_real_fast_forward(world):
 def test_the_jobs_token_opens_a_pull_request_only_if_allowed_and_its_runs_wait(world):
     world.commit({"a": "1"}, branch="promote")
     request = {"title": "Promote", "head": "promote", "base": "main"}
-    world.github.actions_may_create_pull_requests = False
     assert send(world, "POST", "/pulls", json=request).status_code == 403
     world.github.actions_may_create_pull_requests = True
     assert [send(world, "POST", "/pulls", json=request).status_code for _ in range(2)] == [201, 422]
@@ -127,3 +126,17 @@ def test_faults(world):
     world.server.hang("GET")
     with pytest.raises(requests.Timeout):
         send(world, "GET", "/pulls", timeout=0.05)
+
+
+def test_a_run_can_be_re_run_only_once_it_has_completed_and_only_so_often(world):
+    workflow = "on: push\njobs: {check: {steps: [{run: 'false'}]}}"
+    with world.hold():
+        push = world.commit({".github/workflows/ci.yml": workflow})
+    path = f"/actions/runs/{push.run.id}/rerun-failed-jobs"
+    assert "already running" in send(world, "POST", path).text
+    push.play()
+    assert send(world, "POST", path).status_code == 201
+    world.announce()
+    assert push.run.attempt == 2
+    world.github.workflow_runs[push.run.id]["run_attempt"] = 51
+    assert send(world, "POST", path).status_code == 403

@@ -7,13 +7,13 @@ import yaml
 
 from tests.rig.expressions import evaluate
 from tests.rig.logs import parse_commands
-from tests.rig.world import MergeRefused
+from tests.rig.pull_request import MergeRefused
 
 CHECKOUT = {"uses": "actions/checkout@v7"}
 
 
-def workflow(on, *steps, name="ci", jobs=None):
-    definition = {"name": name, "on": on, "jobs": jobs or {"check": {"steps": list(steps)}}}
+def workflow(on, *steps, name="ci", jobs=None, **more):
+    definition = {"name": name, "on": on, "jobs": jobs or {"check": {"steps": list(steps)}}, **more}
     return {f".github/workflows/{name}.yml": yaml.safe_dump(definition)}
 
 
@@ -40,7 +40,10 @@ def test_expressions(source, value):
 
 
 def test_commands_are_parsed_unless_stopped():
-    log = "  ::error title=a%3Ab::one%0Atwo\n::stop-commands::t\n::error::no\n::t::\nsaid ##[warning]yes\nx ::error::no"
+    log = (
+        "  ::error title=a%3Ab::one%0Atwo\n::stop-commands::t\n::error::no\n::t::\n"
+        "said ##[warning]yes\nx ::error::no"
+    )
     parsed = [
         (command.name, command.properties, command.message) for command in parse_commands(log)
     ]
@@ -48,7 +51,10 @@ def test_commands_are_parsed_unless_stopped():
 
 
 def test_a_pull_request_gets_a_shallow_merge_commit_and_no_credentials(world):
-    script = "! git rev-parse -q --verify HEAD^1 && ! git fetch -q 2>/dev/null && git cat-file -p HEAD | grep ^parent"
+    script = (
+        "! git rev-parse -q --verify HEAD^1 && ! git fetch -q 2>/dev/null"
+        " && git cat-file -p HEAD | grep ^parent"
+    )
     world.commit(workflow("pull_request", CHECKOUT, {"run": script}))
     pull = world.open_pull_request({"a": "1"})
     world.commit({"b": "2"})
@@ -92,7 +98,10 @@ print(requests.post(url, json={"body": "x"}, headers=headers).status_code, os.en
 
 
 def test_shards_reach_the_joining_job_and_a_rerun_keeps_what_passed(world):
-    write = "mkdir out; touch out/${{ matrix.n }} out/.hidden; test ${{ matrix.n }}$GITHUB_RUN_ATTEMPT != 21"
+    write = (
+        "mkdir out; touch out/${{ matrix.n }} out/.hidden;"
+        " test ${{ matrix.n }}$GITHUB_RUN_ATTEMPT != 21"
+    )
     upload = {
         "uses": "actions/upload-artifact@v7",
         "with": {"name": "s-${{ matrix.n }}", "path": "out"},
@@ -154,3 +163,35 @@ def test_dispatch_fills_in_defaults(world):
     on = {"workflow_dispatch": {"inputs": {"mode": {"default": "check"}, "trials": {"default": 3}}}}
     world.commit(workflow(on, {"run": "echo ${{ inputs.mode }} ${{ inputs.trials }}"}))
     assert last_log(world.dispatch("ci.yml", {"mode": "calibrate"})) == "calibrate 3"
+
+
+def test_a_review_s_passing_check_does_not_replace_the_pull_request_s_failed_one(world):
+    passes_on_review = {"run": "test $GITHUB_EVENT_NAME = pull_request_review"}
+    world.commit(workflow(["pull_request", "pull_request_review"], passes_on_review))
+    pull = world.open_pull_request({"a": "1"}, fork=True)
+    review = pull.review().run
+    assert (review.conclusion, pull.checks) == ("success", {"check": "failure"})
+    assert review.as_json()["head_repository"]["full_name"] == "acme/agent"
+
+
+@pytest.mark.parametrize(
+    ("cancel", "conclusions"),
+    [(False, ["success", "cancelled", "success"]), (True, ["cancelled", "cancelled", "success"])],
+)
+def test_a_concurrency_group_keeps_one_run_in_progress_and_one_pending(world, cancel, conclusions):
+    follow = workflow({"workflow_run": {"workflows": ["ci"]}}, {"run": "true"}, name="after")
+    concurrency = {"group": "${{ github.ref }}", "cancel-in-progress": cancel}
+    world.commit(workflow("push", {"run": "true"}, concurrency=concurrency) | follow)
+    with world.hold():
+        pushes = [world.commit({"a": str(number)}) for number in range(3)]
+    assert pushes[2].play().run.status == ("completed" if cancel else "queued")
+    pushes[0].play()
+    assert [push.run.conclusion for push in pushes] == conclusions
+    assert len([event for event in world.events if event.name == "workflow_run"]) == 4
+
+
+def test_skip_ci_starts_no_run_and_retargeting_fires_only_edited(world):
+    world.commit(workflow(["push", "pull_request"], {"run": "true"}))
+    assert world.commit({"a": "1"}, "Release [skip ci]", branch="next").runs == []
+    retargeted = world.open_pull_request({"b": "1"}, base="next").retarget("main")
+    assert (retargeted.payload["action"], retargeted.runs) == ("edited", [])

@@ -1,6 +1,6 @@
 """Plays a workflow for an event: its jobs one at a time, in the order that `needs` allows.
 
-`concurrency`, `timeout-minutes` and `runs-on` are ignored. To race two runs, hold their events.
+`timeout-minutes`, `runs-on`, `environment` and `services` are ignored.
 """
 
 import graphlib
@@ -8,10 +8,19 @@ import itertools
 
 from tests.rig.events import Event, triggers_of
 from tests.rig.expressions import condition_holds, expand, text
-from tests.rig.github import OWNER, READ_ALL, REPOSITORY, REPOSITORY_ID, WRITE_ALL, Artifact
+from tests.rig.github import (
+    OWNER,
+    READ_ALL,
+    REPOSITORY,
+    REPOSITORY_ID,
+    WRITE_ALL,
+    Artifact,
+    timestamp,
+)
 from tests.rig.jobs import Job, Step
 
 DEFAULT_PERMISSIONS = {"contents": "read"}
+PUBLISHING_MODES = ("publish", "report")
 
 
 class Run:
@@ -24,22 +33,42 @@ class Run:
         self.name = workflow.get("name", path)
         self.attempt = 0
         self.jobs: list[Job] = []
+        self.status = "queued"
+        self.cancelled = False
+        self.created_at = timestamp()
+        self._kept: list[Job] = []
 
     def __repr__(self) -> str:
         return f"Run({self.name}: {self.jobs})"
 
     @property
-    def conclusion(self) -> str:
-        return _combined(self.jobs)
+    def conclusion(self) -> str | None:
+        if self.status != "completed":
+            return None
+        return "cancelled" if self.cancelled else _combined(self.jobs)
+
+    @property
+    def concurrency(self) -> tuple[str | None, bool]:
+        """Its concurrency group, and whether it cancels the group's run in progress."""
+        setting = expand(self.workflow.get("concurrency", {}), self._contexts([]))
+        if isinstance(setting, str):
+            return setting, False
+        return setting.get("group"), bool(setting.get("cancel-in-progress"))
 
     @property
     def gates(self) -> list[Step]:
         """Every casegate step that ran, in order."""
-        return [step for job in self.jobs for step in job.steps if step.is_gate]
+        return [step for job in self.jobs for step in job.steps if step.mode]
 
     @property
     def gate(self) -> Step:
-        return self.gates[-1]
+        """The last casegate step that measured or judged."""
+        return [step for step in self.gates if step.mode not in PUBLISHING_MODES][-1]
+
+    @property
+    def publisher(self) -> Step:
+        """The last casegate step that published another job's report."""
+        return [step for step in self.gates if step.mode in PUBLISHING_MODES][-1]
 
     @property
     def artifacts(self) -> list[Artifact]:
@@ -52,27 +81,36 @@ class Run:
         return job
 
     def rerun(self, failed_only: bool = False) -> "Run":
-        """The same event and commit, as the next attempt. Re-running all jobs drops the earlier attempt's artifacts."""
+        """Queue the next attempt, on the same commit. Re-running all jobs drops the artifacts."""
+        assert self.status == "completed", "a run can be re-run only once it has completed"
         if not failed_only:
             for artifact in self.artifacts:
                 self.github.artifacts.remove(artifact)
-        self.play(keep=[job for job in self.jobs if failed_only and job.result == "success"])
-        self.event.world.finished(self)
+        self._kept = [job for job in self.jobs if failed_only and job.result == "success"]
+        self.event.world.scheduler.queue(self)
         return self
 
-    def play(self, keep: list[Job] | None = None) -> None:
+    def set_status(self, status: str) -> None:
+        self.status = status
+        self.github.workflow_runs[self.id] = self.as_json()
+
+    def cancel(self, started: bool) -> None:
+        """End it with no artifact. A run that was still pending has no jobs, so no checks."""
+        self.cancelled = True
+        keys = self.workflow["jobs"] if started else []
+        self.jobs = [Job(self, key, key, "cancelled") for key in keys]
+        self.set_status("completed")
+
+    def play(self) -> None:
         self.attempt += 1
-        self.jobs = []
-        self.github.workflow_runs[self.id] = self.as_json() | {
-            "status": "in_progress",
-            "conclusion": None,
-        }
+        self.jobs, self.cancelled = [], False
+        self.set_status("in_progress")
         needs = {key: _as_list(job.get("needs", [])) for key, job in self.workflow["jobs"].items()}
         for key in graphlib.TopologicalSorter(needs).static_order():
             needed = [job for job in self.jobs if job.key in needs[key]]
-            keepable = keep if keep and all(job in keep for job in needed) else []
+            keepable = self._kept if all(job in self._kept for job in needed) else []
             self._play_job(key, needed, {job.name: job for job in keepable if job.key == key})
-        self.github.workflow_runs[self.id] = self.as_json()
+        self.set_status("completed")
 
     def _play_job(self, key: str, needed: list[Job], kept: dict[str, Job]) -> None:
         definition = self.workflow["jobs"][key]
@@ -181,19 +219,22 @@ class Run:
 
     def as_json(self) -> dict:
         event, pull = self.event, self.event.pull
+        # A review's run names the base repository as its head, even for a fork's pull request.
+        owner = pull.head_owner if pull and event.name != "pull_request_review" else OWNER
         return {
             "id": self.id,
             "name": self.name,
             "path": self.path,
             "event": event.name,
-            "status": "completed",
+            "status": self.status,
+            "created_at": self.created_at,
             "conclusion": self.conclusion,
             "run_attempt": self.attempt,
             "html_url": f"{self.github.url}/{REPOSITORY}/actions/runs/{self.id}",
             "head_branch": pull.branch if pull else event.ref_name,
             "head_sha": event.head_sha,
             "repository": self.github.repository_json(),
-            "head_repository": self.github.repository_json(pull.head_owner if pull else OWNER),
+            "head_repository": self.github.repository_json(owner),
             "pull_requests": [{"number": pull.number}] if pull and not pull.fork else [],
         }
 

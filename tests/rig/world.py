@@ -29,16 +29,18 @@ from tests.rig.events import Event
 from tests.rig.github import (
     ACTIONS_BOT,
     WRITE_ALL,
-    Comment,
+    Dispatch,
     GitHub,
     Pull,
     PullChange,
     Push,
-    Review,
+    Rerun,
     user_json,
 )
 from tests.rig.jobs import Launcher, Step, launch_from_source
+from tests.rig.pull_request import PullRequest
 from tests.rig.repository import NO_COMMIT, Files, git
+from tests.rig.scheduler import Scheduler
 from tests.rig.server import Server
 from tests.rig.standins import CacheEntry
 from tests.rig.workflows import Run
@@ -51,15 +53,12 @@ EVENTS_THAT_COUNT_AS_CHECKS = (
     "pull_request_target",
     "merge_group",
 )
+BEST_FIRST = ("skipped", "success", "pending", "cancelled", "error", "failure")
 MOST_RUNS = 300
 
 
-class MergeRefused(Exception):
-    """A conflict, a draft, or a required check that has not passed."""
-
-
 class World:
-    """Use it as a context manager: leaving it fails the test if GitHub would have rejected a request."""
+    """A context manager. Leaving it fails the test if GitHub would have rejected a request."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -76,6 +75,7 @@ class World:
         self.caches: list[CacheEntry] = []
         self.awaiting_approval: list[Event] = []
         self.processes: list[subprocess.Popen] = []
+        self.scheduler = Scheduler(self.finished)
         self._held: list[Event] | None = None
 
     def __enter__(self) -> "World":
@@ -107,22 +107,23 @@ class World:
         return [PullRequest(self, pull) for pull in self.github.pulls.values()]
 
     def checks(self, sha: str) -> dict[str, str]:
-        """The latest result of each job and status on a commit. Where they share a name, both must pass."""
-        runs = [
-            run
-            for run in self.runs
-            if run.event.head_sha == sha and run.event.name in EVENTS_THAT_COUNT_AS_CHECKS
-        ]
-        jobs = {job.name: job.result for run in runs for job in run.jobs}
-        statuses = {
-            status.context: status.state for status in self.github.statuses if status.sha == sha
-        }
-        return (
-            jobs | statuses | {name: result for name, result in jobs.items() if result == "failure"}
-        )
+        """Return the result of each job and status on a commit, by name.
+
+        A run replaces only the earlier runs of its own workflow and event. Of the checks that are
+        left with one name, the worst counts.
+        """
+        latest = {}
+        for run in self.runs:
+            if run.event.head_sha == sha and run.event.name in EVENTS_THAT_COUNT_AS_CHECKS:
+                latest |= {(job.name, run.path, run.event.name): job.result for job in run.jobs}
+        for status in self.github.statuses:
+            if status.sha == sha:
+                latest[status.context, "", "status"] = status.state
+        best_first = sorted(latest.items(), key=lambda check: BEST_FIRST.index(check[1]))
+        return {name: result for (name, _, _), result in best_first}
 
     def clone(self, ref: str = "main") -> Path:
-        """A developer's full clone, on a branch or at a commit. `changes_in` gives back what was edited there."""
+        """Make a developer's full clone. `changes_in` gives back what was edited there."""
         folder = Path(tempfile.mkdtemp(prefix="clone-", dir=self.folder))
         git(folder, "clone", "--quiet", str(self.repository.path), ".")
         git(folder, "checkout", "--quiet", ref)
@@ -163,7 +164,7 @@ class World:
         branch: str = "",
         base: str = "main",
     ) -> "PullRequest":
-        """By alice, or from a fork by the outsider mallory. For Dependabot, pass `by="dependabot[bot]"`."""
+        """Open one by alice, or from a fork by mallory. Dependabot is `by="dependabot[bot]"`."""
         author = by or ("mallory" if fork else "alice")
         branch = branch or f"change-{len(self.github.pulls) + 1}"
         sha = self.repository.commit_files(self.sha(base), files, f"Work on {branch}", author)
@@ -201,23 +202,33 @@ class World:
         return self.fire(self.event("schedule", {"schedule": "0 6 * * 1"}))
 
     def workflow_run(self, run: Run) -> Event:
-        """The event for a finished run, not yet played. The world fires one itself when a workflow listens."""
+        """Return the event for a finished run, unplayed."""
         payload = {"action": "completed", "workflow_run": run.as_json()}
         return self.event("workflow_run", payload, by=run.event.actor)
 
     def approve_runs(self) -> list[Event]:
-        """Play the runs that wait for a writer because the job's token opened or updated their pull request."""
+        """Play the runs that wait for a writer, since a job's token made their pull request."""
         events, self.awaiting_approval = self.awaiting_approval, []
         return [self.fire(event) for event in events]
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[list[Event]]:
-        """Events fired inside are collected, not played. Call `play()` on each later, in any order."""
-        outer, self._held = self._held, []
+        """Collect the events fired inside. Their runs stay queued until `play()` is called."""
+        self._held, self.scheduler.holding = [], True
         try:
             yield self._held
         finally:
-            self._held = outer
+            self._held, self.scheduler.holding = None, False
+
+    @contextlib.contextmanager
+    def git_pushes(self, *, by: str = "bob") -> Iterator[None]:
+        """Fire the events for the branches that a real `git push` moves inside."""
+        before = self.repository.branches()
+        yield
+        for ref, sha in self.repository.branches().items():
+            if before.get(ref) != sha:
+                self.github.unannounced.append(Push(ref, before.get(ref), sha, by))
+        self.announce()
 
     def action(
         self,
@@ -246,9 +257,10 @@ class World:
             {"uses": "actions/upload-artifact", "with": artifact, "if": upload and "always()"},
         ]
         job = {"permissions": permissions, "env": env or {}, "steps": steps}
-        return self._start(
-            event, ".github/workflows/casegate.yml", {"name": "casegate", "jobs": {"casegate": job}}
-        ).gate
+        workflow = {"name": "casegate", "jobs": {"casegate": job}}
+        run = self._new_run(event, ".github/workflows/casegate.yml", workflow)
+        self.scheduler.queue(run)
+        return run.gates[-1]
 
     def signal(self, number: int = signal.SIGKILL) -> None:
         """Signal the step that is running. Call it from `server.before` or from another thread."""
@@ -269,7 +281,7 @@ class World:
         return Event(self, name, payload, sha or self.sha(ref), ref, by, **details)
 
     def pull_event(self, name: str, pull: Pull, action: str, by: str, **payload) -> Event | None:
-        """None while the pull request conflicts, since GitHub then runs nothing."""
+        """Return the event, or None while the pull request conflicts and GitHub runs nothing."""
         sha, ref = self.sha(pull.base), f"refs/heads/{pull.base}"
         if name != "pull_request_target" and not pull.merged:
             sha, ref = self.github.test_merge(pull), f"refs/pull/{pull.number}/merge"
@@ -282,25 +294,35 @@ class World:
 
     def fire(self, event: Event) -> Event:
         self.events.append(event)
-        if self._held is None:
-            self.play(event)
-        else:
+        if self._held is not None:
             self._held.append(event)
+        listeners = {} if event.skips_ci else self._listeners(event)
+        for path, workflow in listeners.items():
+            self.scheduler.queue(self._new_run(event, path, workflow))
         return event
 
     def announce(self) -> list[Event]:
-        """Fire the events for what has changed on GitHub. The job's own token starts no workflow by itself."""
+        """Fire the events for what has changed on GitHub.
+
+        The job's own token starts a workflow only by a dispatch or a re-run.
+        """
         changes, self.github.unannounced = self.github.unannounced, []
         events = []
         for change in changes:
-            if change.actor != ACTIONS_BOT:
-                events += (
-                    [self._push_event(change)]
-                    if isinstance(change, Push)
-                    else self.pull_events(change)
-                )
-            elif isinstance(change, PullChange) and change.action != "closed":
-                self.awaiting_approval += self.pull_events(change)
+            match change:
+                case Rerun():
+                    [run] = [run for run in self.runs if run.id == change.run_id]
+                    run.rerun(change.failed_only)
+                case Dispatch():
+                    self.dispatch(
+                        change.workflow, change.inputs, branch=change.branch, by=change.actor
+                    )
+                case Push() if change.actor != ACTIONS_BOT:
+                    events.append(self._push_event(change))
+                case PullChange() if change.actor != ACTIONS_BOT:
+                    events += self.pull_events(change)
+                case PullChange() if change.action != "closed":
+                    self.awaiting_approval += self.pull_events(change)
         return [self.fire(event) for event in events]
 
     def pull_events(self, change: PullChange, **payload) -> list[Event]:
@@ -344,158 +366,14 @@ class World:
             path: workflow for path, workflow in workflows.items() if event.starts(path, workflow)
         }
 
-    def play(self, event: Event) -> None:
-        for path, workflow in self._listeners(event).items():
-            self._start(event, path, workflow)
-
-    def _start(self, event: Event, path: str, workflow: dict) -> Run:
+    def _new_run(self, event: Event, path: str, workflow: dict) -> Run:
         assert len(self.runs) < MOST_RUNS, "the workflows keep starting each other"
         run = Run(event, path, workflow)
         self.runs.append(run)
         event.runs.append(run)
-        run.play()
-        self.finished(run)
         return run
 
     def finished(self, run: Run) -> None:
         self.announce()
         if self._listeners(event := self.workflow_run(run)):
             self.fire(event)
-
-
-class PullRequest:
-    """What people do to a pull request. It has the attributes of `github.Pull` too, such as `number`."""
-
-    def __init__(self, world: World, pull: Pull) -> None:
-        self.world, self.pull = world, pull
-
-    def __getattr__(self, name: str):
-        return getattr(self.pull, name)
-
-    @property
-    def event(self) -> Event:
-        """Its latest `pull_request` event."""
-        return [
-            each
-            for each in self.world.events
-            if each.pull is self.pull and each.name == "pull_request"
-        ][-1]
-
-    @property
-    def comment(self) -> str:
-        """The text of its only comment."""
-        assert len(self.pull.comments) == 1, f"it has {len(self.pull.comments)} comments"
-        return self.pull.comments[0].body
-
-    @property
-    def checks(self) -> dict[str, str]:
-        return self.world.checks(self.pull.head_sha)
-
-    def push(self, files: Files, message: str = "Update", *, by: str | None = None) -> Event:
-        author = by or self.pull.author
-        return self._move_to(
-            self.world.repository.commit_files(self.pull.head_sha, files, message, author), author
-        )
-
-    def update_branch(self) -> Event:
-        """Merge the base into it."""
-        return self._move_to(
-            self._merge_commit([self.pull.head_sha, self.world.sha(self.pull.base)]),
-            self.pull.author,
-        )
-
-    def say(self, body: str, *, by: str = "bob") -> None:
-        self.pull.comments.append(Comment(next(self.world.github.ids), by, body))
-
-    def label(self, name: str, *, by: str = "bob") -> Event:
-        self.pull.labels.append(name)
-        return self._fire("labeled", by, label={"name": name})
-
-    def unlabel(self, name: str, *, by: str = "bob") -> Event:
-        self.pull.labels.remove(name)
-        return self._fire("unlabeled", by, label={"name": name})
-
-    def ready(self) -> Event:
-        self.pull.draft = False
-        return self._fire("ready_for_review", self.pull.author)
-
-    def review(self, state: str = "APPROVED", *, by: str = "bob") -> Event:
-        """Review its current head: APPROVED, CHANGES_REQUESTED or COMMENTED."""
-        self.pull.reviews.append(Review(next(self.world.github.ids), by, state, self.pull.head_sha))
-        review = {"state": state.lower(), "user": user_json(by), "commit_id": self.pull.head_sha}
-        return self.world.fire(
-            self.world.pull_event("pull_request_review", self.pull, "submitted", by, review=review)
-        )
-
-    def target_event(self) -> Event:
-        """Its `pull_request_target` event, not played."""
-        return self.world.pull_event(
-            "pull_request_target", self.pull, "synchronize", self.pull.author
-        )
-
-    def close(self, *, by: str = "bob") -> None:
-        self.world.github.set_pull_state(self.pull, "closed", by)
-        self.world.announce()
-
-    def enqueue(self, behind: Event | None = None, *, by: str = "bob") -> Event:
-        """Add it to the merge queue, on top of an earlier group if one is given. Land it with `merge(group=...)`."""
-        base = behind.sha if behind else self.world.sha(self.pull.base)
-        sha = self._merge_commit([base, self.pull.head_sha])
-        ref = f"refs/heads/gh-readonly-queue/{self.pull.base}/pr-{self.pull.number}-{base}"
-        self.world.repository.git("update-ref", ref, sha)
-        group = {
-            "head_sha": sha,
-            "head_ref": ref,
-            "base_sha": base,
-            "base_ref": f"refs/heads/{self.pull.base}",
-        }
-        payload = {"action": "checks_requested", "merge_group": group}
-        return self.world.fire(self.world.event("merge_group", payload, ref, by))
-
-    def merge(
-        self,
-        *,
-        squash: bool = False,
-        group: Event | None = None,
-        bypass: bool = False,
-        by: str = "bob",
-    ) -> Event:
-        """Merge it, and return the push to its base. `bypass` ignores required checks, as an admin can."""
-        checks = self.world.checks(group.sha) if group else self.checks
-        unmet = [
-            name
-            for name in self.world.required_checks
-            if checks.get(name) not in ("success", "skipped")
-        ]
-        if self.pull.draft or self.pull.state != "open" or (unmet and not bypass):
-            raise MergeRefused(
-                f"{self.pull.state}, draft: {self.pull.draft}, needs {unmet}, has {checks}"
-            )
-        sha = (
-            group.sha
-            if group
-            else self._merge_commit([self.world.sha(self.pull.base), self.pull.head_sha], squash)
-        )
-        self.pull.merged, self.pull.merge_sha = True, sha
-        self.world.github.move_ref(f"refs/heads/{self.pull.base}", sha, by)
-        self.world.github.set_pull_state(self.pull, "closed", by)
-        return self.world.announce()[0]
-
-    def _merge_commit(self, parents: list[str], squash: bool = False) -> str:
-        tree = self.world.repository.merged_tree(*parents)
-        if not tree:
-            raise MergeRefused("it conflicts with its base")
-        message = f"{self.pull.title} (#{self.pull.number})"
-        return self.world.repository.write_commit(
-            tree, parents[:1] if squash else parents, message, self.pull.author
-        )
-
-    def _move_to(self, sha: str, by: str) -> Event:
-        self.world.github.move_ref(self.pull.head_ref, sha, by)
-        self.world.announce()
-        return self.event
-
-    def _fire(self, action: str, by: str, **payload) -> Event:
-        for event in self.world.pull_events(PullChange(self.pull, action, by), **payload):
-            self.world.fire(event)
-        return self.event
