@@ -12,7 +12,7 @@ export NPM_CONFIG_UPDATE_NOTIFIER := false
 export NPM_CONFIG_AUDIT := false
 export NPM_CONFIG_FUND := false
 
-.PHONY: demo test test-real test-runners test-offline test-contract lint format requirements image cold-start clean
+.PHONY: demo test test-real test-runners test-offline test-contract test-wheels lint format requirements image cold-start clean
 
 demo: .venv/.runtime
 	PATH="$(BIN):$$PATH" sh examples/support-agent/demo.sh
@@ -20,7 +20,7 @@ demo: .venv/.runtime
 test: .venv/.dev
 	PATH="$(BIN):$$PATH" pytest -n auto tests --ignore tests/real $(ARGS)
 
-test-real: test-runners test-offline test-contract
+test-real: test-runners test-offline test-contract test-wheels
 
 # The eval frameworks install themselves from their registries.
 test-runners: .venv/.dev .tools/.debian .tools/conda/.done
@@ -32,6 +32,17 @@ test-offline: image .tools/npm-cache/.done $(OPENAPI)
 test-contract: .venv/.dev $(OPENAPI)
 	PATH="$(BIN):$$PATH" OPENAPI_DESCRIPTION=$(OPENAPI) \
 		pytest -n auto -p tests.rig.selection tests --ignore tests/real $(ARGS)
+
+# The host action installs only wheels, so each pin needs one for every kind of runner.
+test-wheels: .venv/.dev
+	for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin \
+		aarch64-apple-darwin x86_64-pc-windows-msvc; do \
+		for python in 3.11 3.14; do \
+			$(BIN)/uv pip install --quiet --dry-run --reinstall --python $(BIN)/python \
+				--python-platform $$platform --python-version $$python \
+				--only-binary :all: --no-deps -r requirements.txt || exit; \
+		done; \
+	done
 
 lint: .venv/.dev .tools/conda/.done
 	$(BIN)/ruff check .
