@@ -15,11 +15,12 @@ RUNNERS = (
     "inspect",
     "introspection",
     "promptfoo",
+    "pydantic-evals",
     "pytest",
     "vitest",
 )
 # Formats with nothing to start: a command writes them, or they are handed over.
-READ_ONLY = ("junit", "pydantic-evals")
+READ_ONLY = ("junit",)
 READERS = tuple(sorted((*RUNNERS, *READ_ONLY)))
 
 

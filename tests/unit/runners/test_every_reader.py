@@ -209,7 +209,7 @@ def test_the_chosen_agent_reaches_the_suite(repo, name):
     ]
 
 
-@pytest.mark.parametrize("name", ["pydantic-evals", "junit"])
+@pytest.mark.parametrize("name", ["junit"])
 def test_a_format_with_nothing_to_run_points_to_the_command_runner(repo, name):
     with pytest.raises(Refusal, match='runner = "command"'):
         runners.load(name).command(new_launch(repo, "evals"))

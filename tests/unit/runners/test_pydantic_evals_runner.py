@@ -1,4 +1,8 @@
-from tests.unit.runners.support import by_id, edited, outcomes, read
+import pytest
+
+from gate import runners
+from gate.support.errors import Refusal
+from tests.unit.runners.support import by_id, edited, new_launch, outcomes, read, write
 
 
 def test_traps():
@@ -35,3 +39,43 @@ def test_a_changed_expectation_changes_the_fingerprint(tmp_path):
         read(path).cases[0]["fingerprint"]
         != read("pydantic-evals/base.json").cases[0]["fingerprint"]
     )
+
+
+def test_assertions_give_the_verdict_and_scores_do_not():
+    cases = by_id(read("pydantic-evals/traps.json"))
+    verdicts = {name: cases[name].get("passed") for name in ("assertion false", "mixed", "seven")}
+    assert verdicts == {"assertion false": False, "mixed": True, "seven": None}
+    assert [judge.get("passed") for judge in cases["mixed"]["scores"][:2]] == [None, True]
+
+
+def test_a_case_keeps_its_input_tags_duration_and_model(tmp_path):
+    def describe(report):
+        report["experiment_metadata"] = {"model": "small"}
+        report["cases"][0].update(metadata={"tags": ["smoke", 3]}, task_duration=0.25)
+
+    run = read(edited("pydantic-evals/head.json", tmp_path, describe))
+    case = run.cases[0]
+    assert (case["input"], case["tags"], case["duration_ms"]) == ("Say hello", ["smoke"], 250)
+    assert case["usage"]["agent"]["model"] == run.candidate.model == "small"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "runner"),
+    [
+        ("run.py", "from .data import dataset\ndataset.evaluate_sync(task)", "pydantic-evals"),
+        ("run.py", "import pydantic_evals\nawait dataset.evaluate(task)", "pydantic-evals"),
+        ("run.py", "import pydantic_evals\nd.evaluate_sync(t)\nCASEGATE_OUTPUT", "command"),
+        ("test_a.py", "import pydantic_evals\ndataset.evaluate_sync(task)", "pytest"),
+        ("judges.py", "import pydantic_evals\nsuper().evaluate(ctx)", None),
+        ("run.py", "import mlflow\nmlflow.evaluate(model)", None),
+    ],
+)
+def test_only_a_script_that_evaluates_is_recognised(repo, name, code, runner):
+    write(repo, {f"evals/{name}": code})
+    assert runners.infer(repo, "evals") == runner
+
+
+def test_a_folder_of_several_scripts_is_refused_with_their_names(repo):
+    write(repo, {f"evals/{name}.py": "dataset.evaluate_sync(task)" for name in "ab"})
+    with pytest.raises(Refusal, match=r"holds a\.py, b\.py\. Set the suite's `path`"):
+        runners.load("pydantic-evals").command(new_launch(repo, "evals"))

@@ -1,0 +1,107 @@
+"""pydantic-evals. It has no command line, so a driver runs the suite's own script."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from gate.model.case import Case
+from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.pydantic_evals.report import as_case, report_cases
+from gate.runners.pytest.run import TEST_FILES
+from gate.runners.shared import journal
+from gate.runners.shared.adoption import Adoption
+from gate.runners.shared.paths import peek, suite_files
+from gate.support.errors import Refusal
+
+FORMAT = "a pydantic-evals report, as EvaluationReportAdapter dumps it"
+EXPECTS = "a Python script that calls a pydantic-evals Dataset's evaluate or evaluate_sync"
+SELECTS = True
+TOOLCHAIN = "python"
+ADOPTION = Adoption(package="pydantic-evals", executable="python3", collects=False)
+
+_NAME = "pydantic-evals"
+_IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) pydantic_evals\b")
+# An evaluator's own method is also named `evaluate`, and takes `ctx`.
+_CALL = re.compile(rb"\.evaluate(?:_sync)?\((?!\s*(?:ctx|context)\b)")
+
+
+def recognise(root: Path, path: str) -> int:
+    return 20 if len(_scripts(root / path)) == 1 else 0
+
+
+def _scripts(suite: Path) -> list[Path]:
+    """Return the files that evaluate a dataset. Tests are left to the pytest runner."""
+    return [
+        file
+        for file in suite_files(suite, "*.py")
+        if not any(map(file.match, TEST_FILES)) and _evaluates(peek(file))
+    ]
+
+
+def _evaluates(code: bytes) -> bool:
+    """Return True if the code evaluates a dataset, which it may import from another file."""
+    return b".evaluate_sync(" in code or bool(_IMPORT.search(code) and _CALL.search(code))
+
+
+def command(launch: Launch) -> Command:
+    suite = launch.root / launch.path
+    scripts = [suite] if suite.is_file() else _scripts(suite)
+    if len(scripts) != 1:
+        found = ", ".join(script.relative_to(suite).as_posix() for script in scripts) or "none"
+        raise Refusal(
+            f"A pydantic-evals suite is one script that evaluates a dataset, and {launch.path} "
+            f"holds {found}. Set the suite's `path` to the script."
+        )
+    plan = {"runner": _NAME, "script": scripts[0].relative_to(launch.root).as_posix()}
+    driver = Path(__file__).with_name("driver.py")
+    return journal.python_command(launch, driver, plan, {"LOGFIRE_SEND_TO_LOGFIRE": "false"})
+
+
+def claims(source: Source) -> bool:
+    report = source.document
+    cases = report.get("cases")
+    if "name" not in report or "id" in report or not isinstance(cases, list):
+        return False
+    return "failures" in report or any(
+        isinstance(case, dict) and "assertions" in case for case in cases[:1]
+    )
+
+
+def read(source: Source) -> Reading:
+    if source.launch:
+        reading = journal.read_journal(source, _NAME, as_case)
+        _check_early_end(reading, source.launch)
+    else:
+        reading = Reading(report_cases(source.document))
+    reading.model = journal.agent_models(reading.cases)
+    return reading
+
+
+def _check_early_end(reading: Reading, launch: Launch) -> None:
+    """Add a problem if the script's own failure may have cost cases.
+
+    A script often fails on low scores, once it has evaluated everything. It may also fail on a
+    report of a rerun or an empty shard, which holds fewer cases than it was written for.
+    """
+    lines = list(journal.entries(launch.out))
+    failure = next((line for line in lines if "failure" in line), None)
+    if failure is None:
+        return
+    reached = {line["declared"]["selector"] for line in lines if "planned" in line}
+    if launch.wanted is not None:
+        cut_short = not launch.wanted.keys() <= {case["id"] for case in reading.cases}
+    else:
+        datasets = {case.get("selector") for case in launch.known.values()} - {None}
+        expected = failure["deliberate"] or (launch.shard and not reading.cases)
+        cut_short = not (expected and reached and datasets <= reached)
+    if cut_short:
+        reading.crashed = True
+        reading.problems.append(
+            f"The script ended with {failure['failure']}, so cases may be missing. Let it "
+            "evaluate every dataset before it checks a report, which under a shard or a rerun "
+            "holds only some cases, or none."
+        )
+
+
+def partial_results(launch: Launch) -> Iterable[Case]:
+    return journal.finished_cases(launch.out, as_case)

@@ -1,0 +1,77 @@
+"""Turning the rows of a pydantic-evals report into cases."""
+
+import re
+from typing import Any
+
+from gate.model.case import Case, Score, fingerprint
+from gate.runners.shared.failures import failed, kind_of
+from gate.runners.shared.measures import Judge, joined, judges, milliseconds, set_usage, tokens
+
+Row = dict[str, Any]
+
+
+def report_cases(report: Row) -> list[Case]:
+    # A case whose task raised is not among `cases`.
+    rows = [*report["cases"], *(report.get("failures") or ())]
+    model = _text_at(report.get("experiment_metadata"), "model")
+    return [as_case({**row, "model": model}) for row in rows]
+
+
+def _text_at(mapping: Any, key: str) -> str | None:
+    value = mapping.get(key) if isinstance(mapping, dict) else None
+    return value if isinstance(value, str) else None
+
+
+def as_case(row: Row) -> Case:
+    """Return the case of a ReportCase or a ReportCaseFailure."""
+    case = _declared(row)
+    if "error_message" in row:
+        return failed(case, row["error_message"])
+    case["output"] = row.get("output")
+    case["scores"] = _judges(row)
+    if row["assertions"]:
+        case["passed"] = all(result["value"] for result in row["assertions"].values())
+    case["duration_ms"] = milliseconds(row.get("task_duration"))
+    set_usage(
+        case,
+        tokens([row.get("metrics")], "input_tokens", "output_tokens", "cost"),
+        model=_text_at(row.get("attributes"), "model") or row.get("model"),
+        judge_model=_judge_model(row),
+    )
+    # The other evaluators' scores remain, and could make the case look like a pass.
+    if row.get("evaluator_failures"):
+        name, message = (row["evaluator_failures"][0][key] for key in ("name", "error_message"))
+        already_failed = case.get("passed") is False
+        failed(case, f"{name}: {message}", kind_of(message), after_low_score=already_failed)
+    return case
+
+
+def _declared(row: Row) -> Case:
+    case: Case = {
+        "id": row["name"],
+        "fingerprint": fingerprint(row.get("inputs"), row.get("expected_output")),
+        "input": row.get("inputs"),
+    }
+    repeat = re.search(r" \[(\d+)/(\d+)\]$", row["name"])
+    if repeat and row.get("source_case_name"):
+        case["id"] = row["source_case_name"]
+        case["repeat"], case["repeats"] = int(repeat[1]) - 1, int(repeat[2])
+    metadata = row.get("metadata")
+    if isinstance(metadata, dict) and isinstance(metadata.get("tags"), list):
+        case["tags"] = [tag for tag in metadata["tags"] if isinstance(tag, str)]
+    return case
+
+
+def _judges(row: Row) -> list[Score]:
+    found = [
+        Judge(name, result["value"], result.get("reason")) for name, result in row["scores"].items()
+    ]
+    for name, result in row["assertions"].items():
+        found.append(Judge(name, float(result["value"]), result.get("reason"), result["value"]))
+    return judges(found)
+
+
+def _judge_model(row: Row) -> str | None:
+    results = [*row["scores"].values(), *row["assertions"].values()]
+    settings = [(result.get("source") or {}).get("arguments") for result in results]
+    return joined(_text_at(arguments, "model") for arguments in settings)
