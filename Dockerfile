@@ -14,6 +14,8 @@ RUN apt-get update \
     && git config --system --add safe.directory /github/workspace
 
 COPY --from=node /usr/local/ /usr/local/
+# /usr/local/bin/yarn is a link into /opt.
+COPY --from=node /opt/ /opt/
 
 # HOME is a folder of the runner's, where root's caches would outlive the job.
 ENV PIP_NO_CACHE_DIR=1 \
