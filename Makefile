@@ -49,7 +49,8 @@ lint: .venv/.dev .tools/conda/.done
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict gate host
 	$(WITH_TOOLS) actionlint
-	$(WITH_TOOLS) shellcheck .ci/run .ci/offline .ci/stand-in-images host/start.sh examples/support-agent/demo.sh
+	$(WITH_TOOLS) shellcheck .ci/run .ci/offline .ci/stand-in-images .ci/tag-release host/start.sh \
+		examples/support-agent/demo.sh
 	$(BIN)/zizmor --offline --quiet .github action.yml host/action.yml
 	$(BIN)/hadolint Dockerfile
 
