@@ -1,6 +1,7 @@
-"""Introspection's CLI, which runs a Recipe's vitest or Harbor suite and writes a run record of its own."""
+"""Introspection's CLI, which runs a Recipe's vitest or Harbor suite and writes a run record."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from gate.model.run import parse_run
@@ -24,26 +25,25 @@ _RUNS = "runs"
 
 
 def recognise(root: Path, path: str) -> int:
-    in_recipe = any(map(_holds_recipe, folders_up(root, path)))
-    return (
-        50
-        if in_recipe and max(vitest.recognise(root, path), harbor.recognise(root, path)) >= 10
-        else 0
-    )
+    if not any(map(_holds_recipe, folders_up(root, path))):
+        return 0
+    holds_evals = max(vitest.recognise(root, path), harbor.recognise(root, path)) >= 10
+    return 50 if holds_evals else 0
 
 
 def _holds_recipe(folder: Path) -> bool:
-    """A Runtime manifest, or a Pi package that declares agents."""
-    return any(folder.glob(".introspection/*.y*ml")) or bool(
-        re.search(rb'"pi"\s*:\s*\{', peek(folder / "package.json"))
-        and any(folder.glob("agents/*.y*ml"))
-    )
+    """Return True if the folder has a Runtime manifest, or a Pi package that declares agents."""
+    if any(folder.glob(".introspection/*.y*ml")):
+        return True
+    is_pi_package = re.search(rb'"pi"\s*:\s*\{', peek(folder / "package.json"))
+    return bool(is_pi_package) and any(folder.glob("agents/*.y*ml"))
 
 
 def command(launch: Launch) -> Command:
     if launch.shard or launch.wanted is not None:
         raise Refusal(
-            "`introspection eval run` cannot run part of a suite. Run it whole, or split it into suites."
+            "`introspection eval run` cannot run part of a suite. "
+            "Run it whole, or split it into suites."
         )
     start = [*executable(launch, "introspection"), "eval", "run"]
     argv = [*start, "-p", suite_argument(launch)]
@@ -51,11 +51,8 @@ def command(launch: Launch) -> Command:
     if launch.agent:
         argv += ["--agent", launch.agent]
         args = take(args, "--agent")[1]
-    if (
-        launch.retry_errors
-        and not has(args, "--retry-errors", "--from-conversation")
-        and _can_retry(launch, start)
-    ):
+    left_to_us = not has(args, "--retry-errors", "--from-conversation")
+    if launch.retry_errors and left_to_us and _can_retry(launch, start):
         argv += ["--retry-errors", str(launch.retry_errors)]
     return Command([*argv, *args], _env(launch.out))
 
@@ -70,7 +67,7 @@ def _env(out: Path) -> dict[str, str]:
 
 
 def _can_retry(launch: Launch, start: list[str]) -> bool:
-    """Harbor suites can. For the others, the option's help says whether it is limited to Harbor."""
+    """Return True for a Harbor suite, or if the help does not limit --retry-errors to Harbor."""
     if harbor.recognise(launch.root, launch.path):
         return True
     try:
@@ -105,12 +102,17 @@ def read(source: Source) -> Reading:
     args = source.launch.args if source.launch else ()
     reading.method = "fresh-steps" if has(args, "--fresh-steps") else None
     reading.replay = has(args, "--from-conversation")
-    if commits := take(args, "--commit-sha")[0]:
-        recorded = candidate.recipe_git_commit_sha or ""
-        reading.hosted_commit = recorded if recorded.startswith(commits[-1]) else commits[-1]
-    elif versions := take(args, "--runtime-version")[0]:
-        reading.hosted_commit = f"runtime-version:{versions[-1]}"
+    reading.hosted_commit = _hosted_commit(args, candidate.recipe_git_commit_sha or "")
     return reading
+
+
+def _hosted_commit(args: Sequence[str], recorded: str) -> str | None:
+    """Return the commit or version that a hosted run measured; None for a local run."""
+    if commits := take(args, "--commit-sha")[0]:
+        return recorded if recorded.startswith(commits[-1]) else commits[-1]
+    if versions := take(args, "--runtime-version")[0]:
+        return f"runtime-version:{versions[-1]}"
+    return None
 
 
 def viewer(path: Path) -> Command:

@@ -1,6 +1,5 @@
 """vitest with vitest-evals."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -31,29 +30,6 @@ _REPORT = "vitest.json"
 _JOURNAL = "journal.jsonl"
 ENV = {"VITEST_EVALS_REPLAY_MODE": "off"}
 
-# The JSON report leaves out unhandled errors and those of hooks, and a run that is killed writes none.
-_JOURNAL_REPORTER = """\
-import { appendFileSync } from "node:fs";
-
-const note = (entry) => appendFileSync(%s, JSON.stringify(entry) + "\\n");
-
-export default class {
-  onTestCaseResult(test) {
-    const { state, errors = [] } = test.result();
-    if (state !== "passed" && state !== "failed") return;
-    const failureMessages = errors.map((error) => error.stack || error.message);
-    const result = { ancestorTitles: [], title: test.fullName, status: state, failureMessages, meta: test.meta() };
-    note({ name: test.module.moduleId, status: state, assertionResults: [result] });
-  }
-  onTestRunEnd(modules, errors) {
-    for (const error of errors) note({ problem: `Unhandled error: ${error?.message ?? error}` });
-    for (const suite of modules.flatMap((module) => [...module.children.allSuites()])) {
-      for (const error of suite.errors()) note({ problem: `${suite.fullName} failed: ${error.message}` });
-    }
-  }
-}
-"""
-
 
 def recognise(root: Path, path: str) -> int:
     sureness = 0
@@ -80,8 +56,8 @@ def command(launch: Launch) -> Command | None:
             *take(args, "-t", "--testNamePattern")[1],
             f"--testNamePattern={any_of(map(_pattern, names))}",
         ]
-    reporter = launch.out / "journal-reporter.mjs"
-    write_whole(reporter, _JOURNAL_REPORTER % json.dumps(str(launch.out / _JOURNAL)))
+    reporter = launch.out / "reporter.mjs"
+    write_whole(reporter, read_text(Path(__file__).with_name("reporter.mjs")))
     reporters = [f"--reporter={name}" for name in ("default", "json", reporter)]
     # Under `bail`, the cases after a failure would look skipped on purpose.
     no_bail = [] if has(args, "--bail") else ["--bail=0"]
