@@ -11,6 +11,7 @@ from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.paths import folders_up, peek, read_json
+from gate.runners.vitest.start import ENV as VITEST_ENV
 from gate.support.errors import Refusal
 
 FORMAT = "the run.json of `introspection eval run`"
@@ -62,7 +63,7 @@ def _env(out: Path) -> dict[str, str]:
         "INTROSPECTION_EVAL_RUNS_DIR": str(out / _RUNS),
         "DO_NOT_TRACK": "1",
         **harbor.ENV,
-        **vitest.ENV,
+        **VITEST_ENV,
     }
 
 

@@ -1,99 +1,82 @@
-"""Reads vitest's JSON report, with the scores that vitest-evals leaves in each test's `meta`."""
+"""Reads vitest's JSON report: its files, their tests, and the failures of neither."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gate.model.case import SKIPPED, Case, mark_incomplete
 from gate.runners.protocol import Reading
 from gate.runners.shared.paths import base_name, in_repository
+from gate.runners.vitest import ids
 from gate.runners.vitest.result import measure
 
-SEPARATOR = " > "
 _NOT_RUN = ("skipped", "todo", "disabled")
 
-Suite = tuple[str, ...]  # a file, then the titles of the describe blocks down to this one
+Block = tuple[str, ...]  # a file, then the titles of the describe blocks down to this one
 
 
-def case_name(titles: Sequence[str]) -> str:
-    """Vitest 4 puts quotes around a `$name` and vitest 5 does not; an upgrade should not rename the case."""
-    parts = SEPARATOR.join(titles).split(SEPARATOR)
-    return SEPARATOR.join(
-        part[1:-1] if len(part) > 2 and part[0] == part[-1] == "'" else part for part in parts
-    )
-
-
-def case_id(file: str, name: str) -> str:
-    """The report does not say where the checkout starts, so only the file's own name is the same everywhere."""
-    return f"{base_name(file)}{SEPARATOR}{name}"
-
-
-def read_report(report: dict[str, Any], root: Path) -> Reading:
+def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -> Reading:
     reading = Reading([])
-    hook_failed, unset_suites = _hook_failures(report)
+    hook_failed, blocks_not_run = _hook_failures(report)
     if hook_failed:
         reading.problems.append("A beforeAll or afterAll hook failed.")
+    tests, titles = [], []
     for file in report["testResults"]:
         path = in_repository(file["name"], root)
-        if file.get("message") or (file["status"] == "failed" and not file["assertionResults"]):
-            reading.problems.append(
-                f"{path or base_name(file['name'])} failed: {file.get('message')}"
-            )
-            reading.crashed |= not file["assertionResults"]
-        for test in file["assertionResults"]:
-            name = case_name([*test["ancestorTitles"], test["title"]])
-            case: Case = {"id": case_id(file["name"], name), "file": path}
-            if test["status"] not in _NOT_RUN:
-                reading.model = measure(case, test) or reading.model
-            elif file.get("message") or not unset_suites.isdisjoint(_suites(file, test)):
-                mark_incomplete(
-                    case, "HookFailed", "A beforeAll hook failed, so the case never ran."
-                )
+        results = file["assertionResults"]
+        if file.get("message") or (file["status"] == "failed" and not results):
+            name = path or base_name(file["name"])
+            reading.problems.append(f"{name} failed: {file.get('message')}")
+            reading.crashed |= not results
+        for result in results:
+            case: Case = {"id": "", "file": path}
+            if result["status"] not in _NOT_RUN:
+                reading.model = measure(case, result) or reading.model
+            elif file.get("message") or not blocks_not_run.isdisjoint(_blocks(file, result)):
+                message = "A beforeAll hook failed, so the case never ran."
+                mark_incomplete(case, "HookFailed", message)
             else:
                 mark_incomplete(case, SKIPPED)
             reading.cases.append(case)
-    reading.problems += _cut_name_collisions(reading.cases)
+            titles.append(ids.full_title(result))
+            tests.append(ids.Test(file["name"], ids.case_name(titles[-1])))
+    for case, id in zip(reading.cases, ids.case_ids(tests, known), strict=True):
+        case["id"] = id
+    ids.add_legacy_ids(reading.cases, titles, known)
+    reading.problems += ids.cut_title_problems(reading.cases)
     return reading
 
 
-def _suites(file: dict[str, Any], test: dict[str, Any]) -> list[Suite]:
-    titles = test["ancestorTitles"][:20]
+def _blocks(file: dict[str, Any], result: dict[str, Any]) -> list[Block]:
+    """Return the blocks that hold a test, from its file inwards."""
+    titles = result["ancestorTitles"][:20]
     return [(file["name"], *titles[:depth]) for depth in range(len(titles) + 1)]
 
 
-def _hook_failures(report: dict[str, Any]) -> tuple[bool, set[Suite]]:
-    """Whether a describe block's hook failed, and the blocks that it may have kept from running.
+def _hook_failures(report: dict[str, Any]) -> tuple[bool, set[Block]]:
+    """Return whether a describe block's hook failed, and the blocks that it may have stopped.
 
-    Their tests look skipped. The only trace is a count of failed suites that failed tests do not explain.
+    Their tests look skipped. The only trace is a count of failed blocks that failed tests do not
+    explain.
     """
-    seen: set[Suite] = set()
-    ran: set[Suite] = set()
-    explained: set[Suite] = set()
+    seen: set[Block] = set()
+    ran: set[Block] = set()
+    explained: set[Block] = set()
     for file in report["testResults"]:
         seen.add((file["name"],))
         ran.add((file["name"],))
         if file["status"] == "failed":
             explained.add((file["name"],))
-        for test in file["assertionResults"]:
-            suites = _suites(file, test)
-            seen.update(suites)
-            if test["status"] not in _NOT_RUN or file["status"] != "failed":
-                ran.update(suites)
-            if test["status"] == "failed":
-                explained.update(suites)
+        for result in file["assertionResults"]:
+            blocks = _blocks(file, result)
+            seen.update(blocks)
+            if result["status"] not in _NOT_RUN or file["status"] != "failed":
+                ran.update(blocks)
+            if result["status"] == "failed":
+                explained.update(blocks)
     unexplained = report.get("numFailedTestSuites", 0) - len(explained)
-    namesakes = max(
-        0, report.get("numTotalTestSuites", 0) - len(seen)
-    )  # blocks that share a title count once here
-    return unexplained > namesakes, seen - ran if unexplained > 0 else set()
-
-
-def _cut_name_collisions(cases: list[Case]) -> list[str]:
-    cut = Counter(case["id"] for case in cases if "…" in case["id"])
-    return [
-        f"Vitest cut {count} `$name` titles to the same 40 characters: {name}. In the vitest config, set "
-        "`test: { chaiConfig: { truncateThreshold: 0 } }` (vitest 5: `test: { taskTitleValueFormatTruncate: 1000 }`)."
-        for name, count in cut.most_common(1)
-        if count > 1
-    ]
+    if unexplained <= 0:
+        return False, set()
+    # Blocks that share a title are counted once in `seen`.
+    namesakes = report.get("numTotalTestSuites", 0) - len(seen)
+    return unexplained > namesakes, seen - ran

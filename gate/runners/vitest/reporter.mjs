@@ -1,22 +1,61 @@
-// A vitest reporter that keeps a journal beside this file. The JSON report leaves out unhandled
-// errors and those of hooks, and a run that is killed writes none.
-import { appendFileSync } from "node:fs";
+// A vitest reporter that selects a launch's tests and keeps a journal. Both of its files are beside
+// it. The JSON report leaves out unhandled errors and those of hooks, and a kill leaves no report.
+import { appendFileSync, readFileSync } from "node:fs";
 
+const PLAN = new URL("casegate-plan.json", import.meta.url);
 const JOURNAL = new URL("journal.jsonl", import.meta.url);
 const note = (entry) => appendFileSync(JOURNAL, JSON.stringify(entry) + "\n");
 
+// Vitest cuts each `$name` at 40 characters unless told otherwise, so long names would collide.
+function keepTitlesWhole(config) {
+  config.chaiConfig = { truncateThreshold: 0, ...config.chaiConfig };
+  // The same in vitest 5, where the default is already filled in.
+  if (config.taskTitleValueFormatTruncate === 40) config.taskTitleValueFormatTruncate = 2 ** 30;
+}
+
+// The pattern is not an argument, since a command line is short and cmd.exe would interpret it.
+function select(vitest, pattern) {
+  const own = vitest.config.testNamePattern;
+  const within = own ? `(?=[^]*?(?:${own.source}))` : "";
+  vitest.setGlobalTestNamePattern(new RegExp(`^${within}(?:${pattern})$`, own?.flags));
+}
+
+// A test in the shape of the JSON report.
+function reported(test, status) {
+  return {
+    key: test.id,
+    ancestorTitles: [],
+    title: test.fullName,
+    status,
+    failureMessages: (test.result().errors ?? []).map((error) => error.stack || error.message),
+    duration: test.diagnostic()?.duration,
+    tags: test.tags,
+    meta: test.meta(),
+  };
+}
+
 export default class {
+  onInit(vitest) {
+    const { pattern } = JSON.parse(readFileSync(PLAN, "utf8"));
+    if (pattern) select(vitest, pattern);
+    for (const project of vitest.projects) keepTitlesWhole(project.config);
+  }
+
+  onTestRunStart(files) {
+    note({ files: files.length });
+  }
+
+  onTestModuleCollected(module) {
+    const tests = [...module.children.allTests()].map((test) =>
+      reported(test, test.result().state),
+    );
+    note({ file: module.moduleId, collected: true, error: module.errors()[0]?.message, tests });
+  }
+
   onTestCaseResult(test) {
-    const { state, errors = [] } = test.result();
+    const { state } = test.result();
     if (state !== "passed" && state !== "failed") return;
-    const result = {
-      ancestorTitles: [],
-      title: test.fullName,
-      status: state,
-      failureMessages: errors.map((error) => error.stack || error.message),
-      meta: test.meta(),
-    };
-    note({ name: test.module.moduleId, status: state, assertionResults: [result] });
+    note({ file: test.module.moduleId, tests: [reported(test, state)] });
   }
 
   onTestRunEnd(modules, errors) {

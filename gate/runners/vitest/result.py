@@ -4,113 +4,161 @@ import re
 from typing import Any
 
 from gate.model.case import Case, Score, is_score, mark_incomplete
-from gate.runners.shared.failures import cached, failed, headline, kind_of
-from gate.runners.shared.measures import judges, set_usage, tokens
+from gate.runners.shared.failures import cached, failed, headline
+from gate.runners.shared.measures import Judge, is_amount, judges, set_usage, tokens
+from gate.runners.shared.node import without_library_frames
 
-BELOW_THRESHOLD = re.compile(
-    r"(?:Assertion)?Error: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
+_BELOW_THRESHOLD = re.compile(
+    r"(?:Assertion)?Error(?: \[\w+\])?: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
+)
+# A built-in matcher, a snapshot, or a matcher from `expect.extend` as the stack's first frame.
+_FAILED_EXPECT = re.compile(
+    r"AssertionError\b|Error: Snapshot |Error: (?:.|\n(?! +at ))*\n +at \S*__VITEST_EXTEND_"
 )
 
+Json = dict[str, Any]
 
-def measure(case: Case, test: dict[str, Any]) -> str | None:
-    """Fills in a case that started, and gives its model."""
-    meta = test.get("meta") or {}
-    evaluation = meta.get("eval") or {}
-    run = (meta.get("harness") or {}).get("run") or {}
-    case["scores"] = scores = judges(
-        (
-            judge.get("name") or "judge",
-            judge.get("score"),
-            (judge.get("metadata") or {}).get("rationale"),
-        )
-        for judge in evaluation.get("scores") or ()
-    )
-    case["output"] = evaluation.get("output", run.get("output"))
-    usage = run.get("usage") or {}
-    cost = (usage.get("metadata") or {}).get("costUsd", usage.get("estimatedCost"))
-    set_usage(case, tokens([{**usage, "cost": cost}], "inputTokens", "outputTokens", "cost"))
-    messages = test.get("failureMessages") or []
-    thrown = [message for message in messages if not BELOW_THRESHOLD.match(message)]
-    if test["status"] not in ("passed", "failed"):
-        mark_incomplete(case, "Unfinished", "Vitest's worker ended before this case did.")
-    elif test["status"] == "failed" and (thrown or not messages):
-        _thrown(
-            case,
-            thrown[0] if thrown else "The test failed with no message.",
-            len(thrown) < len(messages),
-        )
-    elif _replayed(run):
-        cached(case, "Run vitest with VITEST_EVALS_REPLAY_MODE=off.")
-    elif scores and all(is_score(judge["score"]) for judge in scores):
-        _account_for_thresholds(case, test, bool(evaluation.get("thresholdFailed")))
-    model: str | None = usage.get("model")
+
+def measure(case: Case, result: Json) -> str | None:
+    """Fill in the case of a test that started, and return its model."""
+    try:
+        meta = result.get("meta") or {}
+        evaluation = meta.get("eval") or {}
+        run = (meta.get("harness") or {}).get("run") or {}
+        _describe(case, result, evaluation, run)
+        _score(case, result, evaluation, run)
+        model: str | None = (run.get("usage") or {}).get("model")
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        mark_incomplete(case, "Unreadable", f"The test's `meta` has an unknown shape: {error}")
+        return None
     return model
 
 
-def _thrown(case: Case, message: str, after_low_score: bool) -> None:
-    kind = kind_of(message)
-    if headline(message) == "Error: STACK_TRACE_ERROR":
-        mark_incomplete(
-            case, "TestTimeoutError", "The test timed out. Raise `testTimeout` if it needs longer."
-        )
-    else:
-        failed(
-            case,
-            message,
-            "AssertionFailure" if kind == "AssertionError" else kind,
-            after_low_score=after_low_score,
-        )
+def _describe(case: Case, result: Json, evaluation: Json, run: Json) -> None:
+    """Record what the agent was asked, what it did and what that took."""
+    events = _events(run)
+    asked = [event.get("content") for event in events if event.get("role") == "user"]
+    if asked:
+        case["input"] = asked[0] if len(asked) == 1 else asked
+    case["output"] = evaluation.get("output", run.get("output"))
+    calls = [event for event in events if event.get("type") == "tool_call"]
+    calls = calls or evaluation.get("toolCalls") or []
+    if calls:
+        case["tool_calls"] = [
+            {"name": str(call.get("name")), "arguments": call.get("arguments")} for call in calls
+        ]
+    if result.get("tags"):
+        case["tags"] = [str(tag) for tag in result["tags"]]
+    if is_amount(result.get("duration")):
+        case["duration_ms"] = round(result["duration"], 3)
+    usage = run.get("usage") or {}
+    cost = (usage.get("metadata") or {}).get("costUsd", usage.get("estimatedCost"))
+    used = tokens([{**usage, "cost": cost}], "inputTokens", "outputTokens", "cost")
+    set_usage(case, used, model=usage.get("model"))
 
 
-def _replayed(run: dict[str, Any]) -> bool:
+def _events(run: Json) -> list[Json]:
+    """Return a session's messages and tool calls. Older versions put the calls in the messages."""
     session = run.get("session") or {}
-    calls = [
-        call for message in session.get("messages") or () for call in message.get("toolCalls") or ()
-    ]
-    notes = (entry.get("metadata") or {} for entry in (*(session.get("events") or ()), *calls))
-    return any(
-        isinstance(replay := note.get("replay"), dict) and replay.get("status") == "replayed"
-        for note in notes
-    )
+    events = list(session.get("events") or ())
+    for message in session.get("messages") or ():
+        events.append(message)
+        events += [{**call, "type": "tool_call"} for call in message.get("toolCalls") or ()]
+    return events
 
 
-def _account_for_thresholds(case: Case, test: dict[str, Any], threshold_failed: bool) -> None:
-    """Corrects the cases whose recorded scores do not tell the story: negated judges, retries and repeats."""
-    scores = case["scores"] or []
-    misses = [
-        match
-        for message in test.get("failureMessages") or ()
-        if (match := BELOW_THRESHOLD.match(message))
-    ]
-    if test["status"] == "failed":
+def _score(case: Case, result: Json, evaluation: Json, run: Json) -> None:
+    case["scores"] = judges(map(_judge, evaluation.get("scores") or ()))
+    if result["status"] not in ("passed", "failed"):
+        mark_incomplete(case, "Unfinished", "Vitest ended before this case did.")
+        return
+    misses, expects, errors = _sort_failures(result, agent_threw=bool(run.get("errors")))
+    # A test that passed has failures too, if it was retried.
+    passed = result["status"] == "passed"
+    case["passed"] = passed and not misses and not expects
+    if not passed and (errors or not (misses or expects)):
+        message = errors[0] if errors else "The test failed with no message."
+        _mark_thrown(case, message, after_low_score=bool(misses or expects))
+        return
+    if any(map(_is_replayed, _events(run))):
+        cached(case, "Run vitest with VITEST_EVALS_REPLAY_MODE=off.")
+        return
+    if not passed:
         case["cut_short"] = True
-    if threshold_failed and test["status"] == "passed":
-        _invert(case, [judge for judge in scores if judge["score"] != 1])
-    elif misses and not threshold_failed:
-        score, threshold = map(float, misses[0].groups())
-        if score >= threshold and test["status"] == "failed":
-            _invert(case, [judge for judge in scores if f"\n{judge['name']} [" in misses[0].string])
+    _correct_scores(case, passed, misses, evaluation)
+    if expects and not case.get("error"):
+        reason = without_library_frames(expects[0])
+        case["assertion"] = {"name": "expect", "score": 0, "passed": False, "reasoning": reason}
+        if not passed:
+            mark_incomplete(case, "AssertionError", reason)
+    elif passed and not misses and not case["scores"]:
+        case["assertion"] = {"name": "expect", "score": 1, "passed": True}
+
+
+def _judge(recorded: Json) -> Judge:
+    reasoning = (recorded.get("metadata") or {}).get("rationale")
+    return Judge(recorded.get("name") or "judge", recorded.get("score"), reasoning)
+
+
+def _sort_failures(
+    result: Json, agent_threw: bool
+) -> tuple[list[re.Match[str]], list[str], list[str]]:
+    """Return a test's missed thresholds, its failed `expect()` calls and its other errors."""
+    misses, expects, errors = [], [], []
+    for message in result.get("failureMessages") or ():
+        if miss := _BELOW_THRESHOLD.match(message):
+            misses.append(miss)
+        elif _FAILED_EXPECT.match(message) and not agent_threw:
+            expects.append(message)
         else:
-            # Only the last attempt's judges are recorded, but a retry must not replace the attempt that failed.
-            first = score if score < threshold else 1 - score
-            case.update(
-                {
-                    "score": first,
-                    "scores": [],
-                    "cut_short": True,
-                    "verifier_output": misses[0].string,
-                }
-            )
+            errors.append(message)
+    return misses, expects, errors
+
+
+def _mark_thrown(case: Case, message: str, after_low_score: bool) -> None:
+    if headline(message) == "Error: STACK_TRACE_ERROR":
+        cure = "Raise `testTimeout` if it needs longer."
+        mark_incomplete(case, "TestTimeoutError", f"The test timed out. {cure}")
+    else:
+        failed(case, without_library_frames(message), after_low_score=after_low_score)
+
+
+def _is_replayed(event: Json) -> bool:
+    replay = (event.get("metadata") or {}).get("replay")
+    return isinstance(replay, dict) and replay.get("status") == "replayed"
+
+
+def _correct_scores(
+    case: Case, passed: bool, misses: list[re.Match[str]], evaluation: Json
+) -> None:
+    """Correct the recorded scores after a negated judge, a retry or a repeat."""
+    scores = case["scores"] or []
+    if "thresholdFailed" in evaluation:
+        last_attempt_missed = evaluation["thresholdFailed"]
+    else:  # vitest-evals 0.5 does not say, but its message holds the exact mean
+        last_attempt_missed = bool(misses) and float(misses[-1][1]) == evaluation.get("avgScore")
+    if last_attempt_missed and passed:
+        _invert(case, [judge for judge in scores if judge["score"] not in (1, None)])
+    elif misses and not last_attempt_missed:
+        message = misses[0].string
+        score, threshold = map(float, misses[0].groups())
+        if score >= threshold and not passed:
+            _invert(case, [judge for judge in scores if f"\n{judge['name']} [" in message])
+        else:
+            # Only the last attempt's judges are recorded. It must not replace the one that failed.
+            case["score"] = score if score < threshold else 1 - score
+            case["scores"] = []
+            case["cut_short"] = True
+            case["verifier_output"] = without_library_frames(message)
 
 
 def _invert(case: Case, suspects: list[Score]) -> None:
-    """Under `.not.toSatisfyJudge` lower is better, but the report does not say which judge that was."""
-    if len(suspects) == 1:
+    """Turn round the score of the judge under `.not.toSatisfyJudge`, if only one can be that."""
+    if len(suspects) == 1 and is_score(suspects[0]["score"]):
         suspects[0]["score"] = 1 - (suspects[0]["score"] or 0)
     else:
-        cure = "Write that judge so that 1 is good, and drop the `.not`."
-        mark_incomplete(
-            case,
-            "NegatedJudge",
-            f"Vitest does not say which judge `.not.toSatisfyJudge` was given. {cure}",
+        message = (
+            "Vitest does not say which judge `.not.toSatisfyJudge` was given. "
+            "Write that judge so that 1 is good, and drop the `.not`."
         )
+        mark_incomplete(case, "NegatedJudge", message)

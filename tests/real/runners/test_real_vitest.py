@@ -4,7 +4,7 @@ import json
 import shutil
 
 from tests.real.runners.common import NODE_JUDGE, QUESTION, UNCHANGED, ExampleTests, append, rerun
-from tests.unit.runners.support import all_shards, outcomes, write
+from tests.unit.runners.support import all_shards, by_id, outcomes, read, write
 
 EXAMPLE = "vitest"
 
@@ -44,18 +44,23 @@ def test_vitest_blocks_on_an_unhandled_rejection_that_a_low_score_hides(checkout
 
 def test_vitest_keeps_the_finished_cases_when_it_is_killed(checkout):
     # The worker lets its earlier results through, then ends vitest and itself.
-    kill = "await new Promise((go) => setTimeout(go, 2000)); process.kill(process.ppid, 9); process.kill(process.pid)"
+    kill = """await new Promise((go) => setTimeout(go, 1000));
+        process.kill(process.ppid, 9); process.kill(process.pid)"""
     append(checkout, "evals/support.eval.ts", VITEST_EXTRAS % kill)
     (run,) = checkout.launch()
-    assert outcomes(run) == {f"support.eval.ts > Support > {topic}": 1 for topic in UNCHANGED}
-    assert run.casegate.crashed
+    finished = {f"support.eval.ts > Support > {topic}": 1 for topic in UNCHANGED}
+    assert outcomes(run) == finished | {"support.eval.ts > Extra > stray": "Unfinished"}
+    assert (run.casegate.crashed, run.casegate.lists_all) == (True, True)
 
 
 def test_vitest_shards_keep_skips_failed_hooks_and_namesakes_apart(checkout):
     shutil.copy(checkout.root / "evals/support.eval.ts", checkout.root / "evals/copy.eval.ts")
     extra = """import { beforeAll, describe, it } from "vitest";
         it.skip("later", () => {});
-        describe("db", () => { beforeAll(() => { throw new Error("down"); }); it("query", () => {}); });"""
+        describe("db", () => {
+          beforeAll(() => { throw new Error("down"); });
+          it("query", () => {});
+        });"""
     write(checkout.root, {"evals/extra.eval.ts": extra})
     (whole,) = checkout.launch()
     assert all_shards(3, lambda shard: checkout.launch(shard=shard)) == sorted(
@@ -66,11 +71,32 @@ def test_vitest_shards_keep_skips_failed_hooks_and_namesakes_apart(checkout):
     rerun(checkout, whole, {"copy.eval.ts > Support > refund": 1})
 
 
-def test_vitest_names_the_cure_for_cut_names_and_the_cure_works(checkout):
-    TestExample().add_cases(checkout, [f"{'a long name ' * 4}{end}" for end in "12"])
-    assert checkout.launch()[0].casegate.problems == []
-    checkout.replace("vitest.config.ts", "chaiConfig: { truncateThreshold: 0 },", "")
-    assert "chaiConfig: { truncateThreshold: 0 }" in checkout.launch()[0].casegate.problems[0]
+def test_vitest_keeps_long_titles_whole_and_knows_their_cut_form(checkout):
+    twins = [f"{'a long name ' * 4}{end}" for end in "12"]
+    TestExample().add_cases(checkout, [*twins, "another long name " * 3])
+    (whole,) = checkout.launch()
+    assert (whole.casegate.problems, len(by_id(whole))) == ([], 6)
+    rerun(checkout, whole, {f"support.eval.ts > Support > {twins[1]}": 1})
+
+    checkout.run("../node_modules/.bin/vitest", "run", "--reporter=json", "--outputFile=own.json")
+    handed_over = read(checkout.root / "own.json")
+    assert whole.cases[2]["legacy_id"] == handed_over.cases[2]["id"]
+    assert "chaiConfig: { truncateThreshold: 0 }" in handed_over.casegate.problems[0]
+
+
+def test_vitest_tells_two_files_of_one_name_apart(checkout):
+    text = (checkout.root / "evals/support.eval.ts").read_text().replace("../", "../../")
+    write(checkout.root, {"evals/eu/support.eval.ts": text})
+    (whole,) = checkout.launch()
+    assert list(outcomes(whole).values()) == [1] * 6
+    rerun(checkout, whole, {"eu/support.eval.ts > Support > refund": 1})
+    rerun(checkout, whole, {"evals/support.eval.ts > Support > refund": 1})
+
+
+def test_vitest_shards_stay_within_the_suites_own_name_pattern(checkout):
+    shards = all_shards(2, lambda shard: checkout.launch(shard=shard, args=["-t", "refund|ship"]))
+    assert [outcome for _, outcome in shards] == [1, 1, "Skipped"]
+    assert len(checkout.calls()) == 2
 
 
 def test_vitest_runs_every_case_though_its_config_bails(checkout):

@@ -1,10 +1,12 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from gate.runners import vitest
+from gate.runners.shared.selection import load_plan
 from gate.support.errors import Refusal
 from tests.unit.runners.support import (
     AWKWARD_NAMES,
@@ -21,8 +23,8 @@ from tests.unit.runners.support import (
 
 TRAPS = {
     "no judge": "NoScores",
-    "expect throws before judge": "AssertionFailure",
-    "expect throws after passing judge": "AssertionFailure",
+    "expect throws before judge": "AssertionError",
+    "expect throws after passing judge": "AssertionError",
     "second judge throws": "Error",
     "judge throws": "Error",
     "first judge fails so second never runs": 0.5,
@@ -63,7 +65,9 @@ def test_a_case_keeps_its_judges_output_and_usage(repo):
     assert case["scores"] == [
         {"name": "recall", "score": 0, "reasoning": "found 0 of 1 expected phrases"}
     ]
-    assert case["usage"] == {"agent": {"input_tokens": 12, "output_tokens": 4, "cost_usd": 0.001}}
+    assert case["usage"] == {
+        "agent": {"input_tokens": 12, "output_tokens": 4, "cost_usd": 0.001, "model": "toy-1"}
+    }
     assert (case["output"], run.candidate.model, case.get("fingerprint")) == (
         "no refunds",
         "toy-1",
@@ -166,18 +170,30 @@ def test_success_with_a_failing_exit_code_blocks(repo, exit_code):
     assert len(run.casegate.problems) == exit_code
 
 
+def journal(folder, tests, files=None):
+    """Writes the reporter's journal for tests of a file, a title and a status."""
+    paths = sorted({file for file, _, _ in tests})
+    entries = [{"files": files or len(paths)}]
+    entries += [{"file": path, "collected": True, "tests": []} for path in paths]
+    for file, title, status in tests:
+        meta = {"eval": {"scores": [{"name": "facts", "score": 1}]}}
+        result = {"key": title, "ancestorTitles": [], "title": title, "status": status}
+        entries.append({"file": file, "tests": [result | {"meta": meta}]})
+    lines = "".join(json.dumps(entry) + "\n" for entry in entries)
+    (folder / "journal.jsonl").write_text(lines + '{"file": "cut off')
+
+
 def listing(tests):
     def capture(command):
-        (option,) = [arg for arg in command.argv if arg.startswith("--json=")]
-        with open(option.removeprefix("--json="), "w") as stream:  # noqa: PTH123
-            json.dump([{"file": file, "name": name} for file, name in tests], stream)
+        (option,) = [arg for arg in command.argv if arg.startswith("--outputFile.json=")]
+        folder = Path(option.partition("=")[2]).parent
+        journal(folder, [(file, title, "skipped") for file, title in tests])
 
     return capture
 
 
-def name_pattern(command):
-    (option,) = [arg for arg in command.argv if arg.startswith("--testNamePattern=")]
-    return re.compile(option.partition("=")[2])
+def name_pattern(launch):
+    return re.compile(f"^(?:{load_plan(launch)['pattern']})$")
 
 
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
@@ -188,7 +204,6 @@ def test_a_wanted_name_is_matched_whole_in_vitest_4_and_5(repo, name):
         "evals",
         wanted={id: 3},
         known={id: {"id": id, "file": "evals/a.eval.ts"}},
-        args=["-t", "x"],
     )
     command = vitest.command(launch)
     titles = [f"Suite {name}", f"Suite '{name}'", f"Suite > {name}"]
@@ -197,13 +212,14 @@ def test_a_wanted_name_is_matched_whole_in_vitest_4_and_5(repo, name):
         f"Other Suite {name}",
         *(f"Suite {other}" for other in AWKWARD_NAMES if other != name),
     ]
-    assert [title for title in titles + others if name_pattern(command).search(title)] == titles
-    assert "-t" not in command.argv
+    assert [title for title in titles + others if name_pattern(launch).search(title)] == titles
+    assert not any(name in arg for arg in command.argv)
     assert command.env["VITEST_EVALS_REPLAY_MODE"] == "off"
 
 
 def test_a_namesake_in_another_file_is_not_paid_for(repo):
-    tests = [("/x/a.eval.ts", "one"), ("/x/b.eval.ts", "one"), ("/x/b.eval.ts", "two")]
+    a, b = f"{repo}/evals/a.eval.ts", f"{repo}/evals/b.eval.ts"
+    tests = [(a, "one"), (b, "one"), (b, "two")]
     launch = new_launch(
         repo, "evals", listing(tests), wanted={"a.eval.ts > one": 1, "b.eval.ts > two": 1}
     )
@@ -211,22 +227,20 @@ def test_a_namesake_in_another_file_is_not_paid_for(repo):
     run = [
         (file, name)
         for file, name in tests
-        if file in command.argv and name_pattern(command).search(name)
+        if file in command.argv and name_pattern(launch).search(name)
     ]
-    assert run == [("/x/a.eval.ts", "one")]
+    assert run == [(a, "one")]
 
 
-def test_only_the_first_shard_reports_a_deliberate_skip(repo):
+def test_one_shard_reports_each_skip_and_an_empty_shard_starts_nothing(repo):
     names = [id.partition(" > ")[2] for id in outcomes(read("vitest/filter-nomatch.json"))]
-    tests = [
-        ("/repo/evals/support.eval.ts", name) for name in names if not name.endswith("skipped")
-    ]
+    tests = [(f"{repo}/evals/support.eval.ts", name) for name in names]
     reported = []
     for index in range(1, 13):
         launch = new_launch(repo, "evals", listing(tests), shard=(index, 12))
         if vitest.command(launch):
             reported.append(list(outcomes(ended(launch, "vitest/filter-nomatch.json", 0))))
-    assert [len(ids) for ids in reported] == [2, *[1] * 8]
+    assert [len(ids) for ids in reported] == [1] * 10
     assert len({id for ids in reported for id in ids}) == 10
 
 
@@ -250,3 +264,166 @@ def test_it_runs_beside_the_config_and_prefers_one_for_evals(repo):
 def test_the_suites_command_replaces_the_executable(repo):
     argv = vitest.command(new_launch(repo, "evals", command="pnpm exec vitest run")).argv
     assert argv[:5] == ["pnpm", "exec", "vitest", "run", f"{repo}/evals"]
+
+
+def first_case(tmp_path, **fields):
+    """The first case of a report whose first test has these fields."""
+    path = edited("vitest/head.json", tmp_path, lambda report: first_test(report).update(fields))
+    return read(path).cases[0]
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        {
+            "events": [
+                {"type": "message", "role": "user", "content": "Refund?"},
+                {"type": "tool_call", "name": "lookup", "arguments": {"order": 7}},
+                {"type": "tool_result", "name": "lookup"},
+            ]
+        },
+        {
+            "messages": [
+                {"role": "user", "content": "Refund?"},
+                {"role": "assistant", "toolCalls": [{"name": "lookup", "arguments": {"order": 7}}]},
+            ]
+        },
+    ],
+)
+def test_a_case_keeps_its_input_tool_calls_tags_and_duration(tmp_path, session):
+    meta = {"harness": {"run": {"session": session}}}
+    case = first_case(tmp_path, meta=meta, tags=["safety"], duration=12.5)
+    assert (case["input"], case["tags"], case["duration_ms"]) == ("Refund?", ["safety"], 12.5)
+    assert case["tool_calls"] == [{"name": "lookup", "arguments": {"order": 7}}]
+
+
+@pytest.mark.parametrize(
+    ("name", "passed"),
+    [
+        ("passes at low threshold", True),
+        ("soft judges", False),
+        ("retry hides a failure", False),
+        ("negated judge", True),
+    ],
+)
+def test_a_case_keeps_the_verdict_of_its_first_attempt(name, passed):
+    assert case_named(read("vitest/traps.json"), name)["passed"] is passed
+
+
+@pytest.mark.parametrize(
+    ("name", "score"),
+    [
+        ("no judge", 1),
+        ("expect throws before judge", 0),
+        ("expect throws after passing judge", 0),
+        ("judge throws", None),
+        ("soft judges", None),
+        ("passes at low threshold", None),
+    ],
+)
+def test_only_a_plain_expect_is_recorded_as_an_assertion(name, score):
+    case = case_named(read("vitest/traps.json"), name)
+    assert case.get("assertion", {}).get("score") == score
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ("Error: Snapshot `a 1` mismatched", "AssertionError"),
+        ("Error: not\nfoo\n    at Proxy.__VITEST_EXTEND_ASSERTION__ (x.js)", "AssertionError"),
+        ("Error: 503\n    at judge (a.ts)\n    at Proxy.__VITEST_EXTEND_ASSERTION__ (x)", "Error"),
+    ],
+)
+def test_snapshots_and_custom_matchers_are_assertions(tmp_path, message, error):
+    assert outcome(first_case(tmp_path, status="failed", failureMessages=[message])) == error
+
+
+def test_an_assertion_inside_the_agent_is_not_the_tests_own(tmp_path):
+    meta = {"harness": {"run": {"errors": [{"message": "no key"}]}}}
+    failure = ["AssertionError [ERR_ASSERTION]: no key"]
+    case = first_case(tmp_path, status="failed", failureMessages=failure, meta=meta)
+    assert (outcome(case), case.get("assertion")) == ("AssertionError", None)
+
+
+def test_a_retry_does_not_hide_a_failed_expect(tmp_path):
+    case = first_case(tmp_path, failureMessages=["AssertionError: expected 1 to be 2"], meta={})
+    assert (case["passed"], case["assertion"]["score"]) == (False, 0)
+
+
+def test_vitest_evals_0_5_keeps_its_judges_and_their_reasons():
+    case = case_named(read("vitest/evals-0.5.json"), "refund")
+    assert [(judge["name"], judge["score"], judge["reasoning"]) for judge in case["scores"]] == [
+        ("Facts", 0, "Looked for 30 days."),
+        ("Tone", 1 / 3, "Curt."),
+    ]
+    assert (case["passed"], case["score"]) == (False, 1 / 6)
+    assert case["tool_calls"] == [{"name": "lookup", "arguments": {"topic": "refund"}}]
+
+
+@pytest.mark.parametrize(
+    ("reason", "key"),
+    [
+        ("Error: Score: 0.00 below threshold: 1.00\n\nToo curt.", "verifier_output"),
+        ("TypeError: reply is undefined", "error_message"),
+    ],
+)
+def test_the_long_paths_of_pnpm_do_not_bury_a_failure(tmp_path, reason, key):
+    own = f"{reason}\n    at /repo/evals/a.eval.ts:9:7"
+    frame = f"\n    at run (file:///repo/node_modules/.pnpm/{'vitest@4_' * 30}/index.js:1:1)"
+    assert first_case(tmp_path, status="failed", failureMessages=[own + frame * 10])[key] == own
+
+
+def test_a_test_with_foreign_meta_costs_only_that_case(tmp_path):
+    path = edited("vitest/base.json", tmp_path, lambda r: first_test(r).update(meta={"eval": "x"}))
+    assert list(outcomes(read(path)).values())[:2] == [
+        "Unreadable",
+        outcome(read("vitest/base.json").cases[1]),
+    ]
+
+
+def killed(repo, tests, files=None, **fields):
+    launch = new_launch(repo, "evals", **fields)
+    journal(launch.out, [(f"{repo}/evals/{file}", *rest) for file, *rest in tests], files)
+    return launch, finish("vitest", launch, -9)[0]
+
+
+@pytest.mark.parametrize(("files", "lists_all"), [(1, True), (2, False)])
+def test_a_killed_run_lists_every_case_once_all_files_are_loaded(repo, files, lists_all):
+    launch, run = killed(repo, [("a.ts", "one", "passed"), ("a.ts", "two", "pending")], files)
+    assert outcomes(run) == {"a.ts > one": 1, "a.ts > two": "Unfinished"}
+    assert (run.casegate.crashed, run.casegate.lists_all) == (True, lists_all)
+    assert [case["id"] for case in vitest.partial_results(launch)] == ["a.ts > one"]
+
+
+def test_namesakes_in_two_folders_are_told_apart_and_others_keep_their_ids(repo):
+    tests = [("x/a.ts", "one", "passed"), ("y/a.ts", "one", "passed"), ("y/a.ts", "2", "passed")]
+    before = {"a.ts > one": {"id": "a.ts > one", "file": "evals/y/a.ts"}}
+    _, run = killed(repo, tests, known=before)
+    assert [(case["id"], case.get("legacy_id")) for case in run.cases] == [
+        ("x/a.ts > one", None),
+        ("y/a.ts > one", "a.ts > one"),
+        ("a.ts > 2", None),
+    ]
+    _, alone = killed(repo, tests[1:], known={case["id"]: case for case in run.cases})
+    assert list(outcomes(alone)) == ["y/a.ts > one", "a.ts > 2"]
+
+
+@pytest.mark.parametrize(
+    ("title", "cut"),
+    [
+        (f"'{'x' * 38}'", None),
+        (f"'{'x' * 39}'", "x" * 37 + "…"),
+        (f"'{'😀' * 30}'", "😀" * 18 + "…"),
+        (f"it's '{'x' * 50}' again", f"it's '{'x' * 37}…' again"),
+    ],
+)
+def test_a_whole_title_matches_a_baseline_that_has_it_cut(repo, title, cut):
+    _, run = killed(repo, [("a.ts", title, "passed")])
+    assert run.cases[0].get("legacy_id") == (cut and f"a.ts > {cut}")
+
+
+def test_a_whole_title_matches_a_baseline_that_vitest_5_cut(repo):
+    old = f"a.ts > {'x' * 39}…"
+    known = {old: {"id": old, "file": "evals/a.ts"}}
+    _, run = killed(repo, [("a.ts", "x" * 41, "passed")], known=known)
+    assert run.cases[0]["legacy_id"] == old
