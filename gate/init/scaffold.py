@@ -1,30 +1,28 @@
 """Writes the config and the workflows, and says what is left to do."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
-from pathlib import PurePosixPath
 
 from gate import __version__, runners
-from gate.init.discover import Found, find_suites, model_keys, setup_command
-from gate.init.workflows import Step, WorkflowPlan, fill, write_workflows
+from gate.init.discover import Discovery, Found, chosen, discover
+from gate.init.frameworks import adoption_of
+from gate.init.imports import Imports
+from gate.init.learn import Learnt, learn
+from gate.init.plan import for_suites
+from gate.init.repository import Repository, parent
+from gate.init.workflows import WorkflowPlan, fill, write_workflows
 from gate.model.config import Suite
 from gate.repo.project import Project
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
+from gate.support.log import inert
 from gate.support.paths import CONFIG
 
-_OTHER_TOOLCHAINS = (
-    "go.mod",
-    "Cargo.toml",
-    "pom.xml",
-    "build.gradle",
-    "Gemfile",
-    "uv.lock",
-    "poetry.lock",
-)
+_PLAIN_FOLDERS = {"eval", "evals", "evaluation", "evaluations", "packages", "src", "test", "tests"}
 
 
 @dataclass(frozen=True)
@@ -37,122 +35,165 @@ class Answers:
 
 
 def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
+    """Write what does not exist yet of the config and the workflows. Return what to tell."""
     root, git = project.root, project.git
     if git is None or not (root / ".git").exists():
         raise Refusal(
-            "init writes workflows, so it runs at the root of a git repository. Go there, or run `git init`."
+            "init writes workflows, so it runs at the root of a git repository. "
+            "Go there, or run `git init`."
         )
-    repository, ref = _action_reference(answers.reference)
-    files = [
-        path
-        for path in project.tree.files or ()
-        if (root / path).is_file() and not path.startswith(".github/")
-    ]
+    action = _action_reference(answers.reference)
     configured = (root / CONFIG).exists()
     if configured and answers.require_review:
         raise Refusal(
-            f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, and run it again."
+            f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, "
+            "and run it again."
         )
-    suites = project.suites(None) if configured else _adopt(project, files, choice, answers)
+    imports = Imports(Repository(root, project.tree.files or ()))
+    if configured:
+        passed_over: dict[str, str] = {}
+        suites = [
+            (suite, learn(imports, chosen(imports, suite.path, project.runner_of(suite))))
+            for suite in project.suites(None)
+        ]
+    else:
+        discovery = _adopt(project, imports, choice, answers)
+        passed_over = discovery.passed_over
+        suites = new_suites([learn(imports, found) for found in discovery.suites])
+
     review = not configured and _choice(
         answers.require_review,
         answers,
         "Should acceptances and gate changes need another writer's approval?",
     )
-    toolchains = {runners.load(project.runner_of(suite)).TOOLCHAIN for suite in suites}
-    on_host = "docker" in toolchains or any((root / name).exists() for name in _OTHER_TOOLCHAINS)
-    steps: list[Step] = []
-    if on_host:
-        steps.append({"uses": "actions/setup-python", "with": {"python-version": "3.12"}})
-    if on_host and ("node" in toolchains or (root / "package.json").exists()):
-        node = {"node-version": 24, "package-manager-cache": False}
-        steps.append({"uses": "actions/setup-node", "with": node})
-    keys = sorted({*model_keys(root, files), *(name for suite in suites for name in suite.secrets)})
-    variables = sorted({name for suite in suites for name in suite.env} - set(keys))
-    plan = WorkflowPlan(
-        action=f"{repository}@{ref}",
-        branch=git.default_branch() or git.line("branch", "--show-current") or "main",
-        steps=steps,
-        on_host=on_host,
-        secrets={name: name for name in keys},
-        variables={name: name for name in variables},
-        shards=answers.shards,
-        review=review or any(suite.require_review for suite in suites),
-        report_only=_choice(
-            answers.report_only,
-            answers,
-            "Start with a report-only trial period, which blocks nothing?",
-        ),
+    report_only = _choice(
+        answers.report_only, answers, "Start with a report-only trial period, which blocks nothing?"
     )
-    values = {
-        "suites": suites,
-        "require_review": review,
-        "report_only": plan.report_only,
-        "repository": repository,
-        "ref": ref,
-        "branch": plan.branch,
-        "keys": keys,
-        "variables": variables,
+    plan = WorkflowPlan(
+        action=action,
+        branch=git.default_branch() or git.line("branch", "--show-current") or "main",
+        shards=answers.shards,
+        review=review or any(suite.require_review for suite, _ in suites),
+        report_only=report_only,
+    )
+    plan = for_suites(plan, imports.repository, suites)
+    hints = {
+        suite.name: adoption_of(learnt.found.runner).args_hint
+        for suite, learnt in suites
+        if not suite.args
     }
+    values = {"suites": suites, "plan": plan, "hints": hints}
+
     written, kept = write_workflows(root, plan)
     if configured:
         kept.insert(0, CONFIG)
     else:
         write_whole(root / CONFIG, fill(CONFIG, values))
         written.insert(0, CONFIG)
-    return fill("next.txt", values | {"written": written, "kept": kept})
+        for _, learnt in suites:
+            reason = "The existing workflow does not run it, so `args` leaves it out too."
+            passed_over |= dict.fromkeys(learnt.not_run, reason)
+    values |= {"written": written, "kept": kept, "passed_over": _by_reason(passed_over)}
+    return inert(fill("next.txt", values | {"withheld": _withheld(suites, plan)}))
+
+
+def new_suites(lessons: list[Learnt]) -> list[tuple[Suite, Learnt]]:
+    """Return the table of each suite, with a name and a baseline file of its own."""
+    suites: list[tuple[Suite, Learnt]] = []
+    for learnt in lessons:
+        found, needs = learnt.found, learnt.needs
+        name = _name(found.path, {suite.name for suite, _ in suites})
+        suite = Suite(
+            name=name,
+            path=found.path,
+            runner=found.runner,
+            command=learnt.command,
+            args=tuple(learnt.args),
+            setup=learnt.setup,
+            inputs=tuple(learnt.inputs),
+            env=tuple(sorted(needs.variables | needs.literals)),
+            secrets=tuple(sorted(needs.secrets)),
+        ).with_baseline()
+        if any(other.baseline == suite.baseline for other, _ in suites):
+            own = posixpath.normpath(f"{suite.folder}/{name}.baseline.json")
+            suite = replace(suite, baseline=own)
+        suites.append((suite, learnt))
+    return suites
+
+
+def _name(path: str, taken: set[str]) -> str:
+    """Return the last part of a path that says more than "evals", and is not taken."""
+    parts = [re.sub(r"[-._]?promptfoo(config)?[-.]?", ".", part) for part in path.split("/")]
+    parts[-1] = re.sub(r"(\.eval)?\.\w+$", "", parts[-1])
+    words = [re.sub(r"\W+", "-", part, flags=re.ASCII).strip("-") for part in parts]
+    telling = [word for word in words if word and word not in _PLAIN_FOLDERS] or ["evals"]
+    names = ["-".join(telling[start:]) for start in reversed(range(len(telling)))]
+    numbered = (f"{names[0]}-{number}" for number in range(2, len(taken) + 2))
+    return next(name for name in (*names, *numbered) if name not in taken)
 
 
 def _choice(given: bool | None, answers: Answers, question: str) -> bool:
     return answers.ask(question, False) if given is None else given
 
 
-def _adopt(project: Project, files: list[str], choice: str | None, answers: Answers) -> list[Suite]:
+def _adopt(project: Project, imports: Imports, choice: str | None, answers: Answers) -> Discovery:
     if choice:
-        named = project.suites(choice)[0].path
-        found = [Found(named, project.runner_of(Suite(path=named)))]
-    else:
-        found = find_suites(project.root, files)
-    if not found:
+        path = project.suites(choice)[0].path
+        return Discovery([chosen(imports, path, project.runner_of(Suite(path=path)))], {})
+    discovery = discover(imports)
+    if not discovery.suites:
+        seen = fill("passed-over.txt", {"passed_over": _by_reason(discovery.passed_over)})
         raise Refusal(
-            f"Found no eval suite (ordinary unit tests do not count). Name one with -p PATH, or write {CONFIG} with "
-            f"a [suites.NAME] table that has a `path` and {runners.load('command').EXPECTS}, and run init again."
+            "Found no eval suite (ordinary unit tests do not count). Name one with -p PATH, or "
+            f"write {CONFIG} with a [suites.NAME] table that has a `path` and "
+            f"{runners.load('command').EXPECTS}, and run init again.\n{seen}".rstrip()
         )
-    suites: dict[str, Suite] = {}
-    for one in found:
-        if choice or answers.ask(f"Gate {one.path} ({one.runner})?", True):
-            path = PurePosixPath(one.path)
-            short, long = (
-                re.sub(r"\W+", "-", text, flags=re.ASCII).strip("-")
-                for text in (path.name.split(".")[0], one.path)
-            )
-            name = short if short and short not in suites else long or "evals"
-            suite = Suite(
-                name=name, path=one.path, runner=one.runner, setup=setup_command(project.root, one)
-            )
-            if any(other.baseline == suite.with_baseline().baseline for other in suites.values()):
-                suite = replace(
-                    suite, baseline=str(PurePosixPath(suite.folder, f"{name}.baseline.json"))
-                )
-            suites[name] = suite.with_baseline()
-    if not suites:
+    adopted: list[Found] = []
+    for found in discovery.suites:
+        if answers.ask(f"Gate {found.path} ({found.runner})?", True):
+            adopted.append(found)
+        else:
+            discovery.passed_over[found.path] = "You said no."
+    if not adopted:
         raise Refusal(
             "No suite was adopted, so nothing was written. Run init again and answer yes to one."
         )
-    return list(suites.values())
+    return replace(discovery, suites=adopted)
 
 
-def _action_reference(given: str | None) -> tuple[str, str]:
-    """Installed from GitHub, casegate knows its own repository and commit, which pins the action to the same code."""
+def _by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
+    """Return the paths of each reason. Many files of one folder are given as a count."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path, reason in sorted(reasons.items()):
+        groups.setdefault((reason, parent(path)), []).append(path)
+    listed: dict[str, list[str]] = {}
+    for (reason, folder), paths in groups.items():
+        lines = paths if len(paths) <= 3 else [f"{len(paths)} files in {folder}/"]
+        listed.setdefault(reason, []).extend(lines)
+    return listed
+
+
+def _withheld(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> dict[str, list[str]]:
+    """Return the secrets that were seen and are not passed, by reason."""
+    reasons = {name: why for _, learnt in suites for name, why in learnt.needs.withheld.items()}
+    names: dict[str, list[str]] = {}
+    for name in sorted(reasons.keys() - plan.secrets.keys()):
+        names.setdefault(reasons[name], []).append(name)
+    return names
+
+
+def _action_reference(given: str | None) -> str:
+    """Return OWNER/REPO@REF. Installed from GitHub, casegate knows its repository and commit."""
     if given:
-        if match := re.fullmatch(r"([\w.-]+/[\w.-]+)@([\w./-]+)", given):
-            return match[1], match[2]
+        if re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", given):
+            return given
         raise Refusal(
-            f"--action {given} is not OWNER/REPO@REF. Give casegate's repository and a commit or tag."
+            f"--action {given} is not OWNER/REPO@REF. "
+            "Give casegate's repository and a commit or tag."
         )
     for distribution in Distribution.discover(name="casegate"):
         origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         match = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
         if match and "vcs_info" in origin:
-            return match[1], origin["vcs_info"]["commit_id"]
-    return "OWNER/casegate", f"v{__version__}"
+            return f"{match[1]}@{origin['vcs_info']['commit_id']}"
+    return f"OWNER/casegate@v{__version__}"

@@ -43,7 +43,7 @@ def test_it_finds_each_runner_s_suite_and_no_unit_tests(repo, runner):
 
 
 def test_it_asks_before_adopting_and_says_what_is_left(repo):
-    repo.commit({"evals/a/run.py": SUITE, "evals/b/run.py": SUITE, "agent.py": "import anthropic"})
+    repo.commit({"evals/a/run.py": SUITE, "evals/b/run.py": f"{SUITE}import anthropic\n"})
     assert "--yes" in repo("init", code=2).err
     out = repo("init", stdin="n\ny\ny\ny\n").out
     assert {name: suite["require_review"] for name, suite in suites(repo).items()} == {"b": True}

@@ -1,0 +1,93 @@
+"""Gathers all that `init` learns about one suite."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate.init.discover import EVAL_MARK, Found
+from gate.init.existing import EvalJob, eval_job
+from gate.init.frameworks import adoption_of
+from gate.init.imports import Imports, code
+from gate.init.inputs import inputs
+from gate.init.install import install, preparing_commands
+from gate.init.invocation import Fit, Invocation, npm_script
+from gate.init.preparation import Preparation, preparation
+from gate.init.repository import Repository, join
+from gate.init.variables import Needs, needs
+
+
+@dataclass
+class Learnt:
+    """How to run a suite, and what its workflow must provide.
+
+    Attributes:
+        settings: More lines for the suite's table in casegate.toml.
+        not_run: The suite's eval files that the existing job leaves out, and the gate too.
+    """
+
+    found: Found
+    needs: Needs
+    job: EvalJob | None
+    prepared: Preparation
+    setup: str | None
+    command: str | None
+    args: list[str]
+    inputs: list[str]
+    settings: list[str]
+    not_run: list[str] = field(default_factory=list)
+
+    @property
+    def services(self) -> dict[str, Any]:
+        return dict(self.job.job.get("services") or {}) if self.job else {}
+
+
+def learn(imports: Imports, suite: Found) -> Learnt:
+    repository = imports.repository
+    adoption = adoption_of(suite.runner)
+    job = eval_job(repository, suite)
+    prepared = preparation(repository, job)
+    invocation, preparing = npm_script(repository, suite) or (None, [])
+    if job:
+        invocation = job.invocation
+    helpers = {join(call.folder, word) for call in preparing for word in call.words}
+    start = {*suite.files, *repository.files.intersection(helpers)}
+    reach = imports.reach(start)
+    installed = install(repository, suite, reach, job, prepared)
+    not_run = _not_run(suite, job) if adoption.exclude else []
+    source = "\n".join(code(repository.text(file)) for file in suite.files)
+    return Learnt(
+        found=suite,
+        needs=needs(repository, suite.path, reach, job),
+        job=job,
+        prepared=prepared,
+        setup=" && ".join([*installed.setup, *preparing_commands(preparing)]) or None,
+        command=installed.command,
+        args=_arguments(repository, suite, invocation, not_run),
+        inputs=inputs(imports, suite.path, start, job),
+        settings=[
+            line for pattern, line in adoption.settings.items() if re.search(pattern, source)
+        ],
+        not_run=not_run,
+    )
+
+
+def _not_run(suite: Found, job: EvalJob | None) -> list[str]:
+    if job is None or job.invocation.fit != Fit.NAMES_THE_SUITE:
+        return []
+    named = set(job.invocation.paths)
+    return sorted(set(suite.files) - named) if named and named <= set(suite.files) else []
+
+
+def _arguments(
+    repository: Repository, suite: Found, invocation: Invocation | None, not_run: list[str]
+) -> list[str]:
+    adoption = adoption_of(suite.runner)
+    arguments = invocation.options(adoption.options) if invocation else []
+    marks = [set(EVAL_MARK.findall(repository.text(file))) for file in suite.files]
+    if marks and all(marks) and "-m" in adoption.options and "-m" not in arguments:
+        # A project's own pytest options often leave such tests out.
+        arguments += ["-m", " or ".join(sorted(set.union(*marks)))]
+    strays = [] if marks and all(marks) else suite.strays  # the marker leaves them out
+    for file in (*strays, *not_run):
+        arguments.append(str(adoption.exclude).format(path=file, name=file.rpartition("/")[2]))
+    return arguments

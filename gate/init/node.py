@@ -1,0 +1,143 @@
+"""Works out how a suite's Node packages are installed and built."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gate.init.repository import Repository, join, mapping, parent, sequence
+from gate.init.scripts import in_folder, npm_scripts
+from gate.support.paths import is_under
+
+MANIFEST = "package.json"
+LOCK_FILES = {
+    "pnpm-lock.yaml": "pnpm",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+
+
+@dataclass(frozen=True)
+class NodeProject:
+    """The folder that a package is installed from: its workspace's root, or its own."""
+
+    folder: str
+    manager: str
+    version: str | None  # of the manager, if package.json pins it
+    is_locked: bool
+
+    def install(self, repository: Repository) -> str:
+        if not self.is_locked:
+            flag = {"npm": " --no-package-lock", "pnpm": " --no-lockfile"}.get(self.manager, "")
+            command = f"{self.manager} install{flag}"
+        elif self.manager == "npm":
+            command = "npm ci"
+        elif "__metadata:" in repository.text(join(self.folder, "yarn.lock")):  # yarn 2 or later
+            command = "yarn install --immutable"
+        else:
+            command = f"{self.manager} install --frozen-lockfile"
+        return in_folder(self.folder, command)
+
+
+def project_of(repository: Repository, path: str) -> NodeProject | None:
+    folders = [parent(manifest) for manifest in repository.upwards(path, MANIFEST)]
+    if not folders:
+        return None
+    roots = [folder for folder in folders if _has_member(repository, folder, folders[0])]
+    is_own_root = any(join(folders[0], name) in repository.files for name in LOCK_FILES)
+    folder = roots[0] if roots and not is_own_root else folders[0]
+    locked = [tool for name, tool in LOCK_FILES.items() if join(folder, name) in repository.files]
+    pinned = str(repository.document(join(folder, MANIFEST)).get("packageManager", ""))
+    manager, _, version = pinned.partition("@")
+    if manager not in LOCK_FILES.values():
+        in_pnpm_workspace = join(folder, "pnpm-workspace.yaml") in repository.files
+        manager = next(iter(locked), "pnpm" if in_pnpm_workspace else "npm")
+    return NodeProject(folder, manager, version or None, manager in locked)
+
+
+def dependencies(repository: Repository, manifest: str) -> set[str]:
+    document = repository.document(manifest)
+    return {name for key in _DEPENDENCY_KEYS for name in mapping(document, key)}
+
+
+def workspace_dependencies(repository: Repository, path: str) -> list[str]:
+    """Return the folders of the workspace's packages that a path needs, in the order to build."""
+    project = project_of(repository, path)
+    if project is None:
+        return []
+    members = {
+        str(repository.document(manifest).get("name")): parent(manifest)
+        for manifest in repository.by_name[MANIFEST]
+        if _has_member(repository, project.folder, parent(manifest))
+    }
+    own = parent(repository.upwards(path, MANIFEST)[0])
+    ordered: list[str] = []
+    seen = {own}
+
+    def visit(folder: str) -> None:
+        for name in sorted(dependencies(repository, join(folder, MANIFEST)) & members.keys()):
+            if members[name] not in seen:
+                seen.add(members[name])
+                visit(members[name])
+                ordered.append(members[name])
+
+    visit(own)
+    return ordered
+
+
+def install_commands(repository: Repository, path: str, sources: Iterable[str]) -> list[str]:
+    """Return the commands that install a suite's project, and those of the files it imports."""
+    folders = {parent(file) for file in sources}
+    projects = {project_of(repository, folder) for folder in (path, *folders)}
+    found = sorted(filter(None, projects), key=lambda project: project.folder)
+    return [project.install(repository) for project in found]
+
+
+def build_commands(repository: Repository, path: str) -> list[str]:
+    """Return the commands that build the workspace's packages whose entry point is built."""
+    project = project_of(repository, path)
+    return [
+        in_folder(folder, f"{project.manager} run build")
+        for folder in workspace_dependencies(repository, path)
+        if project and _needs_building(repository, folder)
+    ]
+
+
+def is_declared(repository: Repository, path: str, package: str) -> bool:
+    """Return True if a package is installed with the project, if only for another's sake."""
+    files = repository.upwards(path, MANIFEST, *LOCK_FILES)
+    pattern = rf"""(?m)(?:^ *["'/]?|node_modules/|[{{,]\s*"){re.escape(package)}(?:@|":)"""
+    return any(re.search(pattern, repository.text(file)) for file in files)
+
+
+def _needs_building(repository: Repository, folder: str) -> bool:
+    manifest = join(folder, MANIFEST)
+    document = repository.document(manifest)
+    entries = str([document.get(key) for key in ("main", "module", "exports", "bin")])
+    files = [join(folder, entry) for entry in re.findall(r"'([^'*]+\.\w+)'", entries)]
+    is_built = any(file not in repository.files for file in files)
+    return is_built and "build" in npm_scripts(repository, manifest)
+
+
+def _has_member(repository: Repository, root: str, folder: str) -> bool:
+    declared = repository.document(join(root, MANIFEST)).get("workspaces")
+    globs = [
+        *sequence(repository.document(join(root, "pnpm-workspace.yaml")).get("packages")),
+        *sequence(declared),
+        *sequence(mapping(declared).get("packages")),
+    ]
+    return is_under(folder, root) and is_member(posixpath.relpath(folder, root), globs)
+
+
+def is_member(folder: str, globs: Iterable[object]) -> bool:
+    """Return True if a workspace's globs choose a folder. The last glob that matches decides."""
+    chosen = False
+    for glob in map(str, globs):
+        pattern = re.escape(posixpath.normpath(glob.removeprefix("!")))
+        if re.fullmatch(pattern.replace(r"\*\*", ".*").replace(r"\*", "[^/]*"), folder):
+            chosen = not glob.startswith("!")
+    return chosen

@@ -1,0 +1,41 @@
+"""Tells from source which model providers it calls."""
+
+import re
+
+# Each provider's usual key, and what uses that key without naming it: an SDK or a model's id.
+_USERS = {
+    "ANTHROPIC_API_KEY": r"@ai-sdk/anthropic|@anthropic-ai/|(?:import|from) anthropic\b"
+    r"|langchain[_/]anthropic|claude_agent_sdk|[\"' ]anthropic[:/]\w",
+    "AZURE_OPENAI_API_KEY": r"AzureOpenAI|AzureChatOpenAI",
+    "DEEPSEEK_API_KEY": r"@ai-sdk/deepseek|[\"' ]deepseek:\w",
+    "GEMINI_API_KEY": r"@google/genai|[\"' ]gemini/\w",
+    "GOOGLE_API_KEY": r"google\.adk|google\.genai|from google import genai|langchain_google_genai"
+    r"|[\"' ]google(?:-gla)?:\w",
+    "GOOGLE_GENERATIVE_AI_API_KEY": r"@ai-sdk/google[\"']",
+    "GROQ_API_KEY": r"@ai-sdk/groq|(?:import|from) groq\b|langchain_groq|[\"' ]groq[:/]\w",
+    "MISTRAL_API_KEY": r"@ai-sdk/mistral|(?:import|from) mistralai\b|[\"' ]mistral:\w",
+    "OPENAI_API_KEY": r"@ai-sdk/openai[\"']|@openai/agents|from [\"']openai[\"']"
+    r"|(?:import|from) openai\b|langchain[_/]openai|from agents import|deepeval\.metrics"
+    r"|[\"' ]openai[:/]\w",
+    "OPENROUTER_API_KEY": r"@openrouter/|[\"' ]openrouter[:/]\w",
+    "XAI_API_KEY": r"@ai-sdk/xai|[\"' ]xai[:/]\w",
+}
+_PROVIDER = re.compile(
+    r"(?:^|_)(?:ANTHROPIC|CLAUDE|OPENAI|AZURE|GEMINI|GOOGLE_(?:API|GEN\w+|CLOUD)|VERTEX\w*|BEDROCK"
+    r"|DEEPSEEK|GROQ|MISTRAL|OPENROUTER|XAI|COHERE|TOGETHER|FIREWORKS|AI_GATEWAY|LLM|MODEL)(?:_|$)"
+)
+_MODEL_LIBRARY = re.compile(r"(?:import|from) (?:litellm|langchain|pydantic_ai)|from [\"']ai[\"']")
+
+
+def is_for_a_model(variable: str) -> bool:
+    return bool(_PROVIDER.search(variable))
+
+
+def implied_keys(text: str) -> set[str]:
+    """Return the keys that the SDKs and model ids in some source read by themselves."""
+    return {key for key, pattern in _USERS.items() if re.search(pattern, text)}
+
+
+def calls_a_model(text: str) -> bool:
+    keys = re.findall(r"\b[A-Z][A-Z0-9_]*_API_KEY\b", text)
+    return bool(implied_keys(text) or _MODEL_LIBRARY.search(text) or any(map(is_for_a_model, keys)))

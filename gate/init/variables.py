@@ -1,0 +1,172 @@
+"""Works out which secrets and variables a suite needs."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gate.init.existing import EvalJob
+from gate.init.imports import code
+from gate.init.providers import implied_keys, is_for_a_model
+from gate.init.python import PROJECT_FILES
+from gate.init.repository import JAVASCRIPT, Repository, parent
+from gate.support.paths import is_under
+
+_NAME = r"([A-Z][A-Z0-9_]{2,})"
+# Reads that fail, or make no sense, while the variable is unset.
+_REQUIRED = re.compile(
+    rf"""environ\[["']{_NAME}["']\](?!\s*=[^=])|process\.env\.{_NAME}!(?!=)"""
+    rf"""|\{{\{{\s*env\.{_NAME}\s*\}}\}}|apiKeyEnvar: *["']?{_NAME}|\$\{{{_NAME}:\?"""
+)
+_READ = re.compile(
+    rf"""(?:getenv|environ\.get|env\.get)\(\s*["']{_NAME}|\benv\.{_NAME}\b(?!\s*=[^=])"""
+    rf"""|\benv\[["']{_NAME}|["']{_NAME}["'] (?:not )?in os\.environ"""
+)
+_SET = re.compile(
+    rf"""environ\[["']{_NAME}["']\]\s*=[^=]|(?:setdefault|setenv|stubEnv)\(\s*["']{_NAME}"""
+    rf"""|process\.env\.{_NAME}\s*(?:\?\?|\|\|)?=[^=]"""
+)
+_SECRET = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|PAT)(?:_ID)?$")
+# Services that take traces or results, which no score depends on.
+_REPORTING = re.compile(
+    r"(?:LOGFIRE|BRAINTRUST|LANGSMITH|LANGCHAIN|LANGFUSE|WANDB|WEAVE|OTEL|PHOENIX|ARIZE|OPIK"
+    r"|CONFIDENT|HELICONE|AGENTOPS|CODECOV|TURBO|PROMPTFOO_(?:API|SHARE|CACHE|REMOTE))_|.*_WEBHOOK"
+)
+_OF_THE_MACHINE = re.compile(
+    r"(?:CASEGATE|GITHUB|GH|RUNNER|ACTIONS|PYTEST|VITEST)_(?!MODELS)|(?:CI|HOME|PATH|PWD|USER|TMPDIR"
+    r"|FORCE_COLOR|NO_COLOR|\w+_VERSION_FILE|(?:NODE|PYTHON|PNPM|UV|POETRY|BUN)_VERSION)$"
+)
+_NEAR = 2  # imports from an eval file: the agent, and its tools
+_MOST_PROVIDERS = 2  # code that names more at once offers a choice, and needs only one
+
+
+@dataclass
+class Needs:
+    """The environment of a suite.
+
+    Attributes:
+        secrets: The GitHub secret of each variable.
+        variables: The GitHub variable of each variable.
+        literals: Values that the workflow states.
+        withheld: Why each other secret that was seen is not passed.
+    """
+
+    secrets: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
+    literals: dict[str, str] = field(default_factory=dict)
+    withheld: dict[str, str] = field(default_factory=dict)
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name))
+
+
+def needs(
+    repository: Repository, path: str, reach: Mapping[str, int], job: EvalJob | None
+) -> Needs:
+    """Follow the existing job if it passes a secret, and the suite's source if not."""
+    found = _from_job(repository, reach, job) if job else Needs()
+    if not found.secrets:
+        _add_from_source(repository, path, reach, found)
+    return found
+
+
+def _from_job(repository: Repository, reach: Mapping[str, int], job: EvalJob) -> Needs:
+    found = Needs()
+    loaded = "\n".join(code(repository.text(file)) for file in reach)
+    for name, value in (job.shared_env | job.own_env).items():
+        given = re.fullmatch(r"\$\{\{\s*(secrets|vars)\.(\w+)\s*(?:\|\| *'(.*)'\s*)?\}\}", value)
+        reason = _why_not_needed(repository, name, loaded, name in job.own_env)
+        if given and given[1] == "secrets" and given[2] == "GITHUB_TOKEN":
+            found.withheld[name] = "it is the job's own token"
+        elif reason and "secrets." in value:
+            found.withheld[name] = reason
+        elif reason:
+            continue
+        elif given and given[3] is not None:
+            found.literals[name] = given[3]
+        elif given:
+            (found.secrets if given[1] == "secrets" else found.variables)[name] = given[2]
+        elif "${{" not in value:
+            found.literals[name] = value
+        elif "secrets." in value:
+            found.secrets[name] = re.findall(r"secrets\.(\w+)", value)[0]
+    return found
+
+
+def _why_not_needed(repository: Repository, name: str, loaded: str, is_own: bool) -> str | None:
+    """Return why a variable of the existing job is not the suite's, if it is not."""
+    if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
+        return "it serves reporting, and no score depends on it"
+    if is_for_a_model(name) or re.search(rf"\b{re.escape(name)}\b", loaded):
+        return None
+    if not is_own:
+        return "the suite's code does not name it"
+    # What no source names is read by a library, so the step that was given it may need it.
+    sources = (file for file in repository.files if file.endswith((".py", *JAVASCRIPT)))
+    if is_secret(name) and any(name in repository.text(file) for file in sources):
+        return "only code that the suite does not load names it"
+    return None
+
+
+def _add_from_source(
+    repository: Repository, path: str, reach: Mapping[str, int], found: Needs
+) -> None:
+    projects = repository.upwards(path, "package.json", *PROJECT_FILES)
+    own = {
+        file: distance
+        for file, distance in reach.items()
+        if set(repository.upwards(file, "package.json", *PROJECT_FILES)) <= set(projects)
+    }
+    names = _model_keys(repository, own) or _model_keys(repository, reach)
+    examples = repository.upwards(path, ".env.example", ".env.sample", ".env.template")
+    listed = re.findall(rf"(?m)^(?:export )?{_NAME}=", "\n".join(map(repository.text, examples)))
+    provided = set()
+    for file, distance in own.items():
+        text = code(repository.text(file))
+        provided |= _matches(_SET, text)
+        secrets = set(filter(is_secret, _matches(_READ, text)))
+        others = {name for name in secrets if not is_for_a_model(name)}
+        if distance <= _NEAR:
+            required = _matches(_REQUIRED, text)
+            names |= {name for name in required if not (is_for_a_model(name) and is_secret(name))}
+            names |= others.intersection(listed)
+        if distance == 0 or is_under(file, parent(path) if path in repository.files else path):
+            names |= others
+        found.withheld |= dict.fromkeys(secrets, "the code can do without it, as far as it shows")
+    for name in sorted(names - found.literals.keys() - found.variables.keys()):
+        if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
+            continue
+        if is_secret(name) and (is_for_a_model(name) or name not in provided):
+            found.secrets[name] = name
+        elif name not in provided:
+            found.variables[name] = name
+    found.withheld = {
+        name: reason for name, reason in found.withheld.items() if name not in found.secrets
+    }
+
+
+def _model_keys(repository: Repository, reach: Mapping[str, int]) -> set[str]:
+    """Return the providers' keys, from the eval files outwards, until the code offers a choice."""
+    keys: set[str] = set()
+    for distance in sorted(set(reach.values())):
+        required, usable = set(), set()
+        for file in (file for file in reach if reach[file] == distance):
+            text = code(repository.text(file))
+            required |= _keys(_matches(_REQUIRED, text))
+            # An SDK that is handed a key by name does not read its own.
+            usable |= _keys(_matches(_READ, text) | _matches(_REQUIRED, text)) or implied_keys(text)
+        if distance == 0:
+            keys |= required
+        if len(usable - keys) > _MOST_PROVIDERS:
+            return keys or required or ({"OPENAI_API_KEY"} & usable) or {min(usable)}
+        if distance <= _NEAR or not keys:
+            keys |= usable
+    return keys
+
+
+def _keys(names: set[str]) -> set[str]:
+    return {name for name in names if is_secret(name) and is_for_a_model(name)}
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> set[str]:
+    return {match[match.lastindex or 0] for match in pattern.finditer(text)}

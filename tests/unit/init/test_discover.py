@@ -1,0 +1,96 @@
+"""Which suites `init` adopts, and what it says of the rest."""
+
+import pytest
+
+from tests.unit.init.layouts import EVAL, PROMPTFOO, PYTEST, TEST, adopt
+
+AGENT = {"app/agent.py": "import anthropic\n"}
+CALLS_AGENT = f"from app.agent import run\n{TEST}"
+
+
+def test_a_marked_test_and_a_dataset_script_are_evals_and_a_plain_test_is_not(tmp_path):
+    found = adopt(
+        tmp_path,
+        {
+            "tests/llm/test_agent.py": f"import pytest\n@pytest.mark.llm\n{TEST}",
+            "tests/evals/test_parser.py": "def test_sum():\n    assert 1 + 1 == 2\n",
+            "bench/run_dataset.py": "from pydantic_evals import Case, Dataset\n"
+            'Dataset(name="d", cases=[Case(inputs="hi")]).evaluate_sync(str.upper)\n',
+        },
+    )
+    assert sorted(found.paths.values()) == ["pydantic-evals", "pytest"]
+    assert found.suites[1][0].path == "tests/llm" and found.suites[1][0].args == ("-m", "llm")
+    assert "calls no model" in found.passed_over["tests/evals/test_parser.py"]
+
+
+def test_a_test_among_tests_is_an_eval_when_it_reaches_a_real_model(tmp_path):
+    mocked = f"from unittest.mock import patch\npatch('app.agent.client')\n{CALLS_AGENT}"
+    files = {"tests/evals/test_live.py": CALLS_AGENT, "tests/evals/test_offline.py": mocked}
+    found = adopt(tmp_path, AGENT | files | {"tests/test_agent.py": CALLS_AGENT})
+    assert found.suite.path == "tests/evals"
+    assert found.suite.args == ("--ignore=tests/evals/test_offline.py",)
+    assert found.passed_over.keys() == {"tests/evals/test_offline.py"}
+
+
+def test_a_matcher_from_the_mock_library_does_not_make_a_unit_test(tmp_path):
+    found = adopt(tmp_path, {"evals/test_a.py": f"from unittest.mock import ANY\n{TEST}"})
+    assert found.paths == {"evals": "pytest"} and found.suite.args == ()
+
+
+def test_the_tests_of_an_eval_framework_are_no_evals(tmp_path):
+    found = adopt(
+        tmp_path,
+        {
+            "packages/core/package.json": {"name": "vitest-evals"},
+            "packages/core/src/index.test.ts": EVAL,
+            "apps/demo/evals/refund.eval.ts": EVAL,
+        },
+    )
+    assert found.paths == {"apps/demo/evals": "vitest"}
+    assert "this repository defines" in found.passed_over["packages/core/src/index.test.ts"]
+
+
+def test_a_test_that_only_mentions_a_framework_is_no_eval(tmp_path):
+    text = 'import { test } from "vitest";\ntest("names vitest-evals", () => {});\n'
+    assert adopt(tmp_path, {"scripts/release.test.ts": text}).paths == {}
+
+
+def test_subfolders_of_an_eval_folder_are_one_suite(tmp_path):
+    found = adopt(tmp_path, {"evals/a/test_a.py": TEST, "evals/b/test_b.py": TEST})
+    assert found.paths == {"evals": "pytest"}
+
+
+def test_unit_tests_beside_eval_files_are_left_out(tmp_path):
+    files = {"src/a.eval.ts": EVAL, "src/b.eval.ts": EVAL, "src/a.test.ts": "import 'vitest'"}
+    suite = adopt(tmp_path, files).suite
+    assert (suite.path, suite.args) == ("src", ("--exclude=**/a.test.ts",))
+
+
+def test_each_promptfoo_config_is_a_suite_with_a_baseline_of_its_own(tmp_path):
+    names = ("promptfooconfig.yaml", "promptfoo-routing.yaml", "mail/promptfooconfig.yaml")
+    found = adopt(tmp_path, {f"evals/{name}": PROMPTFOO for name in names})
+    assert {suite.name for suite, _ in found.suites} == {"evals", "routing", "mail"}
+    assert len({suite.baseline for suite, _ in found.suites}) == 3
+
+
+def test_an_example_is_gated_only_where_there_is_nothing_else(tmp_path):
+    example = {"examples/bot/evals/test_a.py": TEST}
+    assert adopt(tmp_path / "a", example).paths == {"examples/bot/evals": "pytest"}
+    found = adopt(tmp_path / "b", example | PYTEST)
+    assert found.paths == {"evals": "pytest"}
+    assert "an example" in found.passed_over["examples/bot/evals"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "key", "reason"),
+    [
+        ("quality/rag.py", "from ragas import evaluate\n", "quality/rag.py", "Ragas"),
+        ("run_evals.py", 'if __name__ == "__main__": ...\n', "run_evals.py", "No runner"),
+        ("package.json", {"scripts": {"e": "vally eval"}}, "package.json, script e", "vally"),
+        ("tests/fixtures/promptfooconfig.yaml", PROMPTFOO, "tests/fixtures", "a fixture"),
+    ],
+)
+def test_an_eval_that_is_not_adopted_is_named_with_the_reason(tmp_path, name, content, key, reason):
+    found = adopt(tmp_path, PYTEST | {name: content})
+    assert found.paths == {"evals": "pytest"}
+    assert reason in found.passed_over[key]

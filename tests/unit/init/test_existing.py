@@ -1,0 +1,90 @@
+"""What `init` takes from a workflow that already runs the suite."""
+
+from tests.unit.init.layouts import KEY, PYTEST, TEST, VITEST, adopt, workflow
+
+RUN = {"run": "pytest evals", "env": KEY}
+
+
+def test_install_and_build_steps_are_copied_and_checks_are_not(tmp_path):
+    scripts = {"eval:ci": "vitest run", "lint": "eslint"}
+    files = VITEST | {"package.json": {"scripts": scripts, "devDependencies": {"vitest": "4"}}}
+    files |= workflow(
+        {"uses": "actions/checkout@v4"},
+        {"uses": "actions/setup-node@v4", "with": {"node-version": "${{ matrix.node }}"}},
+        {"run": 'echo "STORE=$(pnpm store path)" >> $GITHUB_ENV'},
+        {"uses": "actions/cache@v4", "with": {"path": "${{ env.STORE }}"}},
+        {"run": "npm ci\nnpm run build"},
+        {"run": "npm run lint"},
+        {"run": "node seed.js", "working-directory": "db"},
+        {"run": "npm run eval:ci", "env": KEY},
+        {"run": "npm publish"},
+        name="ci",
+        strategy={"matrix": {"node": [22]}},
+        environment={"name": "evals"},
+    )
+    found = adopt(tmp_path, files)
+    assert found.suite.setup == "npm ci && npm run build && (cd db && node seed.js)"
+    assert found.steps["actions/setup-node"]["node-version"] == "22"
+    assert (found.plan.environment, found.suite.secrets) == ("evals", ("OPENAI_API_KEY",))
+
+
+def test_only_the_suite_s_secrets_and_variables_are_passed(tmp_path):
+    own = {
+        "OPENAI_API_KEY": "${{ secrets.EVAL_KEY }}",
+        "SEARCH_API_KEY": "${{ secrets.SEARCH_API_KEY }}",
+        "STRIPE_API_KEY": "${{ secrets.STRIPE_API_KEY }}",
+        "LOGFIRE_TOKEN": "${{ secrets.LOGFIRE_TOKEN }}",
+        "TOKEN": "${{ secrets.GITHUB_TOKEN }}",
+        "MODEL": "${{ vars.EVAL_MODEL }}",
+        "SET": "${{ inputs.set || 'small' }}",
+        "RUN": "${{ github.run_id }}",
+    }
+    files = PYTEST | {"billing.py": 'os.environ["STRIPE_API_KEY"]'}
+    files |= workflow(RUN | {"env": own}, env={"NPM_TOKEN": "${{ secrets.NPM_TOKEN }}"})
+    found = adopt(tmp_path, files)
+    assert found.plan.secrets == {"OPENAI_API_KEY": "EVAL_KEY", "SEARCH_API_KEY": "SEARCH_API_KEY"}
+    assert (found.plan.variables, found.plan.env) == ({"MODEL": "EVAL_MODEL"}, {"SET": "small"})
+    assert found.suite.env == ("MODEL", "SET")
+    withheld = {"STRIPE_API_KEY", "LOGFIRE_TOKEN", "TOKEN", "NPM_TOKEN"}
+    assert found.learnt.needs.withheld.keys() == withheld
+
+
+def test_a_job_for_unit_tests_is_not_followed(tmp_path):
+    secret = {"DEPLOY_KEY": "${{ secrets.DEPLOY_KEY }}"}
+    files = PYTEST | {"tests/test_a.py": TEST}
+    files |= workflow({"run": "pytest", "env": secret}, name="ci")
+    files |= workflow({"run": "pytest tests", "env": secret}, name="evals")
+    found = adopt(tmp_path, files)
+    assert found.learnt.job is None and found.plan.secrets == {}
+
+
+def test_the_job_s_way_of_starting_pytest_and_its_choice_of_tests_are_kept(tmp_path):
+    run = "uv run --extra ai pytest evals/test_a.py -n4 -m 'easy and live' --junit-xml=r.xml"
+    files = PYTEST | {"evals/test_slow.py": TEST, "justfile": f"evals *args:\n    {run}\n"}
+    suite = adopt(tmp_path, files | workflow({"run": "just evals", "env": KEY})).suite
+    assert (suite.setup, suite.command) == ("uv sync --extra ai", "uv run --extra ai pytest")
+    assert suite.args == ("-n", "4", "-m", "easy and live", "--ignore=evals/test_slow.py")
+
+
+def test_a_local_action_that_only_installs_becomes_the_setup(tmp_path):
+    action = """
+        inputs: {python: {default: "3.9"}}
+        runs:
+          steps:
+            - {uses: actions/setup-python@v5, with: {python-version: "${{ inputs.python }}"}}
+            - {run: pip install -r requirements.txt, shell: bash}
+    """
+    step = {"uses": "./.github/actions/setup", "with": {"python": "3.10"}}
+    files = PYTEST | {".github/actions/setup/action.yml": action} | workflow(step, RUN)
+    found = adopt(tmp_path, files)
+    assert found.suite.setup == "pip install -r requirements.txt"
+    assert found.steps == {"actions/setup-python": {"python-version": "3.10"}}
+
+
+def test_steps_that_change_the_machine_stay_in_the_workflow(tmp_path):
+    login = {"name": "Log in", "uses": "azure/login@v2", "with": {"creds": "${{ secrets.AZ }}"}}
+    steps = ({"run": "sudo apt-get install ffmpeg"}, {"uses": "helm/kind-action@v1"}, login)
+    found = adopt(tmp_path, PYTEST | workflow(*steps, RUN))
+    assert list(found.steps)[1:] == ["sudo apt-get install ffmpeg", "helm/kind-action@v1"]
+    assert found.suite.setup == "pip install pytest"
+    assert found.learnt.prepared.left_out == ["Log in"]

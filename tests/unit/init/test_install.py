@@ -1,0 +1,169 @@
+"""The `setup`, `command` and toolchain that lock files and manifests call for."""
+
+import pytest
+
+from tests.unit.init.layouts import EVAL, PROMPTFOO, PYTEST, TEST, VITEST, adopt
+
+PROJECT = '[project]\nname = "bot"\nversion = "1"\n'
+WORKSPACE = {
+    "package.json": {"packageManager": "pnpm@10.33.0", "devDependencies": {"vitest": "4"}},
+    "pnpm-lock.yaml": "lockfileVersion: '9.0'\n",
+    "pnpm-workspace.yaml": 'packages: ["packages/*"]\n',
+    "packages/bot/package.json": {"name": "bot"},
+    "packages/evals/package.json": {"name": "evals", "dependencies": {"bot": "workspace:*"}},
+    "packages/evals/a.eval.ts": EVAL,
+}
+
+
+def test_a_pnpm_workspace_is_installed_at_its_root(tmp_path):
+    found = adopt(tmp_path, WORKSPACE)
+    assert found.suite.setup == "pnpm install --frozen-lockfile"
+    assert found.plan.on_host and list(found.steps) == ["pnpm/action-setup", "actions/setup-node"]
+    assert found.steps["pnpm/action-setup"] is None
+
+
+def test_packages_whose_entry_point_is_built_are_built_in_order(tmp_path):
+    built = {"main": "dist/index.js", "scripts": {"build": "tsc"}}
+    more = {
+        "packages/bot/package.json": {"name": "bot", "dependencies": {"core": "*"}, **built},
+        "packages/core/package.json": {"name": "core", **built},
+        "packages/site/package.json": {"name": "site", **built},
+    }
+    assert adopt(tmp_path, WORKSPACE | more).suite.setup.split(" && (")[1:] == [
+        "cd packages/core && pnpm run build)",
+        "cd packages/bot && pnpm run build)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lock", "text", "setup", "step"),
+    [
+        ("package-lock.json", "{}", "npm ci", None),
+        ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile", "pnpm/action-setup"),
+        ("yarn.lock", "# yarn lockfile v1", "yarn install --frozen-lockfile", None),
+        ("yarn.lock", "__metadata:", "yarn install --immutable", None),
+        ("bun.lock", "{}", "bun install --frozen-lockfile", "oven-sh/setup-bun"),
+        ("notes.txt", "", "npm install --no-package-lock", None),
+    ],
+)
+def test_the_lock_file_chooses_the_node_package_manager(tmp_path, lock, text, setup, step):
+    found = adopt(tmp_path, VITEST | {lock: text})
+    assert found.suite.setup == setup
+    assert set(found.steps) - {"actions/setup-node"} == {step} - {None}
+
+
+def test_an_old_pnpm_lock_gets_the_pnpm_that_reads_it(tmp_path):
+    found = adopt(tmp_path, VITEST | {"pnpm-lock.yaml": "lockfileVersion: '6.0'"})
+    assert found.steps["pnpm/action-setup"] == {"version": "8"}
+
+
+def test_the_project_of_an_imported_file_is_installed_and_a_generator_is_run(tmp_path):
+    script = "tsx generate.ts && promptfoo eval -c promptfooconfig.yaml"
+    files = {
+        "package.json": {},
+        "package-lock.json": "{}",
+        "src/tools.ts": "",
+        "evals/package.json": {"scripts": {"eval": script}, "dependencies": {"promptfoo": "0"}},
+        "evals/package-lock.json": "{}",
+        "evals/generate.ts": 'import "../src/tools";',
+        "evals/promptfooconfig.yaml": PROMPTFOO,
+    }
+    assert adopt(tmp_path, files).suite.setup == (
+        "npm ci && (cd evals && npm ci) && (cd evals && npx --no tsx generate.ts)"
+    )
+
+
+def test_a_runner_that_is_no_dependency_is_installed(tmp_path):
+    suite = adopt(tmp_path, {"promptfooconfig.yaml": PROMPTFOO}).suite
+    assert suite.setup == "npm install --global promptfoo"
+
+
+def test_uv_uses_the_lock_file_and_the_dev_group(tmp_path):
+    manifest = f'{PROJECT}[dependency-groups]\ndev = ["pytest"]\ndocs = ["mkdocs"]\n'
+    found = adopt(tmp_path, PYTEST | {"pyproject.toml": manifest, "uv.lock": "version = 1"})
+    assert found.suite.setup == "uv sync --frozen --group dev"
+    assert found.suite.command == "uv run --frozen --group dev pytest"
+    assert found.plan.on_host and list(found.steps) == ["astral-sh/setup-uv"]
+
+
+def test_a_member_of_a_uv_workspace_uses_the_root_s_lock_file(tmp_path):
+    files = {
+        "pyproject.toml": '[tool.uv.workspace]\nmembers = ["agents/*"]\n',
+        "uv.lock": 'name = "pytest"',
+        "agents/bot/pyproject.toml": PROJECT,
+        "agents/bot/evals/test_a.py": TEST,
+    }
+    suite = adopt(tmp_path, files).suite
+    assert suite.command == "uv run --project agents/bot --frozen --with pytest pytest"
+
+
+def test_the_nearest_project_is_installed_with_poetry(tmp_path):
+    manifest = '[tool.poetry]\nname = "bot"\n[tool.poetry.dependencies]\nhttpx = "*"\n'
+    files = {"agents/bot/pyproject.toml": manifest, "agents/bot/eval/test_a.py": TEST}
+    found = adopt(tmp_path, files | {"pyproject.toml": PROJECT})
+    poetry = "poetry --project agents/bot"
+    assert found.suite.setup == f"{poetry} install && {poetry} run pip install pytest"
+    assert found.suite.command == f"{poetry} run pytest"
+    assert list(found.steps) == ["actions/setup-python", "pipx install poetry"]
+
+
+@pytest.mark.parametrize(
+    ("files", "setup"),
+    [
+        ({}, "pip install pytest"),
+        ({"pyproject.toml": "[tool.ruff]"}, "pip install pytest"),
+        (
+            {
+                "requirements.txt": "",
+                "requirements-dev.txt": "pytest==8",
+                "requirements-gpu.txt": "",
+            },
+            "pip install -r requirements-dev.txt -r requirements.txt",
+        ),
+        (
+            {"pyproject.toml": f'{PROJECT}[project.optional-dependencies]\ntest = ["pytest"]'},
+            "pip install -e '.[test]'",
+        ),
+    ],
+)
+def test_pip_runs_in_the_container(tmp_path, files, setup):
+    found = adopt(tmp_path, PYTEST | files)
+    assert (found.suite.setup, found.suite.command, found.plan.on_host) == (setup, None, False)
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        (VITEST | {".nvmrc": "22"}, {"node-version-file": ".nvmrc"}),
+        (
+            VITEST | {"package.json": {"engines": {"node": "22.x"}}},
+            {"node-version-file": "package.json"},
+        ),
+        (PYTEST | {".python-version": "3.13"}, {"python-version-file": ".python-version"}),
+        (
+            PYTEST | {"pyproject.toml": f'{PROJECT}requires-python = ">=3.13"'},
+            {"python-version-file": "pyproject.toml"},
+        ),
+    ],
+)
+def test_a_version_that_the_container_lacks_is_installed(tmp_path, files, version):
+    (inputs,) = adopt(tmp_path, files).steps.values()
+    assert version.items() <= inputs.items()
+
+
+def test_a_recipe_gets_the_introspection_cli(tmp_path):
+    suite = adopt(tmp_path, VITEST | {".introspection/runtime.yaml": "name: bot"}).suite
+    assert suite.runner == "introspection"
+    assert suite.setup.endswith("&& npm install --global @introspection-ai/cli")
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
+    manifest = f'\ufeff{PROJECT}[dependency-groups]\ndev = ["pytest"]\n'.replace("\n", "\r\n")
+    found = adopt(tmp_path, PYTEST | {"pyproject.toml": manifest, "uv.lock": ""})
+    assert found.suite.setup == "uv sync --frozen --group dev"
+
+
+def test_a_manifest_that_cannot_be_parsed_is_named(tmp_path, capsys):
+    found = adopt(tmp_path, VITEST | {"package.json": "{"})
+    assert found.suite.path == "evals"
+    assert "package.json, which cannot be parsed" in capsys.readouterr().err

@@ -1,0 +1,61 @@
+"""The secrets and variables that a suite's source calls for."""
+
+import pytest
+
+from tests.unit.init.layouts import EVAL, TEST, adopt
+
+USES_AGENT = {"evals/test_a.py": f"from app import agent\n{TEST}", "app/__init__.py": ""}
+
+
+def test_the_suite_s_three_variables_are_passed_and_no_other(tmp_path):
+    names = ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "EVAL_MODEL")
+    reads = " and ".join(f'os.environ["{name}"]' for name in names)
+    billing = 'KEY = os.environ["STRIPE_API_KEY"]\nASK_FOR_API_KEY = "dialog"  # a gemini\n'
+    found = adopt(tmp_path, {"evals/test_a.py": f"{TEST}assert {reads}", "pay.py": billing})
+    assert (found.suite.secrets, found.suite.env) == (names[:1], names[1:])
+    assert (tuple(found.plan.secrets), tuple(found.plan.variables)) == (names[:1], names[1:])
+
+
+@pytest.mark.parametrize(
+    ("agent", "secrets"),
+    [
+        ("import anthropic", ["ANTHROPIC_API_KEY"]),
+        ('Agent("openai:gpt-5")', ["OPENAI_API_KEY"]),
+        ('import openai\nkey = os.getenv("OPENROUTER_API_KEY")', ["OPENROUTER_API_KEY"]),
+        ('import openai\nos.environ["TAVILY_API_KEY"]', ["OPENAI_API_KEY", "TAVILY_API_KEY"]),
+        ('import openai\nos.getenv("SLACK_TOKEN")', ["OPENAI_API_KEY"]),
+        ('import openai\nos.environ["LANGFUSE_SECRET_KEY"]', ["OPENAI_API_KEY"]),
+        ("import openai\nimport anthropic\nimport groq", ["OPENAI_API_KEY"]),
+        ('# import openai\n"""Or "anthropic:claude"."""', []),
+    ],
+)
+def test_secrets_come_from_the_code_that_the_suite_imports(tmp_path, agent, secrets):
+    files = USES_AGENT | {"app/agent.py": agent, "app/other.py": "import mistralai"}
+    assert list(adopt(tmp_path, files).suite.secrets) == secrets
+
+
+def test_a_variable_with_a_default_is_not_passed_since_an_unset_one_arrives_empty(tmp_path):
+    files = USES_AGENT | {"app/agent.py": 'os.getenv("MODEL", "small")'}
+    assert adopt(tmp_path, files).suite.env == ()
+
+
+def test_a_tool_s_key_counts_when_the_example_env_file_lists_it(tmp_path):
+    files = USES_AGENT | {"app/agent.py": 'os.getenv("MAPS_KEY")', ".env.example": "MAPS_KEY=\n"}
+    assert adopt(tmp_path, files).suite.secrets == ("MAPS_KEY",)
+
+
+def test_javascript_is_followed_through_an_alias_and_a_js_ending(tmp_path):
+    files = {
+        "package.json": {},
+        "evals/a.eval.ts": f'{EVAL}import {{ run }} from "@/agent";',
+        "src/agent/index.ts": 'export * from "./model.js";',
+        "src/agent/model.ts": 'import { anthropic } from "@ai-sdk/anthropic";',
+    }
+    assert adopt(tmp_path, files).suite.secrets == ("ANTHROPIC_API_KEY",)
+
+
+def test_a_promptfoo_provider_s_own_key_replaces_the_usual_one(tmp_path):
+    config = (
+        "prompts: [a]\nproviders:\n- id: openai:chat:x\n  config: {apiKeyEnvar: DEEPSEEK_API_KEY}"
+    )
+    assert adopt(tmp_path, {"promptfooconfig.yaml": config}).suite.secrets == ("DEEPSEEK_API_KEY",)
