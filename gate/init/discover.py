@@ -8,6 +8,7 @@ from gate import runners
 from gate.init.frameworks import adoption_of, executables
 from gate.init.imports import Imports, code, javascript_modules
 from gate.init.providers import calls_a_model
+from gate.init.python import allows
 from gate.init.repository import (
     JAVASCRIPT,
     SOURCE,
@@ -74,6 +75,9 @@ def discover(imports: Imports) -> Discovery:
         and not any(is_under(file, suite.path) for suite in task_sets)
     ]
     evals, tests, passed_over = _classify(imports, candidates)
+    for file, runner in _wrappers(imports, evals).items():
+        tests[file] = evals.pop(file)
+        passed_over[file] = f"It starts cases that the {runner} runner gates one by one."
     suites = task_sets + _group(repository, evals, tests)
 
     for pattern, reason in ((_FIXTURE, "a fixture or template"), (_EXAMPLE, "an example")):
@@ -134,6 +138,8 @@ def _classify(
         if sureness < SURE and not (sureness and (is_marked or _has_eval_name(file))):
             if sureness:
                 tests[file] = runner
+        elif reason := _why_too_old(imports.repository, file, runner):
+            passed_over[file] = reason
         elif reason := _why_a_unit_test(imports, file, sureness, bool(is_marked)):
             tests[file] = runner
             passed_over[file] = reason
@@ -142,8 +148,28 @@ def _classify(
     return evals, tests, passed_over
 
 
+def _wrappers(imports: Imports, evals: dict[str, str]) -> dict[str, str]:
+    """Return the tests that only start another runner's eval files, each with that runner."""
+    return {
+        test: runner
+        for test in evals
+        if evals[test] == "pytest"
+        for path in imports.names(test)
+        for file, runner in evals.items()
+        if runner != "pytest" and is_under(file, path) and is_under(file, parent(test))
+    }
+
+
 def _has_eval_name(file: str) -> bool:
     return any(is_named_for_evals(part) for part in file.split("/"))
+
+
+def _why_too_old(repository: Repository, file: str, runner: str) -> str | None:
+    adoption = adoption_of(runner)
+    if not adoption.oldest or allows(repository, file, str(adoption.package), adoption.oldest):
+        return None
+    version = ".".join(map(str, adoption.oldest))
+    return f"The {runner} runner needs {adoption.package} {version} or later to gate its cases."
 
 
 def _why_a_unit_test(imports: Imports, file: str, sureness: int, is_marked: bool) -> str | None:

@@ -12,8 +12,10 @@ from gate.init.inputs import inputs
 from gate.init.install import install, preparing_commands
 from gate.init.invocation import Fit, Invocation, npm_script
 from gate.init.preparation import Preparation, preparation
+from gate.init.python import project_folder
 from gate.init.repository import Repository, join
 from gate.init.variables import Needs, needs
+from gate.support.paths import is_under
 
 
 @dataclass
@@ -50,7 +52,7 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     if job:
         invocation = job.invocation
     helpers = {join(call.folder, word) for call in preparing for word in call.words}
-    start = {*suite.files, *repository.files.intersection(helpers)}
+    start = {*suite.files, *repository.files.intersection(helpers), *_agents(repository, suite)}
     reach = imports.reach(start)
     installed = install(repository, suite, reach, job, prepared)
     not_run = _not_run(suite, job) if adoption.exclude else []
@@ -69,6 +71,13 @@ def learn(imports: Imports, suite: Found) -> Learnt:
         ],
         not_run=not_run,
     )
+
+
+def _agents(repository: Repository, suite: Found) -> list[str]:
+    """Return the project's files that the runner loads, though no eval file names them."""
+    project = project_folder(repository, suite.path) or "."
+    files = repository.by_name.get(adoption_of(suite.runner).agent_file or "", [])
+    return [file for file in files if is_under(file, project)]
 
 
 def _not_run(suite: Found, job: EvalJob | None) -> list[str]:

@@ -52,6 +52,21 @@ def python_install(repository: Repository, path: str, package: str | None) -> Py
     return _pip(repository, path, folder, package)
 
 
+def allows(repository: Repository, path: str, package: str, version: tuple[int, ...]) -> bool:
+    """Return False if a path's project holds a package below a version."""
+    name = re.sub("[-_]", "[-_]", package.partition("[")[0])
+    folder = project_folder(repository, path) or "."
+    locks = repository.upwards(folder, "uv.lock", "poetry.lock")[:1]
+    for file in (*locks, join(folder, MANIFEST), join(folder, "requirements.txt")):
+        pattern = rf'{name}(?:"\nversion = "|[^\n\d]*?(==|~=|\^|<=?) ?)(\d+(?:\.\d+)*)'
+        if match := re.search(pattern, repository.text(file)):
+            pinned = tuple(map(int, match[2].split(".")))
+            if match[1] in ("^", "~=") and pinned[0] > 0:
+                return pinned[0] >= version[0]
+            return pinned >= version
+    return True
+
+
 def _declares(repository: Repository, manifest: str) -> bool:
     """Return False for a pyproject.toml that only configures tools."""
     document = repository.document(manifest)
@@ -72,8 +87,9 @@ def _wanted(groups: dict[str, object], package: str | None) -> list[str]:
 def _holds(requirements: object, package: str | None) -> bool:
     if package is None:
         return False
-    name = re.sub("[-_]", "[-_]", package)
-    return bool(re.search(rf"""(?im)(?:^|["']){name}(?![\w-])""", str(requirements)))
+    name, _, extra = re.sub("[-_]", "[-_]", package.replace("[", " ").rstrip("]")).partition(" ")
+    pattern = rf"""(?im)(?:^|["']){name}(?![\w-])(?:.{{0,60}}\b{extra}\b)"""
+    return bool(re.search(pattern if extra else f"{pattern}?", str(requirements)))
 
 
 def _extras(document: dict[str, object], package: str | None) -> list[str]:

@@ -25,7 +25,11 @@ EXPECTS = "*.evalset.json or *.test.json files, near a package whose agent.py ha
 SELECTS = True
 TOOLCHAIN = "python"
 ADOPTION = Adoption(
-    package="google-adk[eval]", executable="python3", options=("--config_file_path", "--num_runs")
+    package="google-adk[eval]",
+    oldest=(1, 16),
+    executable="python3",
+    agent_file="agent.py",
+    options=("--config_file_path", "--num_runs"),
 )
 
 _RESULT_FILES = "*.evalset_result.json"

@@ -94,3 +94,25 @@ def test_an_eval_that_is_not_adopted_is_named_with_the_reason(tmp_path, name, co
     found = adopt(tmp_path, PYTEST | {name: content})
     assert found.paths == {"evals": "pytest"}
     assert reason in found.passed_over[key]
+
+
+def adk_project(requirement):
+    return {
+        "pyproject.toml": f'[project]\nname = "bot"\ndependencies = ["{requirement}"]',
+        "bot/agent.py": "from google.adk import Agent\nroot_agent = Agent()",
+        "eval/data/simple.test.json": [{"query": "hi", "reference": "hello"}],
+        "eval/test_eval.py": 'def test_all():\n    AgentEvaluator.evaluate("bot", HERE / "data")',
+    }
+
+
+def test_a_framework_too_old_to_drive_is_gated_through_its_test(tmp_path):
+    found = adopt(tmp_path, adk_project("google-adk[eval]==0.5.0"))
+    assert found.paths == {"eval": "pytest"}
+    assert "1.16 or later" in found.passed_over["eval/data/simple.test.json"]
+
+
+def test_adk_eval_sets_are_gated_once_though_a_test_starts_them(tmp_path):
+    found = adopt(tmp_path, adk_project("google-adk[eval]>=1"))
+    assert found.paths == {"eval": "adk"}
+    assert (found.suite.setup, found.suite.secrets) == ("pip install -e .", ("GOOGLE_API_KEY",))
+    assert "the adk runner gates one by one" in found.passed_over["eval/test_eval.py"]
