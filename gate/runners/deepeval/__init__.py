@@ -1,20 +1,25 @@
 """DeepEval, through `deepeval test run`."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gate.model.case import Case
-from gate.runners.deepeval.cases import add_cases
+from gate.runners.deepeval import files
+from gate.runners.deepeval.cases import model_of, read_cases
+from gate.runners.deepeval.metrics import measured
 from gate.runners.protocol import Command, Launch, Reading, Source
-from gate.runners.pytest.run import REPORT, TEST_FILES, prepare, read_run
+from gate.runners.pytest.run import DEEPEVAL_STATE, REPORT, TEST_FILES, prepare, read_run
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, suite_argument, take
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.junit_xml import writer
-from gate.runners.shared.paths import any_holds, peek, read_json, suite_files
+from gate.runners.shared.junit_xml import Test
+from gate.runners.shared.measures import MALFORMED
+from gate.runners.shared.paths import any_holds, read_json, suite_files
 from gate.runners.shared.selection import batch
 from gate.support.errors import Refusal
 
-FORMAT = "DeepEval's test run JSON, with its JUnit XML beside it"
+FORMAT = "DeepEval's test run JSON or .deepeval folder, best with its JUnit XML beside it"
 EXPECTS = "test_*.py files that call DeepEval's assert_test"
 SELECTS = True
 TOOLCHAIN = "python"
@@ -30,8 +35,8 @@ _ENV = {
 
 
 def recognise(root: Path, path: str) -> int:
-    files = suite_files(root / path, *TEST_FILES)
-    return 30 if any_holds(files, rb"(?m)^[ \t]*(?:from|import) deepeval\b") else 0
+    tests = suite_files(root / path, *TEST_FILES)
+    return 30 if any_holds(tests, rb"(?m)^[ \t]*(?:from|import) deepeval\b") else 0
 
 
 def command(launch: Launch) -> Command:
@@ -49,52 +54,40 @@ def command(launch: Launch) -> Command:
 
 def claims(source: Source) -> bool:
     if source.path.is_dir():
-        return bool(_test_runs(source.path))
-    return isinstance(source.document.get("testCases"), list) and "id" not in source.document
-
-
-def _test_runs(folder: Path) -> list[Path]:
-    # Older versions write no suffix.
-    files = [path for path in sorted(folder.glob("*")) if path.suffix in (".json", "")]
-    return [path for path in files if b'"testCases"' in peek(path)[:2000]]
+        return bool(files.test_runs(source.path))
+    return files.holds_run(source.document)
 
 
 def read(source: Source) -> Reading:
-    runs = [source.path] if source.path.is_file() else _test_runs(source.path)
+    runs = [source.path] if source.path.is_file() else files.test_runs(source.path)
     if len(runs) > 1 and not source.launch:
         raise Refusal(f"{source.path} holds {len(runs)} DeepEval test runs. Give the file of one.")
-    # The last file of a launch is the whole session's.
-    test_run = source.document or (read_json(runs[-1]) if runs else {})
-    report = source.path / REPORT if source.launch else _report_beside(runs[0])
+    test_run = {}
+    if runs:  # the last file of a launch is the whole session's
+        test_run = files.unwrap(source.document or read_json(runs[-1]), runs[-1])
+
+    report = source.path / REPORT if source.launch else files.report_beside(runs[0])
+    tests: list[Test] = []
     if report and report.is_file():
         tests, reading = read_run(report, source)
     elif source.launch:
-        tests, reading = [], no_results("DeepEval", source)
+        reading = no_results("DeepEval", source)
     else:
         # Under pytest a test that raised leaves no trace in the JSON, so cases may be lost.
-        tests, reading = [], Reading([], crashed="testFile" in test_run)
-    if (
-        source.launch
-        and not runs
-        and any(key == "deepeval_case" for test in tests for key, _ in test.properties)
-    ):
+        reading = Reading([], crashed=bool(test_run.get("testFile")))
+    if not runs and any(test.values("deepeval_case") for test in tests):
         return no_results("DeepEval", source)
-    add_cases(
-        reading,
-        [*test_run.get("testCases", ()), *test_run.get("conversationalTestCases", ())],
-        tests,
-        source.root,
-    )
+    reading.cases = read_cases(test_run, tests, source.root)
+    reading.model = model_of(test_run)
     return reading
 
 
-def _report_beside(test_run: Path) -> Path | None:
-    """Return the JUnit file of the same name, or the only one in a folder with only this run."""
-    for named in (test_run.with_suffix(".junit.xml"), test_run.with_suffix(".xml")):
-        if writer(named):
-            return named
-    reports = [path for path in test_run.parent.glob("*.xml") if writer(path) == "pytest"]
-    return reports[0] if len(reports) == 1 and len(_test_runs(test_run.parent)) <= 1 else None
+def partial_results(launch: Launch) -> Iterator[Case]:
+    """Yield the cases in the file that DeepEval rewrites after each one."""
+    with suppress(Refusal, *MALFORMED):  # no case has finished, or the file is half written
+        test_run = read_json(launch.out / DEEPEVAL_STATE / ".temp_test_run_data.json")
+        for row in files.rows(test_run):
+            yield measured(row["name"], [row], model_of(test_run))
 
 
 def viewer(path: Path) -> Command:

@@ -1,15 +1,28 @@
 """pytest, read through its JUnit XML."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from gate.model.case import Case, mark_incomplete
 from gate.runners.protocol import Command, Launch, Reading, Source
-from gate.runners.pytest.run import REPORT, TEST_FILES, prepare, pytest_case, read_run
+from gate.runners.pytest.repeats import count_repeats, split_repeat
+from gate.runners.pytest.run import (
+    REPORT,
+    TEST_FILES,
+    declaring_files,
+    prepare,
+    pytest_case,
+    read_run,
+)
 from gate.runners.shared.adoption import Adoption
-from gate.runners.shared.arguments import executable, suite_argument
+from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.junit_xml import writer
-from gate.runners.shared.measures import joined
-from gate.runners.shared.paths import any_holds, in_repository, suite_files
+from gate.runners.shared.junit_case import recorded_model, recorded_usage
+from gate.runners.shared.junit_xml import writers
+from gate.runners.shared.paths import any_holds, read_json, suite_files
+from gate.support.errors import Refusal
+from gate.support.files import parse_json, read_text
 
 FORMAT = "pytest's JUnit XML"
 EXPECTS = "test_*.py files that pytest collects"
@@ -18,6 +31,10 @@ TOOLCHAIN = "python"
 ADOPTION = Adoption(
     package="pytest", executable="pytest", exclude="--ignore={path}", options=("-m", "-k", "-n")
 )
+
+# The plugin writes these.
+_COLLECTED = "casegate-collected.json"
+_PROGRESS = "casegate-progress.jsonl"
 
 
 def recognise(root: Path, path: str) -> int:
@@ -30,27 +47,51 @@ def recognise(root: Path, path: str) -> int:
 
 
 def command(launch: Launch) -> Command:
+    args = list(launch.args)
+    if launch.wanted and has(args, "--count"):
+        args = [*take(args, "--count")[1], f"--count={min(launch.wanted.values())}"]
     options, env = prepare(launch, launch.wanted)
-    return Command(
-        [*executable(launch, "pytest"), suite_argument(launch), *launch.args, *options], env
-    )
+    return Command([*executable(launch, "pytest"), suite_argument(launch), *args, *options], env)
 
 
 def claims(source: Source) -> bool:
-    return writer(source.path) == "pytest"
+    return writers(source.path) == {"pytest"}
 
 
 def read(source: Source) -> Reading:
     path = source.path / REPORT if source.launch else source.path
-    if not path.is_file():
+    if not path.exists():
         return no_results("pytest", source)
     tests, reading = read_run(path, source)
-    files = {
-        file: in_repository(file, source.root) for file in {test.file for test in tests} if file
-    }
+    files = declaring_files(tests, source.root)
+    repeats = count_repeats(test.name for test in tests)
     for test in tests:
         case = pytest_case(test)
-        case["file"] = files.get(test.file or "")
+        case["id"], case["repeat"] = split_repeat(test.id, repeats)
+        case["file"] = files.get(test.file)
         reading.cases.append(case)
-    reading.model = joined(dict(test.properties).get("model") for test in tests)
+    reading.model = recorded_model(tests)
+    if source.launch and (source.path / _COLLECTED).is_file():
+        _add_unfinished(reading, read_json(source.path / _COLLECTED))
     return reading
+
+
+def _add_unfinished(reading: Reading, collected: dict[str, str | None]) -> None:
+    """Add the tests that were collected and never reported. `collected` gives each one's group."""
+    reported = {case["id"] for case in reading.cases}
+    if not reported <= collected.keys():
+        return  # an option or a plugin renames the tests
+    reading.lists_all = not any("failed to load" in problem for problem in reading.problems)
+    for id, group in collected.items():
+        if id not in reported:
+            case: Case = {"id": id, "group": group}
+            reading.cases.append(mark_incomplete(case, "Unfinished", "pytest ended before it."))
+
+
+def partial_results(launch: Launch) -> Iterator[Case]:
+    """Yield the finished tests that recorded a cost."""
+    path = launch.out / _PROGRESS
+    with suppress(Refusal):  # no test has finished, or the last line is half written
+        for line in read_text(path).splitlines():
+            recorded = parse_json(line, path)
+            yield {"id": recorded["id"], "usage": {"agent": recorded_usage(recorded)}}

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gate.model.case import Case
 from gate.runners.protocol import Launch, Reading, Source
 from gate.runners.shared.arguments import agent_variable, prepend
-from gate.runners.shared.junit_xml import Outcome, Test, as_case, read_tests
+from gate.runners.shared.junit_case import as_case
+from gate.runners.shared.junit_xml import Outcome, Suite, Test, read_suites
+from gate.runners.shared.paths import in_repository
 from gate.runners.shared.selection import save_plan
 from gate.support.files import read_text, write_whole
 
+DEEPEVAL_STATE = "deepeval-state"
 REPORT = "junit.xml"
 STRICT_XPASS = "[XPASS(strict)]"  # a pass, though it is reported as a failure
 TEST_FILES = ("test_*.py", "*_test.py")
@@ -21,7 +25,7 @@ _FINISHED = (None, 0, 1, 5)  # handed over, all passed, some failed, none select
 _ASSERTION = re.compile(
     r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))|contains \d+ failed subtest"
 )
-_UNSCORED_METRIC = re.compile(r"AssertionError: Metrics: .*\(score: None,")
+_UNSCORED_METRIC = re.compile(r"AssertionError: Metrics.*\(score: None,")
 
 
 def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
@@ -46,42 +50,65 @@ def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], di
         "PYTHONDONTWRITEBYTECODE": "1",
         # DeepEval's own plugin loads in any pytest run where it is installed.
         "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
-        "DEEPEVAL_CACHE_FOLDER": str(launch.out / "deepeval-state"),
+        "DEEPEVAL_CACHE_FOLDER": str(launch.out / DEEPEVAL_STATE),
     }
     return options, env | prepend("PYTHONPATH", launch.out) | agent_variable(launch)
 
 
 def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
     """Return the tests, and a reading with no cases yet that holds the whole run's faults."""
-    found, problems = read_tests(path)
-    tests: list[Test] = []
-    latest: dict[str, Test] = {}
-    for test in found:
-        faults = [outcome for outcome in test.outcomes if outcome.tag == "error"]
-        if faults and faults[0].message in ("collection failure", "internal error"):
-            last_line = faults[0].text.rpartition("\n")[2].removeprefix("E ").strip()
+    suites, problems = read_suites(path)
+    tests = []
+    for test in (test for suite in suites for test in _merge_entries(suite)):
+        messages = {outcome.message: outcome.text for outcome in test.outcomes}
+        trace = messages.get("collection failure", messages.get("internal error"))
+        if trace is not None:
+            last_line = trace.rpartition("\n")[2].removeprefix("E ").strip()
             problems.append(f"{test.name} failed to load: {last_line}")
-        elif any(outcome.message == "collection skipped" for outcome in test.outcomes):
-            continue  # a whole module, whose tests have no entries
-        elif faults and test.id in latest and faults[0].message.startswith("failed on teardown"):
-            # A test that failed has a second entry for its teardown.
-            latest[test.id].outcomes += faults
-        else:
+        elif "collection skipped" not in messages:  # a whole module, whose tests have no entries
             tests.append(test)
-            latest[test.id] = test
     if source.exit_code not in _FINISHED:
         problems.append(f"pytest ended with exit code {source.exit_code} before it ran every test.")
     return tests, Reading([], problems, crashed=bool(problems))
 
 
+def _merge_entries(suite: Suite) -> list[Test]:
+    """Return one test for each that pytest wrote several entries for.
+
+    A test that failed has a second entry if its teardown fails too. pytest-rerunfailures leaves an
+    entry with no outcome for each attempt that it repeats.
+    """
+    tests: list[Test] = []
+    latest: dict[str, Test] = {}
+    for entry in suite.tests:
+        earlier = latest.get(entry.id)
+        in_teardown = any(each.message.startswith("failed on teardown") for each in entry.outcomes)
+        if earlier and not earlier.outcomes:
+            earlier.attempts += 1
+            earlier.outcomes = entry.outcomes
+        elif earlier and in_teardown:
+            earlier.outcomes += entry.outcomes
+        else:
+            tests.append(entry)
+            latest[entry.id] = entry
+    return tests
+
+
+def declaring_files(tests: list[Test], root: Path) -> dict[str | None, str | None]:
+    """Map each test's `file` to its path in the repository."""
+    return {file: in_repository(file, root) for file in {test.file for test in tests} if file}
+
+
 def pytest_case(test: Test) -> Case:
-    test.outcomes = [
-        outcome for outcome in test.outcomes if not outcome.summary.startswith(STRICT_XPASS)
-    ]
-    return as_case(test, _is_low_score)
+    """Return a test as a case. Of several attempts the first counts, as in a driven run."""
+    outcomes = [each for each in test.outcomes if not each.summary.startswith(STRICT_XPASS)]
+    if test.attempts > 1 and not outcomes:
+        message = f"Failed: it passed only at attempt {test.attempts}."
+        outcomes = [Outcome("failure", message=message)]
+    return as_case(replace(test, outcomes=outcomes), is_low_score)
 
 
-def _is_low_score(outcome: Outcome) -> bool:
+def is_low_score(outcome: Outcome) -> bool:
     """Return True for a failed assertion. Only the message tells one from a crash."""
     if outcome.type == "pytest.xfail":
         return "[NOTRUN]" not in outcome.message

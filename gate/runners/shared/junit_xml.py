@@ -1,15 +1,12 @@
-"""Reads JUnit XML, for pytest, DeepEval and any other tool that writes it."""
+"""Parses JUnit XML, for pytest, DeepEval and any other tool that writes it."""
 
 import codecs
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from gate.model.case import SKIPPED, Case, mark_incomplete
-from gate.runners.shared.failures import failed, kind_of
-from gate.runners.shared.measures import judges, number, set_usage, tokens
+from gate.runners.shared.measures import is_amount, milliseconds, number
 from gate.runners.shared.paths import peek
 from gate.support.errors import Refusal
 from gate.support.files import MAX_CASES, read_text
@@ -18,7 +15,13 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 MAX_TAGS = 5 * MAX_CASES
-_USAGE = ("input_tokens", "output_tokens", "cost_usd")
+# Surefire puts each class in a file, and CI systems put each shard's files in a folder.
+_REPORT_PATTERNS = ("*.xml", "*/*.xml", "*/*/*.xml")
+_OUTCOME_TAGS = ("failure", "error", "skipped", "flakyFailure")
+# GoogleTest, CTest and others give the outcome in an attribute, at times with no element.
+_PASSED = {"", "run", "completed", "pass", "passed", "success", "successful", "ok"}
+_FAILED = {"fail", "failed", "failure"}
+_NOT_RUN = {"notrun", "suppressed", "disabled", "skip", "skipped", "ignored", "pending", "untested"}
 
 
 @dataclass
@@ -26,9 +29,9 @@ class Outcome:
     """A `<failure>`, `<error>` or `<skipped>`."""
 
     tag: str
-    type: str
-    message: str
-    text: str
+    type: str = ""
+    message: str = ""
+    text: str = ""
 
     @property
     def summary(self) -> str:
@@ -39,13 +42,26 @@ class Outcome:
 class Test:
     group: str
     name: str
-    file: str | None
+    file: str | None = None
+    duration_ms: float | None = None
     properties: list[tuple[str, str]] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
+    attempts: int = 1
 
     @property
     def id(self) -> str:
         return f"{self.group}::{self.name}" if self.group else self.name
+
+    def values(self, name: str) -> list[str]:
+        """Return every value that the test recorded under this name."""
+        return [value for key, value in self.properties if key == name]
+
+
+@dataclass
+class Suite:
+    tool: str  # the name on the file's root element, where several tools put their own
+    counted: float | None  # how many tests it says that it has
+    tests: list[Test]
 
 
 def writer(path: Path) -> str | None:
@@ -58,38 +74,41 @@ def writer(path: Path) -> str | None:
     return "pytest" if re.search(rb'\sname="pytest(?: tests)?"', opening) else "junit"
 
 
-def read_tests(path: Path) -> tuple[list[Test], list[str]]:
-    """Return the tests, and the faults that belong to no test."""
-    tests, problems = [], []
-    root = _parse(path)
-    for suite in (element for element in root.iter() if element.tag in ("testsuite", "testsuites")):
-        name = suite.get("name", "")
-        problems += [
-            f"{name} failed: {fault.summary}"
-            for fault in _outcomes(suite)
-            if fault.tag != "skipped"
-        ]
-        for element in suite.findall("testcase"):
-            if "name" not in element.attrib:  # as pytest writes a test that was interrupted
-                problems.append("A test has no name and no result.")
-                continue
-            found = element.findall("properties/property")
-            properties = [(each.get("name", ""), each.get("value", "")) for each in found]
-            group = element.get("classname", name)
-            tests.append(
-                Test(
-                    group,
-                    element.attrib["name"],
-                    element.get("file"),
-                    properties,
-                    _outcomes(element),
-                )
-            )
-    return tests, problems
+def writers(path: Path) -> set[str]:
+    """Return the tools that wrote a file, or the reports in a folder."""
+    return set(filter(None, map(writer, _reports(path))))
+
+
+def _reports(path: Path) -> list[Path]:
+    """Return the file, or a folder's reports, counting any that a killed job left empty."""
+    if not path.is_dir():
+        return [path]
+    files = [file for pattern in _REPORT_PATTERNS for file in path.glob(pattern) if file.is_file()]
+    return sorted(file for file in files if writer(file) or not peek(file).strip())
+
+
+def read_suites(path: Path) -> tuple[list[Suite], list[str]]:
+    """Return the suites in a file or folder, and the faults that belong to no test."""
+    suites: list[Suite] = []
+    problems: list[str] = []
+    for report in _reports(path):
+        try:
+            root = _parse(report)
+        except Refusal as refusal:
+            if report == path:
+                raise
+            problems.append(str(refusal))
+            continue
+        for element in root.iter():
+            if element.tag in ("testsuite", "testsuites"):
+                suites.append(_read_suite(element, root.get("name", "")))
+                problems += _faults(element)
+    return suites, problems
 
 
 def _parse(path: Path) -> "Element":
-    from defusedxml import DefusedXmlException, ElementTree  # type: ignore[import-untyped, unused-ignore]
+    # The parser would slow the start of every command.
+    from defusedxml import DefusedXmlException, ElementTree
 
     text = read_text(path).lstrip()
     if text.count("<") > MAX_TAGS:
@@ -105,38 +124,69 @@ def _parse(path: Path) -> "Element":
     return root
 
 
+def _read_suite(suite: "Element", tool: str) -> Suite:
+    named = [element for element in suite.findall("testcase") if "name" in element.attrib]
+    tests = [_read_test(element, suite.get("name", "")) for element in named]
+    return Suite(tool, _count(suite, "tests"), tests)
+
+
+def _read_test(element: "Element", suite_name: str) -> Test:
+    properties = [
+        (each.get("name", ""), each.get("value", each.text or ""))
+        for each in element.findall("properties/property")
+    ]
+    return Test(
+        group=element.get("classname", suite_name),
+        name=element.attrib["name"],
+        file=element.get("file"),
+        duration_ms=milliseconds(number(element.get("time", ""))),
+        properties=properties,
+        outcomes=_outcomes(element) or _stated_outcomes(element),
+    )
+
+
 def _outcomes(element: "Element") -> list[Outcome]:
     return [
-        Outcome(
-            child.tag, child.get("type", ""), child.get("message", ""), (child.text or "").strip()
-        )
-        for child in element
-        if child.tag in ("failure", "error", "skipped", "flakyFailure")
+        Outcome(each.tag, each.get("type", ""), each.get("message", ""), (each.text or "").strip())
+        for each in element
+        if each.tag in _OUTCOME_TAGS
     ]
 
 
-def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
-    """Return a test as a case: its `score` property, else 1 for a pass and 0 for a failure."""
-    recorded = dict(test.properties)
-    case: Case = {"id": test.id, "output": recorded.get("output")}
-    set_usage(
-        case, tokens([{key: number(recorded[key]) for key in _USAGE if key in recorded}], *_USAGE)
-    )
-    faults = [outcome for outcome in test.outcomes if not is_low_score(outcome)]
-    if thrown := next((fault for fault in faults if fault.tag != "skipped"), None):
-        case["verifier_output"] = thrown.text or None
-        kind = kind_of(thrown.type, kind_of(thrown.summary))
-        return failed(case, thrown.summary, kind, after_low_score=len(faults) < len(test.outcomes))
-    if faults and len(faults) == len(test.outcomes):
-        return mark_incomplete(case, SKIPPED, faults[0].message)
-    failure = next(
-        (outcome.summary for outcome in test.outcomes if outcome.tag != "skipped" or not faults),
-        None,
-    )
-    score: Any = number(recorded.get("score", "1"))
-    if failure is not None and score == 1:
-        score = 0.0
-    case["scores"] = judges(
-        [("test", None if score == "None" else score, recorded.get("reasoning", failure))]
-    )
-    return case
+def _stated_outcomes(test: "Element") -> list[Outcome]:
+    """Return the outcome that a test's attributes state. An unknown word is not a pass."""
+    for attribute in ("status", "result"):
+        word = test.get(attribute, "").lower()
+        message = f'The test has {attribute}="{word}".'
+        if word in _FAILED:
+            return [Outcome("failure", message=message)]
+        if word in _NOT_RUN:
+            return [Outcome("skipped", message=message)]
+        if word not in _PASSED:
+            return [Outcome("error", message=message)]
+    return []
+
+
+def _faults(suite: "Element") -> list[str]:
+    """Return the faults of a suite that none of its tests shows."""
+    name = suite.get("name") or "A suite"
+    outcomes = [outcome for outcome in _outcomes(suite) if outcome.tag != "skipped"]
+    faults = [f"{name} failed: {outcome.summary}" for outcome in outcomes]
+    # This is how pytest writes a test that was interrupted.
+    if any("name" not in test.attrib for test in suite.findall("testcase")):
+        faults.append("A test has no name and no result.")
+    counts_failures = _count(suite, "failures") or _count(suite, "errors")
+    if counts_failures and not any(map(_shows_failure, suite.iter())):
+        faults.append(f"{name} counts failures or errors, but lists no test that had one.")
+    return faults
+
+
+def _shows_failure(element: "Element") -> bool:
+    if element.tag == "testcase":
+        return any(outcome.tag != "skipped" for outcome in _stated_outcomes(element))
+    return element.tag in ("failure", "error", "flakyFailure", "flakyError")
+
+
+def _count(suite: "Element", attribute: str) -> float | None:
+    count = number(suite.get(attribute, ""))
+    return count if is_amount(count) else None

@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, cast
 
-from gate.model.case import Case, Score, Tokens
+from gate.model.case import Case, Score, Tokens, ToolCall, mark_incomplete
+
+# What reading a record raises when it is not laid out as expected.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 class Judge(NamedTuple):
@@ -99,3 +102,27 @@ def set_usage(
 def joined(names: Iterable[str | None]) -> str | None:
     """Return several models or agents as one label."""
     return ", ".join(sorted(set(filter(None, names)))) or None
+
+
+def strings(values: Any) -> list[str]:
+    """Return the strings in a list, and nothing for any other value."""
+    if not isinstance(values, list):
+        return []
+    return [value for value in values if isinstance(value, str)]
+
+
+def tool_calls(calls: Any, name_key: str, arguments_key: str) -> list[ToolCall] | None:
+    """Return a runner's list of tool calls in our shape, or None if there is no list."""
+    if not isinstance(calls, list):
+        return None
+    return [
+        {"name": str(call.get(name_key)), "arguments": call.get(arguments_key)}
+        for call in calls
+        if isinstance(call, dict)
+    ]
+
+
+def unreadable(case: Case, error: Exception) -> Case:
+    """Mark a case whose record raised one of `MALFORMED`, so that it costs no other case."""
+    message = f"Its record is not laid out as expected ({type(error).__name__}: {error})."
+    return mark_incomplete(case, "Unreadable", message)

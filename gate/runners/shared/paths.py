@@ -51,6 +51,11 @@ def peek(path: Path) -> bytes:
         return b""
 
 
+def is_plain_file(path: Path) -> bool:
+    """Return True for a file that is not a link, which could put any other file in a report."""
+    return path.is_file() and not path.is_symlink()
+
+
 def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 

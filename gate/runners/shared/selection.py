@@ -7,7 +7,6 @@ from typing import Any
 
 from gate.runners.protocol import Launch
 from gate.runners.shared.paths import read_json
-from gate.support.errors import Refusal
 from gate.support.files import write_whole
 
 # Linux allows 128 KiB for one argument, and Windows 32 KiB for a command line.
@@ -20,17 +19,6 @@ def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
     """Return a shard's names. They are dealt out in sorted order, so all shards agree."""
     index, count = shard
     return sorted(set(names))[index - 1 :: count]
-
-
-def share_in_one_argument(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
-    """Return a shard's names, and refuse if they are too long for a command line."""
-    mine = share(names, shard)
-    if len(fitting(mine)) < len(mine):
-        raise Refusal(
-            f"The names of this shard's {len(mine):,} cases do not fit on a command line. "
-            "Use more shards."
-        )
-    return mine
 
 
 def fitting(names: Iterable[str]) -> list[str]:

@@ -23,6 +23,11 @@ def read(path, root=ELSEWHERE):
     return run
 
 
+def read_trials(path, root=ELSEWHERE):
+    """The outcomes of each trial in a sample, or in a file elsewhere."""
+    return [outcomes(run) for run in results.read_path(SAMPLES / path, root)]
+
+
 def by_id(run):
     return {case["id"]: case for case in run.cases}
 
@@ -82,11 +87,9 @@ def drive(runner, root, path, *, prefix=(), env=os.environ, **fields):
     """Really starts the runner, once, and gives a run for each trial."""
 
     def start(command):
+        argv = ["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv
         done = subprocess.run(
-            [
-                *prefix,
-                *(["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv),
-            ],
+            [*prefix, *argv],
             cwd=command.cwd or root,
             env={**env, **command.env},
             capture_output=True,

@@ -50,6 +50,12 @@ def claimants(path):
     ]
 
 
+def score_or_state(case):
+    if case is None:
+        return None
+    return case["score"] if case["complete"] else "incomplete"
+
+
 @pytest.mark.parametrize(("base", "head"), PAIRS)
 def test_the_samples_give_their_expected_scores(base, head):
     expected = json.loads((SAMPLES / base.split("/")[0] / "expected.json").read_text())["cases"]
@@ -62,14 +68,7 @@ def test_the_samples_give_their_expected_scores(base, head):
             if id.replace(" > ", " ").endswith(row["name"])
         ]
         for side, score in ((before, row["base_score"]), (after, row["score"])):
-            found = (
-                None
-                if id not in side
-                else side[id]["score"]
-                if side[id]["complete"]
-                else "incomplete"
-            )
-            assert found == score, id
+            assert score_or_state(side.get(id)) == score, id
         if row["change"] in ("unchanged", "improved", "regressed"):
             assert before[id].get("fingerprint") == after[id].get("fingerprint")
     assert not read(head).casegate.problems
@@ -268,11 +267,11 @@ JUNK = [
 
 
 def places(value):
-    for key in (
-        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    ):
-        yield value, key
-        yield from places(value[key])
+    """Every container in a document, with each of its keys."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
 
 
 def mutate(data, rng):
