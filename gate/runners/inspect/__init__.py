@@ -2,15 +2,21 @@
 
 import glob
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
-from gate.runners.inspect.log import SEPARATOR, is_archive, open_log, read_log
+from gate.model.case import Case
+from gate.runners.inspect.files import Log, is_archive, is_log, log_files, open_log, open_logs
+from gate.runners.inspect.log import SEPARATOR, read_log
+from gate.runners.inspect.reducers import reducer_of
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.measures import joined
-from gate.runners.shared.paths import any_holds, peek, suite_files
+from gate.runners.shared.measures import MALFORMED, joined
+from gate.runners.shared.paths import any_holds, suite_files
 from gate.runners.shared.selection import batch
 from gate.support.errors import Refusal
 
@@ -26,6 +32,8 @@ ADOPTION = Adoption(
 )
 
 _LOGS = "logs"
+# Logging each sample as it ends lets a timeout lose none, but Inspect copies the log each time.
+_SMALL_SUITE = 1_000
 _DECLARES_TASK = rb"(?s)\A(?=.*\binspect_ai\b).*@(?:\w+\.)?task\b"
 # `--sample-id` splits at every comma, so one is spelt as "no character above or below a comma".
 _COMMA = "[!--\U0010ffff\x01-+]"
@@ -38,15 +46,15 @@ def recognise(root: Path, path: str) -> int:
 def command(launch: Launch) -> Command | None:
     args = list(launch.args)
     if launch.wanted is not None:
-        ids, epochs = batch(launch.wanted)
-        args = take(args, "--sample-id", "--limit", "--epochs")[1]
-        args += [f"--sample-id={','.join(map(_selector, ids))}", f"--epochs={epochs}"]
+        args = _select(launch, launch.wanted, args)
     elif launch.shard:
         limits, args = take(args, "--limit")
         positions = _share(launch, launch.shard, limits, args)
         if not positions:
             return None
         args.append(f"--limit={positions[0]}-{positions[-1]}")
+    if 0 < len(launch.wanted or launch.known) <= _SMALL_SUITE:
+        args.insert(0, "--log-buffer=1")
     return _inspect(launch, launch.out / _LOGS, args)
 
 
@@ -65,9 +73,49 @@ def _inspect(launch: Launch, logs: Path, args: list[str]) -> Command:
     return Command([*argv, "--no-fail-on-error", f"--log-dir={logs}"], env)
 
 
-def _selector(id: str) -> str:
-    """Return the glob that selects only this case. Inspect strips the spaces around it."""
+def _list_tasks(launch: Launch, args: list[str]) -> list[Log]:
+    """Return the logs of a run of no samples, which tell each task's size and settings."""
+    listing = launch.out / "listing"
+    launch.capture(_inspect(launch, listing, [*args, "--limit=0", "--display=none"]))
+    logs = open_logs(listing, launch.root)
+    if not logs:
+        raise Refusal(
+            f"Inspect could not load the tasks at {launch.path}. "
+            "Run `inspect eval` on it to see why."
+        )
+    return logs
+
+
+def _select(launch: Launch, wanted: Mapping[str, int], args: list[str]) -> list[str]:
+    """Return the arguments that run some or all of the wanted cases, and no others."""
+    args = _without_shuffle(take(args, "--sample-id", "--limit")[1])
+    logs = _list_tasks(launch, args)
+    ids, epochs = batch(wanted)
+    # A reduced case takes all of its task's epochs, so it cannot share a launch with the rest.
+    reducing = tuple(log.name + SEPARATOR for log in logs if reducer_of(log.spec))
+    reduced = [id for id in ids if id.startswith(reducing)]
+    if not reduced:
+        args = [*take(args, "--epochs")[1], f"--epochs={epochs}"]
+    selectors = dict.fromkeys(_selector(id, logs) for id in reduced or ids)
+    return [*args, f"--sample-id={','.join(selectors)}"]
+
+
+def _without_shuffle(args: list[str]) -> list[str]:
+    """Drop `--sample-shuffle` and its optional seed, which Inspect refuses beside chosen ids."""
+    kept = []
+    for before, arg in pairwise(["", *args]):
+        is_seed = before == "--sample-shuffle" and arg.isdecimal()
+        if not is_seed and not has([arg], "--sample-shuffle"):
+            kept.append(arg)
+    return kept
+
+
+def _selector(id: str, logs: list[Log]) -> str:
+    """Return the glob that selects only this sample. Inspect strips the spaces around it."""
     task, _, sample = id.partition(SEPARATOR)
+    for log in logs:
+        if id.startswith(log.name + SEPARATOR):
+            task, sample = log.spec["task"], id.removeprefix(log.name + SEPARATOR)
     literal = re.sub(r"\s$", r"[\g<0>]", glob.escape(sample)).replace(",", _COMMA)
     return f"{task}:{literal}"
 
@@ -78,19 +126,10 @@ def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list
         raise Refusal(
             "Inspect cannot split a run that `--sample-id` already narrows. Use one or the other."
         )
-    listing = launch.out / "listing"
-    launch.capture(_inspect(launch, listing, [*args, "--limit=0", "--display=none"]))
-    sizes = [
-        open_log(Source(log, launch.root))[0]["eval"]["dataset"]["samples"]
-        for log in _logs(listing)
-    ]
-    if not sizes:
-        raise Refusal(
-            f"Inspect could not load the tasks at {launch.path}. "
-            "Run `inspect eval` on it to see why."
-        )
+    sizes = [log.spec["dataset"]["samples"] for log in _list_tasks(launch, args)]
     positions = range(1, max(sizes) + 1)
-    if limits and (bounds := re.fullmatch(r"(?:(\d+)-)?(\d+)", limits[-1])):
+    bounds = re.fullmatch(r"(?:(\d+)-)?(\d+)", limits[-1]) if limits else None
+    if bounds:
         positions = positions[int(bounds[1] or 1) - 1 : int(bounds[2])]
     index, count = shard
     return positions[len(positions) * (index - 1) // count : len(positions) * index // count]
@@ -98,34 +137,19 @@ def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list
 
 def claims(source: Source) -> bool:
     if source.path.is_dir():
-        return bool(_logs(source.path))
+        return bool(log_files(source.path))
     if is_archive(source.path):
-        return _is_log(source.path)
+        return is_log(source.path)
     spec = source.document.get("eval")
     return isinstance(spec, dict) and "task" in spec
 
 
-def _logs(folder: Path) -> list[Path]:
-    return [
-        path for path in sorted([*folder.glob("*.eval"), *folder.glob("*.json")]) if _is_log(path)
-    ]
-
-
-def _is_log(path: Path) -> bool:
-    start = peek(path)
-    if is_archive(path):
-        return path.suffix == ".eval" or b"_journal/" in start or b"header.json" in start
-    return bool(re.search(rb'"eval"\s*:\s*\{', start[:2000])) and b'"task"' in start
-
-
 def read(source: Source) -> Reading:
     folder = source.path / _LOGS if source.launch else source.path
-    logs = [source] if folder.is_file() else [Source(path, source.root) for path in _logs(folder)]
+    logs = [open_log(source)] if folder.is_file() else open_logs(folder, source.root)
     if not logs:
         return no_results("Inspect", source)
-    parts = []
-    while logs:  # each log's text is let go before the next is read
-        parts.append(read_log(open_log(logs.pop(0)), fresh_cache=source.launch is not None))
+    parts = [read_log(log, fresh_cache=source.launch is not None) for log in logs]
     reading = Reading(
         [case for part in parts for case in part.cases],
         [problem for part in parts for problem in part.problems],
@@ -139,6 +163,14 @@ def read(source: Source) -> Reading:
             f"Inspect ended with exit code {source.exit_code}, so a task may not have run."
         )
     return reading
+
+
+def partial_results(launch: Launch) -> Iterator[Case]:
+    """Yield the samples that Inspect has written to its logs so far."""
+    for path in log_files(launch.out / _LOGS):
+        with suppress(Refusal, *MALFORMED):  # the log is half written
+            reading = read_log(open_log(Source(path, launch.root)), fresh_cache=True)
+            yield from (case for case in reading.cases if case.get("usage"))
 
 
 def viewer(path: Path) -> Command:

@@ -1,7 +1,7 @@
 """Gates the example with the real Inspect."""
 
 from tests.real.runners.common import ExampleTests, append, rerun
-from tests.unit.runners.support import all_shards, outcomes
+from tests.unit.runners.support import all_shards, by_id, outcomes
 
 EXAMPLE = "inspect"
 
@@ -21,3 +21,42 @@ def test_inspect_tells_the_samples_of_two_tasks_apart(checkout):
         outcomes(whole).items()
     )
     assert rerun(checkout, whole, {"other > refund": 1})
+
+
+def test_inspect_reruns_a_reduced_case_with_all_of_its_epochs(checkout):
+    checkout.replace("evals/support.py", "import Task", "import Epochs, Task")
+    checkout.replace("evals/support.py", "Task(dataset", "Task(epochs=Epochs(2, 'max'), dataset")
+    (run,) = checkout.launch(wanted={"support > refund": 3})
+    assert outcomes(run) == {"support > refund": 1}
+    assert len(checkout.calls()) == 2
+
+
+def test_inspect_reruns_a_sample_with_both_models(checkout):
+    ids = [f"support [model=mockllm/{name}] > refund" for name in "ab"]
+    (run,) = checkout.launch(args=["--model", "mockllm/a,mockllm/b"], wanted=dict.fromkeys(ids, 1))
+    assert outcomes(run) == dict.fromkeys(ids, 1)
+    assert len(checkout.calls()) == 2
+
+
+GRADED_BY_THE_SAME_MODEL = """
+from inspect_ai.model import ModelUsage, get_model
+from inspect_ai.scorer import model_graded_qa
+
+def reply(text, tokens):
+    output = ModelOutput.from_content("mockllm/model", text)
+    output.usage = ModelUsage(input_tokens=tokens, output_tokens=1, total_tokens=tokens + 1)
+    return output
+
+@task
+def graded():
+    model = get_model("mockllm/model", custom_outputs=[reply("Yes", 10), reply("GRADE: C", 200)])
+    return Task([Sample("Refund?", id="a", target="Yes")], scorer=model_graded_qa(), model=model)
+"""
+
+
+def test_inspect_counts_a_grader_apart_from_the_agent_that_shares_its_model(checkout):
+    append(checkout, "evals/support.py", GRADED_BY_THE_SAME_MODEL)
+    case = by_id(checkout.launch()[0])["graded > a"]
+    used = {role: (each["input_tokens"], each["model"]) for role, each in case["usage"].items()}
+    assert used == {"agent": (10, "mockllm/model"), "verifier": (200, "mockllm/model")}
+    assert (case["score"], case["input"], case["output"]) == (1, "Refund?", "Yes")
