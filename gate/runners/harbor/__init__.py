@@ -1,20 +1,28 @@
 """Harbor: a job of trials, one for each task folder and attempt."""
 
 import glob
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from gate.model.case import Case, mark_incomplete
+from gate.model.case import Case
+from gate.runners.harbor.job import (
+    RESULT,
+    finished_trials,
+    lone_trial,
+    missing_case,
+    planned_tasks,
+    read_job,
+    read_trials,
+)
 from gate.runners.harbor.tasks import is_task, task_folders, task_name, visible_fault
-from gate.runners.harbor.trial import read_trial, task_folder
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, has, prepend, suite_argument, take
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.measures import joined
-from gate.runners.shared.paths import peek, read_json
-from gate.runners.shared.selection import batch, load_plan, save_plan, share
+from gate.runners.shared.measures import MALFORMED
+from gate.runners.shared.paths import peek
+from gate.runners.shared.selection import batch, save_plan, share
 from gate.support.errors import Refusal
 
 FORMAT = "a Harbor job folder"
@@ -32,14 +40,12 @@ ADOPTION = Adoption(
 
 ENV = {"HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 _JOB = "job"
-_RESULT = "result.json"
-_SCHEMA = 1
+_REMOTE_OPTIONS = ("-d", "--dataset", "-t", "--task", "-c", "--config")
 
 
 def recognise(root: Path, path: str) -> int:
-    return (
-        40 if any((folder / "task.toml").is_file() for folder in task_folders(root / path)) else 0
-    )
+    has_task = any((folder / "task.toml").is_file() for folder in task_folders(root / path))
+    return 40 if has_task else 0
 
 
 def command(launch: Launch) -> Command | None:
@@ -48,9 +54,7 @@ def command(launch: Launch) -> Command | None:
     if launch.agent:
         args = [*take(args, "-a", "--agent")[1], f"--agent={launch.agent}"]
     suite = launch.root / launch.path
-    is_local = bool(task_folders(suite)) or not has(
-        args, "-d", "--dataset", "-t", "--task", "-c", "--config"
-    )
+    is_local = bool(task_folders(suite)) or not has(args, *_REMOTE_OPTIONS)
     include, unfiltered = take(args, "-i", "--include-task-name")
     exclude, unfiltered = take(unfiltered, "-x", "--exclude-task-name")
     limits, unfiltered = take(unfiltered, "-l", "--n-tasks")
@@ -60,9 +64,7 @@ def command(launch: Launch) -> Command | None:
     if launch.wanted is not None:
         ids, attempts = batch(launch.wanted)
         by_id = {task_name(folder): folder.name for folder in folders}
-        names = [
-            by_id.get(id) or launch.known.get(id, Case(id=id)).get("selector") or id for id in ids
-        ]
+        names = sorted({by_id.get(id) or _selector(launch, id) for id in ids})
         unfiltered = [*take(unfiltered, "-k", "--n-attempts")[1], f"--n-attempts={attempts}"]
     elif launch.shard:
         if not is_local:
@@ -87,6 +89,11 @@ def command(launch: Launch) -> Command | None:
     return Command([*executable(launch, "harbor"), "run", *where, *job, *args], env)
 
 
+def _selector(launch: Launch, id: str) -> str:
+    """Return the name of a case's task folder, as it was last seen."""
+    return launch.known.get(id, Case(id=id)).get("selector") or id
+
+
 def claims(source: Source) -> bool:
     if source.path.is_file():
         return (
@@ -98,7 +105,7 @@ def claims(source: Source) -> bool:
 
 def _jobs(folder: Path) -> list[Path]:
     """Return the folder itself if it is a job, else the jobs in it."""
-    for pattern in (_RESULT, f"*/{_RESULT}"):
+    for pattern in (RESULT, f"*/{RESULT}"):
         results = folder.glob(pattern)
         jobs = [result.parent for result in results if b'"n_total_trials"' in peek(result)]
         if jobs:
@@ -107,7 +114,7 @@ def _jobs(folder: Path) -> list[Path]:
 
 
 def _is_trial(folder: Path) -> bool:
-    return b'"trial_name"' in peek(folder / _RESULT)
+    return b'"trial_name"' in peek(folder / RESULT)
 
 
 def read(source: Source) -> Reading:
@@ -115,112 +122,23 @@ def read(source: Source) -> Reading:
     jobs = _jobs(folder)
     if len(jobs) > 1:
         raise Refusal(f"{folder} holds {len(jobs)} Harbor jobs. Give the folder of one.")
-    if not jobs and source.launch is None:
-        if not _is_trial(folder):
-            raise Refusal(f"{source.path} holds no trials. Give the whole Harbor job folder.")
-        return _read_trials([(folder, _result(folder))])
-    if not jobs:
+    if jobs:
+        return read_job(jobs[0], source)
+    if source.launch:
         reading = no_results("Harbor", source)
-        _add_missing_tasks(
-            reading,
-            [task for task in _planned(source) if visible_fault(task)],
-            {},
-            1,
-            finished=True,
-        )
+        invalid = filter(visible_fault, planned_tasks(source))
+        reading.cases = [missing_case(task, job_finished=True) for task in invalid]
         return reading
-    job = jobs[0]
-    summary = _result(job)
-    config = read_json(job / "config.json") if (job / "config.json").is_file() else {}
-    # A kill can leave the result of a trial empty.
-    trials = [
-        (path.parent, _result(path.parent))
-        for path in job.glob(f"*/{_RESULT}")
-        if path.stat().st_size
-    ]
-    reading = _read_trials(trials)
-    if len(trials) < summary["n_total_trials"]:
-        reading.crashed = True
-        reading.problems.append(
-            f"Harbor finished only {len(trials)} of its {summary['n_total_trials']} trials."
-        )
-    planned = _planned(source) if source.launch else _broken_tasks(config, source.root)
-    done = Counter(task_folder(result) for _, result in trials)
-    _add_missing_tasks(
-        reading, planned, done, config.get("n_attempts") or 1, finished=not reading.crashed
-    )
-    reading.lists_all = bool(source.launch and planned)
-    return reading
+    if not _is_trial(folder):
+        raise Refusal(f"{source.path} holds no trials. Give the whole Harbor job folder.")
+    return read_trials([lone_trial(folder)], source)
 
 
-def _result(folder: Path) -> dict[str, Any]:
-    result: dict[str, Any] = read_json(folder / _RESULT)
-    if result.get("schema_version", _SCHEMA) > _SCHEMA:
-        raise Refusal(
-            f"{folder} was written by a newer Harbor than this casegate reads. Upgrade casegate."
-        )
-    return result
-
-
-def _read_trials(trials: list[tuple[Path, dict[str, Any]]]) -> Reading:
-    reading = Reading([])
-    attempts: Counter[str] = Counter()
-    candidates = set()
-    # Attempts carry no number, so they are numbered as they started.
-    for folder, result in sorted(
-        trials, key=lambda trial: (trial[1].get("started_at") or "", trial[0])
-    ):
-        case = read_trial(folder, result)
-        task = str(result.get("task_id") or case["id"])
-        case["repeat"] = attempts[task]
-        attempts[task] += 1
-        reading.cases.append(case)
-        agent = result.get("agent_info") or {}
-        candidates.add((agent.get("name"), (agent.get("model_info") or {}).get("name")))
-    reading.agent = joined(agent for agent, _ in candidates)
-    reading.model = joined(model for _, model in candidates)
-    if len(candidates) > 1:
-        reading.problems.append(
-            "The Harbor job ran more than one agent or model. Make each a suite of its own."
-        )
-    return reading
-
-
-def _planned(source: Source) -> list[Path]:
-    return [Path(folder) for folder in load_plan(source.launch).get("tasks", ())]
-
-
-def _broken_tasks(config: dict[str, Any], root: Path) -> list[Path]:
-    """Return the plainly invalid tasks of a handed-over job, which may be of another commit."""
-    return [
-        folder
-        for dataset in config.get("datasets") or ()
-        if dataset.get("path") and not dataset.get("n_tasks")
-        for folder in task_folders(
-            root / dataset["path"],
-            dataset.get("task_names") or (),
-            dataset.get("exclude_task_names") or (),
-        )
-        if visible_fault(folder)
-    ]
-
-
-def _add_missing_tasks(
-    reading: Reading, planned: list[Path], done: dict[str, int], attempts: int, *, finished: bool
-) -> None:
-    attempts = min(attempts, max(done.values(), default=0) + 1)
-    for folder in planned:
-        for repeat in range(done.get(folder.name, 0), attempts):
-            case: Case = {"id": task_name(folder), "repeat": repeat}
-            fault = visible_fault(folder)
-            if finished or fault:
-                reason = fault or "it is not a valid task"
-                mark_incomplete(
-                    case, "TaskInvalid", f"Harbor dropped the task in {folder.name}/: {reason}."
-                )
-            else:
-                mark_incomplete(case, "Unfinished", "Harbor ended before this trial did.")
-            reading.cases.append(case)
+def partial_results(launch: Launch) -> Iterator[Case]:
+    """Yield the trials that have finished so far."""
+    with suppress(Refusal, OSError, *MALFORMED):  # a retry deletes a trial as it is read
+        trials = finished_trials(launch.out / _JOB)
+        yield from read_trials(trials, Source(launch.out, launch.root)).cases
 
 
 def viewer(path: Path) -> Command:

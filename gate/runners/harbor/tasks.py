@@ -2,10 +2,13 @@
 
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from gate.runners.shared.measures import strings
+from gate.runners.shared.paths import is_plain_file
 from gate.support.errors import Refusal
 from gate.support.files import read_text
 
@@ -36,6 +39,20 @@ def _matches(folder: Path, patterns: Sequence[str]) -> bool:
 def task_name(folder: Path) -> str:
     """Return the name that the task declares, else its folder's."""
     return str(_table(folder, "task").get("name") or folder.name)
+
+
+def task_tags(folder: Path) -> list[str]:
+    """Return the task's tags, keywords and category."""
+    metadata = _table(folder, "metadata")
+    keywords = strings(_table(folder, "task").get("keywords"))
+    return sorted({*strings(metadata.get("tags")), *keywords, *strings([metadata.get("category")])})
+
+
+def instruction(folder: Path) -> str | None:
+    path = folder / "instruction.md"
+    with suppress(Refusal):
+        return read_text(path) if is_plain_file(path) else None
+    return None
 
 
 def visible_fault(folder: Path) -> str | None:

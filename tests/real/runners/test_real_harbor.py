@@ -3,7 +3,7 @@
 import shutil
 
 from tests.real.runners.common import ExampleTests, append, rerun
-from tests.unit.runners.support import outcomes, write
+from tests.unit.runners.support import by_id, outcomes, write
 
 EXAMPLE = "harbor"
 
@@ -25,3 +25,13 @@ def test_harbor_tasks_that_are_dropped_are_incomplete(checkout):
     (whole,) = checkout.launch()
     assert outcomes(whole) == {"refund": "TaskInvalid", "shipping": "TaskInvalid", "acme/cover": 1}
     rerun(checkout, whole, {"acme/cover": 1})
+
+
+def test_harbor_reruns_a_task_with_both_models(checkout):
+    args = [*checkout.suite["args"], "-m", "small", "-m", "large"]
+    (whole,) = checkout.launch(args=args)
+    ids = [f"refund [model={name}]" for name in ("large", "small")]
+    (run,) = checkout.launch(args=args, wanted=dict.fromkeys(ids, 1), known=by_id(whole))
+    assert outcomes(run) == dict.fromkeys(ids, 1)
+    assert (len(whole.cases), len(checkout.calls())) == (6, 8)
+    assert run.cases[0]["input"] == (checkout.root / "tasks/refund/instruction.md").read_text()

@@ -28,7 +28,7 @@ SPECIAL = {
     "not-object": "reward_invalid",
     "empty-object": "reward_invalid",
     "bool": "reward_invalid",
-    "out-of-range": "reward_invalid",
+    "out-of-range": "ScoreInvalid",
     "dims-only": 0.5,
     "rewardkit-judge": 0.5,
     "rewardkit-judge-timeout": "JudgeError",
@@ -64,7 +64,11 @@ def test_criteria_reasoning_and_both_usages_are_kept(special):
     assert reply["criteria"][0]["score"] == 0
     assert reply["reasoning"] == "The reply says the money arrives by Friday."
     assert len(state["criteria"]) == 2
-    assert case["usage"]["verifier"] == {"input_tokens": 210, "output_tokens": 14}
+    assert case["usage"]["verifier"] == {
+        "input_tokens": 210,
+        "output_tokens": 14,
+        "model": "openai/toy-judge",
+    }
     assert case["usage"]["agent"]["cost_usd"] == 0.001
     assert case["fingerprint"].startswith("sha256:")
     assert special["dims-only"]["score_derived"]
@@ -232,3 +236,54 @@ def test_an_old_job_is_never_reused(repo):
     assert not {"nightly", "jobs", "old"} & set(command.argv)
     assert {str(launch.out), "--agent=new"} <= set(command.argv)
     assert command.env["HARBOR_TELEMETRY"] == "off"
+
+
+def test_counters_beside_the_reward_stay_raw(trial):
+    case = regrade(trial, {"reward": 1, "tests_passed": 12}, {})
+    assert [(judge["name"], judge["score"]) for judge in case["scores"]] == [("tests_passed", 12)]
+
+
+def test_a_case_keeps_its_input_tool_calls_tags_time_and_model(trial, repo):
+    call = {"function_name": "find", "arguments": {"order": 7}}
+    steps = [
+        {"source": "user", "message": "Refund?"},
+        {"source": "agent", "message": "Yes.", "tool_calls": [call]},
+    ]
+    write(trial, {"agent/trajectory.json": json.dumps({"steps": steps})})
+    add_tasks(repo / "special", ["rewardkit-judge"], '[metadata]\ntags = ["money"]\ncategory = "a"')
+    (case,) = read(trial, repo).cases
+    assert (case["input"], case["output"], case["tags"]) == ("Refund?", "Yes.", ["a", "money"])
+    assert case["tool_calls"] == [{"name": "find", "arguments": {"order": 7}}]
+    assert (round(case["duration_ms"]), case["usage"]["agent"]["model"]) == (22, "toy/toy-1")
+
+
+def test_a_job_with_two_models_has_a_case_for_each(tmp_path):
+    job = copy_sample("harbor/base", tmp_path)
+    other = shutil.copytree(next(job.glob("refund__*")), job / "refund__other")
+    edit_json(
+        other / "result.json", lambda result: result["agent_info"]["model_info"].update(name="big")
+    )
+    run = read(job)
+    refunds = {case["id"]: case["selector"] for case in run.cases if case["group"] == "refund"}
+    assert refunds == {"refund [model=toy/toy-1]": "refund", "refund [model=big]": "refund"}
+    assert run.casegate.problems == []
+
+
+def test_a_damaged_trial_costs_no_other(tmp_path):
+    job = copy_sample("harbor/base", tmp_path)
+    write(next(job.glob("refund__*")), {"lock.json": "{"})
+    write(next(job.glob("shipping__*")), {"result.json": '{"task_na'})
+    run = read(job)
+    expected = outcomes(read("harbor/base")) | {"refund": "Unreadable"}
+    del expected["shipping"]
+    assert outcomes(run) == expected
+    assert run.casegate.problems == ["Harbor finished only 9 of its 10 trials."]
+
+
+def test_finished_trials_can_be_read_while_harbor_runs(repo):
+    launch = new_launch(repo, "tasks")
+    assert list(harbor.partial_results(launch)) == []
+    job = shutil.copytree(SAMPLES / "harbor/base", launch.out / "job")
+    write(next(job.glob("shipping__*")), {"result.json": '{"task_na'})
+    costs = [case["usage"]["agent"]["cost_usd"] for case in harbor.partial_results(launch)]
+    assert costs == [0.001] * 9
