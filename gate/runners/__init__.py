@@ -10,6 +10,7 @@ from gate.support.errors import Refusal
 # Each name is a module or folder here, with underscores for hyphens.
 RUNNERS = (
     "adk",
+    "braintrust",
     "command",
     "deepeval",
     "harbor",

@@ -8,14 +8,11 @@ from __future__ import annotations
 import copy
 import dataclasses
 import itertools
-import runpy
-import sys
 import traceback
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from casegate_journal import Journal, describe, describe_error
+from casegate_journal import Journal, describe, describe_error, run_file
 from pydantic_core import to_jsonable_python
 from pydantic_evals import Dataset, dataset
 from pydantic_evals.reporting import EvaluationReport
@@ -97,26 +94,11 @@ def as_json(value: Any) -> Any:
         return describe(value)
 
 
-def run_script(script: Path) -> None:
-    """Run the script as Python would. One in a package runs as a module, for relative imports."""
-    sys.argv[0] = str(script)
-    sys.path[0] = str(script.parent)
-    sys.path.append(str(Path.cwd()))
-    top = next(folder for folder in script.parents if not (folder / "__init__.py").exists())
-    if top == script.parent:
-        runpy.run_path(str(script), run_name="__main__")
-    else:
-        sys.path[0] = str(top)
-        sys.path.append(str(script.parent))
-        module = ".".join(script.relative_to(top).with_suffix("").parts)
-        runpy.run_module(module, run_name="__main__", alter_sys=True)
-
-
 def main() -> None:
     journal = Journal()
     Recorder(journal).install()
     try:
-        run_script(Path(journal.plan["script"]).absolute())
+        run_file(journal.plan["script"], "__main__")
     except SystemExit as ending:
         if ending.code:
             journal.write(failure=f"sys.exit({ending.code!r})", deliberate=True)

@@ -1,10 +1,14 @@
-"""Chooses a launch's cases and writes the journal. A copy runs in the suite's own Python."""
+"""What the Python drivers share: choosing cases, running a file and writing the journal.
+
+A copy runs in the suite's own Python, as `casegate_journal`.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import json
 import re
+import runpy
 import sys
 import traceback
 from collections.abc import Iterable, Mapping
@@ -51,6 +55,20 @@ class Journal:
     def report_load_error(self, file: str, error: BaseException) -> None:
         traceback.print_exception(type(error), error, error.__traceback__, file=sys.stderr)
         self.write(problem=f"{file} failed to load: {describe_error(error)}")
+
+
+def run_file(file: str, name: str) -> None:
+    """Run a file as Python would. One in a package runs as a module, for its relative imports."""
+    script = Path(file).absolute()
+    sys.argv[0] = str(script)
+    top = next(folder for folder in script.parents if not (folder / "__init__.py").exists())
+    sys.path.insert(0, str(top))
+    sys.path += [str(script.parent), str(Path.cwd())]
+    module = script.relative_to(top).with_suffix("").parts
+    if top != script.parent and "." not in "".join(module):
+        runpy.run_module(".".join(module), run_name=name, alter_sys=True)
+    else:
+        runpy.run_path(str(script), run_name=name)
 
 
 def describe_error(error: BaseException) -> str:

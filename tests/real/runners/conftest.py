@@ -2,7 +2,7 @@ import pytest
 
 from tests.real.runners.checkout import Checkout
 
-pytest.register_assert_rewrite("tests.real.runners.common")
+pytest.register_assert_rewrite("tests.real.runners.common", "tests.real.runners.braintrust_common")
 
 
 @pytest.fixture
