@@ -1,54 +1,51 @@
-"""Names promptfoo's rows. Its own ids are random, positions, or hold the prompt's text."""
+"""Names promptfoo's rows. Its own ids are random, are positions, or hold the prompt's text."""
 
-import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from gate.model.case import Case
+from gate.runners.promptfoo.output import Output, Row
 from gate.runners.shared.measures import numbered
-
-Row = dict[str, Any]
+from gate.runners.shared.node import digest, preview
 
 _FOLDERS = re.compile(
     r"^[^\n]*[/\\](?=[^/\\\s]+\.(?:[cm]?[jt]s|py|rb|go|sh|txt|md|j2|jsonl?|ya?ml|csv)\b)"
 )
 
 
-def digest(value: object) -> str:
-    """The same digest as in _promptfoo_hook.mjs."""
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+class _Cell(NamedTuple):
+    suffix: str  # the end of the ids in a column
+    selector: dict[str, str]
 
 
-def name_rows(
-    rows: list[Row], columns: list[Row], default_vars: Row, shared: Iterable[str]
-) -> list[Case]:
-    """A case for each row, with its id, its repeat, and a selector where the id is not just its description.
+def name_rows(rows: list[Row], output: Output, shared: Collection[str]) -> list[Case]:
+    """Return a case for each row, with its id, its repeat and what selects it.
 
     `shared` are descriptions that several tests have, though perhaps only one of them ran.
     """
-    own_vars = [_own_vars(row, default_vars) for row in rows]
-    digests = [digest(each) for each in own_vars]
-    variants = defaultdict(set, {description: {"", "?"} for description in shared})
+    variables = [own_vars(row, output.default_vars) for row in rows]
+    digests = [digest(sorted(each.items())) for each in variables]
+    variants = defaultdict(set)
     for row, vars_digest in zip(rows, digests, strict=True):
         variants[_description(row)].add(vars_digest)
-    cells = _cells(columns)
+    cells = _cells(output.columns)
     cases = []
-    for row, own, vars_digest in zip(rows, own_vars, digests, strict=True):
+    for row, own, vars_digest in zip(rows, variables, digests, strict=True):
         name = description = _description(row)
-        suffix, selector = cells[row["promptIdx"]] if cells else ("", {})
-        if not description or len(variants[description]) > 1:
-            name = f"{description or _preview(own)} #{vars_digest}"
+        suffix, selector = cells[row["promptIdx"]]
+        if not description or len(variants[description]) > 1 or description in shared:
+            words = description or preview(own[key] for key in sorted(own)[:5])
+            name = f"{words} #{vars_digest}"
             selector = {**selector, "vars": vars_digest}
         case: Case = {"id": name + suffix, "repeat": row.get("repeatIndex") or 0}
         if selector:
             case["selector"] = json.dumps({"description": description, **selector})
         cases.append(case)
-    if not any("repeatIndex" in row for row in rows):
-        _number_repeats(cases, rows)
+    _number_repeats(cases, rows, output.repeat)
+    _number_twins(cases, rows)
     return cases
 
 
@@ -56,67 +53,87 @@ def _description(row: Row) -> str:
     return str(row["testCase"].get("description") or "")
 
 
-def _own_vars(row: Row, defaults: Row) -> list[tuple[str, Any]]:
-    """Default variables are left out: they often hold the prompt."""
+def own_vars(row: Row, defaults: Row) -> dict[str, Any]:
+    """Return a test's variables without the defaults, which often hold the prompt."""
     declared = row["testCase"].get("vars") or {}
-    return sorted(
-        (key, value)
+    return {
+        key: value
         for key, value in declared.items()
         if key not in defaults or defaults[key] != value
-    )
+    }
 
 
-def _preview(own_vars: list[tuple[str, Any]]) -> str:
-    """Whole words only, since part of a secret would escape redaction."""
-    text = " ".join(str(value)[:100] for _, value in own_vars[:5])
-    return " ".join((text if len(text) <= 50 else text[:51].rpartition(" ")[0]).split()) or "test"
+def without_folders(name: str) -> str:
+    """Return the name of a provider or a prompt without the folders of its file."""
+    return _FOLDERS.sub("", name)
 
 
-def _cells(columns: list[Row]) -> list[tuple[str, dict[str, str]]]:
-    """For each column, the end of its ids and how to select it. A lone provider or prompt is not named."""
-    providers = [_FOLDERS.sub("", column["provider"]) for column in columns]
-    labels = list(dict.fromkeys(column["label"] for column in columns))
-    prompts = dict(
-        zip(
-            labels,
-            numbered(map(_prompt_name, {c["label"]: c for c in columns}.values())),
-            strict=True,
-        )
-    )
-    several_providers = len(set(providers)) > 1
+def _cells(columns: dict[int, Row]) -> dict[int, _Cell]:
+    """Return how each column is named and selected. A lone provider or prompt is left out."""
+    by_label = {column["label"]: column for column in columns.values()}
+    prompts = dict(zip(by_label, numbered(map(_prompt_name, by_label.values())), strict=True))
+    providers = {without_folders(column["provider"]) for column in columns.values()}
     names, selectors = [], []
-    for column, provider in zip(columns, providers, strict=True):
+    for column in columns.values():
         parts, selector = [], {}
-        if several_providers:
-            parts.append(provider)
+        if len(providers) > 1:
+            parts.append(without_folders(column["provider"]))
             selector["provider"] = column["provider"]
-        if len(labels) > 1:
+        if len(prompts) > 1:
             parts.append(prompts[column["label"]])
             selector["prompt"] = digest(column["label"])
         names.append(", ".join(parts))
         selectors.append(selector)
-    return [
-        (f" [{name.strip()}]" if name else "", each)
-        for name, each in zip(numbered(names), selectors, strict=True)
-    ]
+    return {
+        index: _Cell(f" [{name.strip()}]" if name else "", selector)
+        for index, name, selector in zip(columns, numbered(names), selectors, strict=True)
+    }
 
 
 def _prompt_name(column: Row) -> str:
-    """Its label, or its file, without the text that promptfoo puts in a label it makes up."""
+    """Return a prompt's label or file, without the text that promptfoo puts in a made-up label."""
     label, text = column["label"], str(column.get("raw") or "").strip()
     if label.strip() == text:
         return "prompt"
-    return _FOLDERS.sub("", label.partition(f": {text[:20]}")[0] if text else label)
+    if text:
+        label = label.partition(f": {text[:20]}")[0]
+    return without_folders(label)
 
 
-def _number_repeats(cases: list[Case], rows: list[Row]) -> None:
-    """Older versions do not number repeats; there, `--repeat` shows as every test appearing equally often."""
-    times = Counter(
-        (case["id"], digest(row["testCase"].get("assert")))
-        for case, row in zip(cases, rows, strict=True)
-    )
-    if len(set(times.values())) == 1 and len(times) == len({case["id"] for case in cases}):
-        seen: Counter[str] = Counter()
-        for case in cases:
-            case["repeat"] = seen[case["id"]]
-            seen[case["id"]] += 1
+def _number_repeats(cases: list[Case], rows: list[Row], repeat: int | None) -> None:
+    """Number the repeats if promptfoo is too old to, and note counts that differ by design."""
+    own_counts = [(row["testCase"].get("options") or {}).get("repeat") for row in rows]
+    if not any("repeatIndex" in row for row in rows):
+        tests = [
+            (case["id"], digest(row["testCase"].get("assert")))
+            for case, row in zip(cases, rows, strict=True)
+        ]
+        counts = set(Counter(tests).values())
+        if repeat is None and len(counts) == 1:
+            repeat = counts.pop()  # --repeat shows as every test appearing equally often
+        seen: Counter[tuple[str, str]] = Counter()
+        for case, test, own_count in zip(cases, tests, own_counts, strict=True):
+            case["repeat"] = seen[test] % (own_count or repeat or 1)
+            seen[test] += 1
+    if any(own_counts):
+        plain = [case["repeat"] for case, own in zip(cases, own_counts, strict=True) if not own]
+        repeat = repeat or max(plain, default=0) + 1
+        for case, own_count in zip(cases, own_counts, strict=True):
+            case["repeats"] = own_count or repeat
+
+
+def _number_twins(cases: list[Case], rows: list[Row]) -> None:
+    """Number the tests that have one description and the same variables, in their order.
+
+    They form a group, since a twin that ran alone would take the first one's id.
+    """
+    positions = defaultdict(set)
+    for case, row in zip(cases, rows, strict=True):
+        positions[case["id"], case["repeat"]].add(row.get("testIdx") or 0)
+    for case, row in zip(cases, rows, strict=True):
+        twins = sorted(positions[case["id"], case["repeat"]])
+        if len(twins) > 1:
+            case["group"] = f"twins of {case['id']}"
+            case.setdefault("selector", json.dumps({"description": _description(row)}))
+            if earlier := twins.index(row.get("testIdx") or 0):
+                case["id"] += f" ({earlier + 1})"

@@ -1,59 +1,34 @@
 """Reads one row of promptfoo's results: a test under one prompt and one provider."""
 
 import json
+import math
 import re
 from typing import Any
 
-from gate.model.case import Case, fingerprint, is_score, mark_incomplete
-from gate.runners.promptfoo.ids import Row
+from gate.model.case import Case, fingerprint, mark_incomplete
+from gate.runners.promptfoo.checks import Check, broken_reason, comparisons, graders, read_checks
+from gate.runners.promptfoo.ids import own_vars, without_folders
+from gate.runners.promptfoo.output import Row
+from gate.runners.promptfoo.tool_calls import tool_calls
 from gate.runners.shared.failures import cached, failed, kind_of
-from gate.runners.shared.measures import judges, set_usage, tokens
+from gate.runners.shared.measures import is_amount, joined, judges, set_usage, tokens
+from gate.runners.shared.node import without_library_frames
 
 _ERRORED = 2  # a `failureReason`
-# promptfoo scores a judge that broke as 0, and says so only in these words.
-_JUDGE_BROKE = re.compile(
-    r"Custom function threw error|(?:Python|Ruby) code execution failed"
-    r"|(?:Webhook|Moderation API) error"
-)
+_SCORING_BROKE = re.compile(r"Scoring function error|Assertion aggregation error")
 _DECLARED = ("type", "value", "threshold", "weight", "config", "transform", "rubricPrompt")
 
 
-def measure(case: Case, row: Row, checkout: str) -> None:
-    test, response = row["testCase"], row.get("response") or {}
-    declared = json.dumps(
-        [test.get("vars"), _declared(test.get("assert"))], sort_keys=True, ensure_ascii=False
-    )
-    case["fingerprint"] = fingerprint(declared.replace(f"file://{checkout}/", "file://"))
-    case["output"] = response.get("output")
-    usage = row.get("tokenUsage") or response.get("tokenUsage") or {}
-    grading = row.get("gradingResult") or {}
-    keys = ("prompt", "completion", "cost")
-    # promptfoo writes a cost of 0 for a model whose price it does not know.
-    agent = tokens([{**usage, "cost": row.get("cost") or response.get("cost")}], *keys)
-    set_usage(case, agent, tokens([usage.get("assertions") or grading.get("tokensUsed")], *keys))
-    checks = [(part.get("assertion") or {}, part) for part in grading.get("componentResults") or ()]
-    case["scores"] = judges(
-        (
-            assertion.get("metric") or assertion.get("type") or "assert-set",
-            part.get("score"),
-            part.get("reason"),
-        )
-        for assertion, part in checks
-        if assertion.get("weight") != 0
-        or is_score(part.get("score"))  # a count that is only reported
-    )
-    if row.get("failureReason") == _ERRORED or (row.get("error") and not grading):
-        message = str(row.get("error") or "")
-        failed(case, message, kind_of(message, "ProviderError"))
-    elif reasons := [str(part.get("reason")) for _, part in checks if _judge_broke(part)]:
-        failed(case, reasons[0], "JudgeError")
-    elif response.get("cached"):
-        cached(case, "Run promptfoo with --no-cache.")
-    elif not checks:
-        mark_incomplete(case, "NoScores", "The test has no assertions.")
-    else:
-        # A check may fail a test and still give it full marks.
-        case["score"] = 0.0 if row["score"] == 1 and not row["success"] else row["score"]
+def measure(case: Case, row: Row, default_vars: Row, checkout: str) -> None:
+    """Fill in the case of a row. `checkout` is the folder that `file://` paths may start with."""
+    test = row["testCase"]
+    declared = [test.get("vars"), _declared(test.get("assert"))]
+    text = json.dumps(declared, sort_keys=True, ensure_ascii=False)
+    case["fingerprint"] = fingerprint(text.replace(f"file://{checkout}/", "file://"))
+    checks = list(read_checks(row.get("gradingResult") or {}))
+    _describe(case, row, default_vars)
+    _add_usage(case, row, checks)
+    _score(case, row, checks)
 
 
 def _declared(assertions: list[Row] | None) -> list[Any]:
@@ -63,8 +38,74 @@ def _declared(assertions: list[Row] | None) -> list[Any]:
     ]
 
 
-def _judge_broke(part: Row) -> bool:
-    return bool(
-        (part.get("metadata") or {}).get("graderError")
-        or _JUDGE_BROKE.match(str(part.get("reason")))
+def _describe(case: Case, row: Row, default_vars: Row) -> None:
+    """Record what the agent was asked, what it did and how long that took."""
+    response = row.get("response") or {}
+    variables = own_vars(row, default_vars)
+    if len(variables) == 1:
+        (case["input"],) = variables.values()
+    else:
+        case["input"] = variables or (row.get("prompt") or {}).get("raw")
+    case["output"] = response.get("output")
+    if calls := tool_calls(response):
+        case["tool_calls"] = calls
+    if tags := _tags(row["testCase"].get("metadata") or {}):
+        case["tags"] = tags
+    if is_amount(row.get("latencyMs")):
+        case["duration_ms"] = row["latencyMs"]
+
+
+def _tags(metadata: Row) -> list[str]:
+    tags: list[Any] = []
+    for value in (metadata.get("tags"), metadata.get("category")):
+        tags += value if isinstance(value, list) else [value]
+    return list(dict.fromkeys(tag for tag in tags if tag and isinstance(tag, str)))
+
+
+def _add_usage(case: Case, row: Row, checks: list[Check]) -> None:
+    response, grading = row.get("response") or {}, row.get("gradingResult") or {}
+    usage = row.get("tokenUsage") or response.get("tokenUsage") or {}
+    keys = ("prompt", "completion", "cost")
+    # promptfoo writes a cost of 0 for a model whose price it does not know.
+    cost = row.get("cost") or response.get("cost") or None
+    set_usage(
+        case,
+        tokens([{**usage, "cost": cost}], *keys),
+        tokens([usage.get("assertions") or grading.get("tokensUsed")], *keys),
+        model=without_folders(row["provider"]["id"]),
+        judge_model=joined(map(without_folders, graders(checks, row["testCase"]))),
     )
+
+
+def _score(case: Case, row: Row, checks: list[Check]) -> None:
+    grading = row.get("gradingResult") or {}
+    case["scores"] = judges(check.as_judge() for check in checks)
+    if row.get("failureReason") == _ERRORED or (row.get("error") and not grading):
+        message = without_library_frames(str(row.get("error") or ""))
+        failed(case, message, kind_of(message, "ProviderError"))
+    elif reason := broken_reason(checks, row["success"]):
+        failed(case, reason, "JudgeError")
+    elif _SCORING_BROKE.match(str(grading.get("reason"))):
+        failed(case, grading["reason"], "JudgeError")
+    elif (row.get("response") or {}).get("cached"):
+        cached(case, "Run promptfoo with --no-cache.")
+    elif comparisons(row["testCase"]) - {check.assertion.get("type") for check in checks}:
+        mark_incomplete(case, "Unfinished", "promptfoo ended before it compared the answers.")
+    elif not checks:
+        mark_incomplete(case, "NoScores", "The test has no assertions.")
+    else:
+        case["passed"] = bool(row["success"])
+        # A check may fail a test and still give it full marks.
+        case["score"] = 0.0 if row["score"] == 1 and not row["success"] else row["score"]
+        if _is_mean(case["score"], checks):
+            case["score_derived"] = True
+
+
+def _is_mean(score: Any, checks: list[Check]) -> bool:
+    """Return True if the score is the checks' weighted mean, and not a scoring function's."""
+    counted = [(check.as_judge().score, check.weight) for check in checks if check.weight]
+    values = [score, *(value for value, _ in counted)]
+    if not counted or not all(type(value) in (int, float) for value in values):
+        return False
+    total = sum(weight for _, weight in counted)
+    return math.isclose(score * total, sum(value * weight for value, weight in counted))

@@ -1,12 +1,14 @@
-"""What the runners on Node share: their scripts, the journals that those write, and their stacks."""
+"""What the runners on Node share: their scripts and journals, stacks, and names for cases."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gate.model.case import ToolCall
 from gate.support.errors import Refusal
 from gate.support.files import parse_json, read_text, write_whole
 
@@ -38,6 +40,14 @@ def read_journal(path: Path) -> list[dict[str, Any]]:
 def without_library_frames(stack: str) -> str:
     """Return an error's stack with only the project's own frames. The rest can bury the message."""
     return _LIBRARY_FRAME.sub("", stack)
+
+
+def tool_call(name: object, arguments: Any) -> ToolCall:
+    """Return a tool call. Models give its arguments as JSON in a string, which is parsed."""
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    return {"name": str(name), "arguments": arguments}
 
 
 def digest(value: object) -> str:

@@ -14,7 +14,9 @@ def suffixes(variants: Sequence[Mapping[str, Any]]) -> list[str]:
     differing = [key for key in keys if len({_text(each.get(key)) for each in variants}) > 1]
     found = []
     for variant in variants:
-        given = [f"{key}={_text(variant[key])}" for key in differing if variant.get(key) is not None]
+        given = [
+            f"{key}={_text(variant[key])}" for key in differing if variant.get(key) is not None
+        ]
         found.append(f" [{', '.join(given)}]" if given else "")
     return found
 

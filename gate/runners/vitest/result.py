@@ -5,8 +5,16 @@ from typing import Any
 
 from gate.model.case import Case, Score, is_score, mark_incomplete
 from gate.runners.shared.failures import cached, failed, headline
-from gate.runners.shared.measures import Judge, is_amount, judges, set_usage, tokens
-from gate.runners.shared.node import without_library_frames
+from gate.runners.shared.measures import (
+    MALFORMED,
+    Judge,
+    is_amount,
+    judges,
+    set_usage,
+    tokens,
+    unreadable,
+)
+from gate.runners.shared.node import tool_call, without_library_frames
 
 _BELOW_THRESHOLD = re.compile(
     r"(?:Assertion)?Error(?: \[\w+\])?: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
@@ -28,8 +36,8 @@ def measure(case: Case, result: Json) -> str | None:
         _describe(case, result, evaluation, run)
         _score(case, result, evaluation, run)
         model: str | None = (run.get("usage") or {}).get("model")
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        mark_incomplete(case, "Unreadable", f"The test's `meta` has an unknown shape: {error}")
+    except MALFORMED as error:
+        unreadable(case, error)
         return None
     return model
 
@@ -44,9 +52,7 @@ def _describe(case: Case, result: Json, evaluation: Json, run: Json) -> None:
     calls = [event for event in events if event.get("type") == "tool_call"]
     calls = calls or evaluation.get("toolCalls") or []
     if calls:
-        case["tool_calls"] = [
-            {"name": str(call.get("name")), "arguments": call.get("arguments")} for call in calls
-        ]
+        case["tool_calls"] = [tool_call(call.get("name"), call.get("arguments")) for call in calls]
     if result.get("tags"):
         case["tags"] = [str(tag) for tag in result["tags"]]
     if is_amount(result.get("duration")):

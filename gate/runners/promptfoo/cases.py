@@ -1,0 +1,50 @@
+"""Turns promptfoo's rows into a reading."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from gate.model.case import mark_incomplete
+from gate.runners.promptfoo.groups import add_groups
+from gate.runners.promptfoo.ids import name_rows
+from gate.runners.promptfoo.output import Output, Row, is_row
+from gate.runners.promptfoo.row import measure
+from gate.runners.protocol import Reading
+from gate.runners.shared.measures import MALFORMED, joined, unreadable
+
+# promptfoo gives up on the remaining tests when a provider answers with one of these.
+_FATAL_STATUSES = (401, 403, 404, 501)
+
+
+def read_output(output: Output, root: Path, shared: Collection[str] = ()) -> Reading:
+    """Read the rows. `shared` are descriptions that tests outside these rows have too."""
+    rows, damaged = [], []
+    for number, row in enumerate(output.rows, 1):
+        if is_row(row) and row["promptIdx"] in output.columns:
+            rows.append(row)
+        else:
+            message = "This row of promptfoo's results is damaged. Run the suite again."
+            damaged.append(mark_incomplete({"id": f"row {number}"}, "Unreadable", message))
+    cases = name_rows(rows, output, shared)
+    add_groups(cases, rows, output)
+    reading = Reading(cases + damaged, crashed=bool(damaged))
+    checkout = output.config.get("basePath") or str(root)
+    models = set()
+    for case, row in zip(cases, rows, strict=True):
+        try:
+            measure(case, row, output.default_vars, checkout)
+            models.add(row["provider"]["id"])
+            if _http_status(row) in _FATAL_STATUSES:
+                reading.crashed = True
+                reading.problems = [
+                    f"A provider answered {case['id']} with HTTP {_http_status(row)}, after which "
+                    "promptfoo runs no more tests. Check its address and its key."
+                ]
+        except MALFORMED as error:
+            unreadable(case, error)
+    reading.model = joined(models)
+    return reading
+
+
+def _http_status(row: Row) -> object:
+    metadata = (row.get("response") or {}).get("metadata") or {}
+    return (metadata.get("http") or {}).get("status")
