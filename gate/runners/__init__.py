@@ -13,6 +13,7 @@ RUNNERS = (
     "braintrust",
     "command",
     "deepeval",
+    "evalite",
     "harbor",
     "inspect",
     "introspection",
