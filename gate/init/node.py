@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -30,7 +31,8 @@ class NodeProject:
     version: str | None  # of the manager, if package.json pins it
     is_locked: bool
 
-    def install(self, repository: Repository) -> str:
+    def install(self, repository: Repository, packages: Iterable[str]) -> str:
+        """Return the command that installs at least the packages in these folders."""
         if not self.is_locked:
             flag = {"npm": " --no-package-lock", "pnpm": " --no-lockfile"}.get(self.manager, "")
             command = f"{self.manager} install{flag}"
@@ -40,6 +42,10 @@ class NodeProject:
             command = "yarn install --immutable"
         else:
             command = f"{self.manager} install --frozen-lockfile"
+        members = sorted({posixpath.relpath(folder, self.folder) for folder in packages} - {"."})
+        if self.manager == "pnpm" and members:  # a large workspace takes minutes to install whole
+            filters = [".", *(f"{{./{member}}}..." for member in members)]
+            command += "".join(f" --filter {shlex.quote(one)}" for one in filters)
         return in_folder(self.folder, command)
 
 
@@ -91,10 +97,14 @@ def workspace_dependencies(repository: Repository, path: str) -> list[str]:
 
 def install_commands(repository: Repository, path: str, sources: Iterable[str]) -> list[str]:
     """Return the commands that install a suite's project, and those of the files it imports."""
-    folders = {parent(file) for file in sources}
-    projects = {project_of(repository, folder) for folder in (path, *folders)}
-    found = sorted(filter(None, projects), key=lambda project: project.folder)
-    return [project.install(repository) for project in found]
+    manifests = {file for one in (path, *sources) for file in repository.upwards(one, MANIFEST)[:1]}
+    # What a package depends on is installed with it.
+    folders = set(map(parent, manifests)).difference(workspace_dependencies(repository, path))
+    packages: dict[NodeProject, list[str]] = {}
+    for folder in sorted(folders):
+        if project := project_of(repository, folder):
+            packages.setdefault(project, []).append(folder)
+    return [project.install(repository, members) for project, members in packages.items()]
 
 
 def build_commands(repository: Repository, path: str) -> list[str]:

@@ -17,7 +17,8 @@ WORKSPACE = {
 
 def test_a_pnpm_workspace_is_installed_at_its_root(tmp_path):
     found = adopt(tmp_path, WORKSPACE)
-    assert found.suite.setup == "pnpm install --frozen-lockfile"
+    filters = "--filter . --filter '{./packages/evals}...'"
+    assert found.suite.setup == f"pnpm install --frozen-lockfile {filters}"
     assert found.plan.on_host and list(found.steps) == ["pnpm/action-setup", "actions/setup-node"]
     assert found.steps["pnpm/action-setup"] is None
 
