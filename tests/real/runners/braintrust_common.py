@@ -8,7 +8,7 @@ from tests.real.runners.common import UNCHANGED, ExampleTests, append, rerun
 from tests.unit.runners.support import all_shards, by_id, outcomes, write
 
 ALL_PASS = {f"Support > {name}": 1 for name in UNCHANGED}
-SPY = Path(__file__).with_name("braintrust_spy.py")
+SPY = Path(__file__).with_name("spy.py")
 
 
 class BraintrustTests(ExampleTests):

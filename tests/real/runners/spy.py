@@ -1,4 +1,4 @@
-"""Runs a command against a stand-in for Braintrust's server, and lists the requests in a file."""
+"""Runs a command with made-up accounts on a local server, and lists its requests in a file."""
 
 import os
 import subprocess
@@ -24,5 +24,9 @@ if __name__ == "__main__":
     url = f"http://127.0.0.1:{server.server_port}"
     account = {"BRAINTRUST_API_KEY": "made-up", "BRAINTRUST_NUM_RETRIES": "0"}
     account |= {"BRAINTRUST_APP_URL": url, "BRAINTRUST_API_URL": url}
-    subprocess.run(sys.argv[2:], env=os.environ | account, check=False)
+    account |= {"LANGSMITH_API_KEY": "made-up", "LANGSMITH_ENDPOINT": url}
+    account |= {"LANGFUSE_PUBLIC_KEY": "made-up", "LANGFUSE_SECRET_KEY": "made-up"}
+    account |= {"LANGFUSE_BASE_URL": url}
+    done = subprocess.run(sys.argv[2:], env=os.environ | account, check=False)
     Path(sys.argv[1]).write_text("\n".join(requests))
+    sys.exit(done.returncode)
