@@ -3,6 +3,8 @@ export default function (reply, { config: { facts } }) {
   return {
     pass: missing.length === 0,
     score: 1 - missing.length / facts.length,
-    reason: missing.length ? `The reply leaves out: ${missing.join(", ")}.` : "Every fact is there.",
+    reason: missing.length
+      ? `The reply leaves out: ${missing.join(", ")}.`
+      : "Every fact is there.",
   };
 }

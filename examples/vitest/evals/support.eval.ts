@@ -22,13 +22,16 @@ const harness = createHarness<string, string>({
   },
 });
 
-const StatesFacts = createJudge<string, string, { facts: string[] }>("states-facts", ({ output, facts }) => {
-  const missing = facts.filter((fact) => !output.includes(fact));
-  return {
-    score: 1 - missing.length / facts.length,
-    metadata: { rationale: missing.length ? `The reply leaves out: ${missing.join(", ")}.` : "Every fact is there." },
-  };
-});
+const StatesFacts = createJudge<string, string, { facts: string[] }>(
+  "states-facts",
+  ({ output, facts }) => {
+    const missing = facts.filter((fact) => !output.includes(fact));
+    const rationale = missing.length
+      ? `The reply leaves out: ${missing.join(", ")}.`
+      : "Every fact is there.";
+    return { score: 1 - missing.length / facts.length, metadata: { rationale } };
+  },
+);
 
 describeEval("Support", { harness }, (it) => {
   it.for(CASES)("$name", async ({ question, facts }, { run }) => {

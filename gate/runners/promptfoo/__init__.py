@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.model.case import Case
 from gate.runners.promptfoo import output
-from gate.runners.promptfoo.cases import read_output
+from gate.runners.promptfoo.cases import add_legacy_ids, read_output
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import agent_variable, has, node_tool, take
@@ -116,7 +116,9 @@ def read(source: Source) -> Reading:
     path = launch.out / _OUTPUT
     if path.is_file() and source.exit_code in _FINISHED:
         shared = set() if launch.wanted is None else _shared_descriptions(launch)
-        return read_output(output.from_document(read_json(path), path), source.root, shared)
+        reading = read_output(output.from_document(read_json(path), path), source.root, shared)
+        add_legacy_ids(reading.cases, launch.known)
+        return reading
     reading = _read_so_far(launch)
     if not reading.cases:
         return no_results("promptfoo", source)

@@ -1,11 +1,13 @@
 """Turns promptfoo's rows into a reading."""
 
-from collections.abc import Collection
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from gate.model.case import mark_incomplete
+from gate.model.case import Case, mark_incomplete
 from gate.runners.promptfoo.groups import add_groups
-from gate.runners.promptfoo.ids import name_rows
+from gate.runners.promptfoo.ids import id_without, name_rows
 from gate.runners.promptfoo.output import Output, Row, is_row
 from gate.runners.promptfoo.row import measure
 from gate.runners.protocol import Reading
@@ -48,3 +50,21 @@ def read_output(output: Output, root: Path, shared: Collection[str] = ()) -> Rea
 def _http_status(row: Row) -> object:
     metadata = (row.get("response") or {}).get("metadata") or {}
     return (metadata.get("http") or {}).get("status")
+
+
+def add_legacy_ids(cases: list[Case], known: Mapping[str, Case]) -> None:
+    """Carry cases over from a baseline that had one provider, and so did not name it."""
+    heirs = defaultdict(list)
+    for case in cases:
+        provider = json.loads(case.get("selector", "{}")).get("provider")
+        if provider and not case["repeat"]:
+            old = id_without(provider, case["id"])
+            if old in known and _model(case) and _model(known[old]) == _model(case):
+                heirs[old].append(case)
+    for old, (heir, *rivals) in heirs.items():
+        if not rivals:
+            heir["legacy_id"] = old
+
+
+def _model(case: Case) -> str | None:
+    return ((case.get("usage") or {}).get("agent") or {}).get("model")

@@ -68,6 +68,12 @@ def without_folders(name: str) -> str:
     return _FOLDERS.sub("", name)
 
 
+def id_without(provider: str, id: str) -> str:
+    """Return the id that a case would have if its provider were the only one."""
+    name = without_folders(provider)
+    return id.replace(f" [{name}]", "").replace(f" [{name}, ", " [")
+
+
 def _cells(columns: dict[int, Row]) -> dict[int, _Cell]:
     """Return how each column is named and selected. A lone provider or prompt is left out."""
     by_label = {column["label"]: column for column in columns.values()}

@@ -16,6 +16,7 @@ from gate.runners.shared.node import without_library_frames
 
 _ERRORED = 2  # a `failureReason`
 _SCORING_BROKE = re.compile(r"Scoring function error|Assertion aggregation error")
+_ADDRESS = re.compile(r"(?:http|ws)s?://")
 _DECLARED = ("type", "value", "threshold", "weight", "config", "transform", "rubricPrompt")
 
 
@@ -72,9 +73,14 @@ def _add_usage(case: Case, row: Row, checks: list[Check]) -> None:
         case,
         tokens([{**usage, "cost": cost}], *keys),
         tokens([usage.get("assertions") or grading.get("tokensUsed")], *keys),
-        model=without_folders(row["provider"]["id"]),
-        judge_model=joined(map(without_folders, graders(checks, row["testCase"]))),
+        model=_model(row["provider"]["id"]),
+        judge_model=joined(map(_model, graders(checks, row["testCase"]))),
     )
+
+
+def _model(provider: str) -> str | None:
+    """Return a provider's id as a model. An address is none, and may hold a key."""
+    return None if _ADDRESS.search(provider) else without_folders(provider)
 
 
 def _score(case: Case, row: Row, checks: list[Check]) -> None:

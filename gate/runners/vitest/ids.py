@@ -15,6 +15,7 @@ _TITLE_LIMIT = 40  # of a `$name`, with its quotes, in UTF-16 units
 class Test(NamedTuple):
     file: str  # absolute, on the machine that ran it
     name: str
+    project: str | None = None
 
 
 def full_title(result: Mapping[str, Any]) -> str:
@@ -39,11 +40,14 @@ def case_ids(tests: Sequence[Test], known: Mapping[str, Case]) -> list[str]:
 
     A report does not say where the checkout starts, so the id holds only the file's own name, and
     as many folders as tell it from a namesake. That namesake may be among the `known` cases alone.
+    The project comes first if several run the file.
     """
     paths = {test.file: test.file.replace("\\", "/").split("/") for test in tests}
     namesakes = defaultdict(set)
+    projects = defaultdict(set)
     for test in tests:
         namesakes[paths[test.file][-1], test.name].add(test.file)
+        projects[test.file].add(test.project)
     ids = []
     for test in tests:
         parts = paths[test.file]
@@ -52,9 +56,12 @@ def case_ids(tests: Sequence[Test], known: Mapping[str, Case]) -> list[str]:
         while depth < len(parts) and any(other[-depth:] == parts[-depth:] for other in others):
             depth += 1
         id = _id(parts[-depth:], test.name)
-        if known and id not in known:
-            longer = (_id(parts[-more:], test.name) for more in range(depth, len(parts)))
-            id = next((each for each in longer if each in known), id)
+        in_project = f"[{test.project}] "
+        if len(projects[test.file]) > 1:
+            id = in_project + id
+        elif known and id not in known:
+            longer = [_id(parts[-more:], test.name) for more in range(depth, len(parts))]
+            id = next((each for each in [*longer, in_project + id] if each in known), id)
         ids.append(id)
     return ids
 

@@ -1,5 +1,6 @@
 """Reads vitest's JSON report: its files, their tests, and the failures of neither."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,12 @@ def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -
                 mark_incomplete(case, SKIPPED)
             reading.cases.append(case)
             titles.append(ids.full_title(result))
-            tests.append(ids.Test(file["name"], ids.case_name(titles[-1])))
-    for case, id in zip(reading.cases, ids.case_ids(tests, known), strict=True):
+            tests.append(ids.Test(file["name"], ids.case_name(titles[-1]), file.get("project")))
+    copies = Counter((test.file, test.name) for test in tests)
+    for case, test, id in zip(reading.cases, tests, ids.case_ids(tests, known), strict=True):
         case["id"] = id
+        if copies[test.file, test.name] > 1:
+            case["group"] = test.name  # a name pattern selects it in every project
     ids.add_legacy_ids(reading.cases, titles, known)
     reading.problems += ids.cut_title_problems(reading.cases)
     return reading

@@ -34,6 +34,8 @@ function reported(test, status) {
   };
 }
 
+const where = (module) => ({ file: module.moduleId, project: module.project.name });
+
 export default class {
   onInit(vitest) {
     const { pattern } = JSON.parse(readFileSync(PLAN, "utf8"));
@@ -49,16 +51,17 @@ export default class {
     const tests = [...module.children.allTests()].map((test) =>
       reported(test, test.result().state),
     );
-    note({ file: module.moduleId, collected: true, error: module.errors()[0]?.message, tests });
+    note({ ...where(module), collected: true, error: module.errors()[0]?.message, tests });
   }
 
   onTestCaseResult(test) {
     const { state } = test.result();
     if (state !== "passed" && state !== "failed") return;
-    note({ file: test.module.moduleId, tests: [reported(test, state)] });
+    note({ ...where(test.module), tests: [reported(test, state)] });
   }
 
   onTestRunEnd(modules, errors) {
+    note({ projects: modules.map((module) => module.project.name) });
     for (const error of errors) note({ problem: `Unhandled error: ${error?.message ?? error}` });
     for (const suite of modules.flatMap((module) => [...module.children.allSuites()])) {
       for (const error of suite.errors()) {

@@ -59,7 +59,7 @@ def _list_tests(launch: Launch, paths: Sequence[str]) -> list[Test]:
         cause = causes[0] if causes else "Run the suite whole to see why."
         raise Refusal(f"vitest could not list the cases at {launch.path}. {cause}")
     return [
-        Test(file["name"], case_name(full_title(result)))
+        Test(file["name"], case_name(full_title(result)), file["project"])
         for file in files
         if _in_suite(Path(file["name"]), launch)
         for result in file["assertionResults"]

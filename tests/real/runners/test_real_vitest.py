@@ -103,3 +103,17 @@ def test_vitest_runs_every_case_though_its_config_bails(checkout):
     checkout.replace("vitest.config.ts", "include:", "bail: 1, include:")
     checkout.replace(checkout.agent, "30 days", "a while")
     assert [case["score"] for case in checkout.launch()[0].cases] == [0, 1, 1]
+
+
+def test_vitest_tells_the_projects_that_run_one_file_apart(checkout):
+    projects = [
+        {"extends": True, "test": {"name": name, "env": {"DAYS": days}}}
+        for name, days in (("small", "a few"), ("large", "30"))
+    ]
+    checkout.replace("vitest.config.ts", "include:", f"projects: {json.dumps(projects)}, include:")
+    checkout.replace(checkout.agent, '30 days."', '" + process.env.DAYS + " days."')
+    (whole,) = checkout.launch()
+    small, large = (f"[{name}] support.eval.ts > Support > refund" for name in ("small", "large"))
+    assert (len(by_id(whole)), outcomes(whole)[small], outcomes(whole)[large]) == (6, 0, 1)
+    assert by_id(whole)[small]["group"] == by_id(whole)[large]["group"]
+    rerun(checkout, whole, {small: 1, large: 1})

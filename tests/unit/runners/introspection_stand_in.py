@@ -1,4 +1,4 @@
-"""Stands in for `introspection eval run`, as its guide describes it. The real CLI has not been run."""
+"""Stands in for `introspection eval run`, by its guide. The real CLI has not been run."""
 
 import argparse
 import json

@@ -373,3 +373,21 @@ def test_a_killed_run_keeps_its_finished_rows_under_their_usual_ids(repo):
     (case,) = run.cases
     assert (case["score"], run.casegate.crashed) == (whole[case["id"]]["score"], True)
     assert [each["id"] for each in promptfoo.partial_results(launch)] == [case["id"]]
+
+
+def test_an_address_is_not_recorded_as_a_model(tmp_path):
+    output = graded(check(1, True), provider={"id": "https://example.test/chat?key=abc"})
+    assert "model" not in reading(tmp_path, output).cases[0]["usage"]["agent"]
+
+
+@pytest.mark.parametrize(("models", "heirs"), [("ab", ["greeting [large, prompt]"]), ("bb", [])])
+def test_a_second_provider_does_not_lose_the_first_ones_cases(repo, models, heirs):
+    output = sample("matrix.json")
+    relabel([("{{q}}", "{{q}}"), ("long", "Hello")])(output)
+    for row in rows(output):
+        row["provider"]["id"] = models[row["provider"]["label"] == "large"]
+    old = {"id": "greeting [prompt]", "usage": {"agent": {"model": "b"}}}
+    launch = new_launch(repo, "evals", known={old["id"]: old})
+    (launch.out / "promptfoo.json").write_text(json.dumps(output))
+    (run,) = finish("promptfoo", launch, 0)
+    assert [case["id"] for case in run.cases if case.get("legacy_id") == old["id"]] == heirs
