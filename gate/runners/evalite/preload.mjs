@@ -10,6 +10,7 @@ const note = (entry) => appendFileSync(JOURNAL, JSON.stringify(entry) + "\n");
 function messages(test) {
   return test
     .annotations()
+    .filter((annotation) => annotation.message.startsWith('{"type":'))
     .map((annotation) => JSON.parse(annotation.message))
     .map((said) => said.result ?? said.eval ?? said.initialResult ?? said.initialEval);
 }
@@ -53,7 +54,7 @@ async function attach(command) {
   const { onInit } = Reporter.prototype;
   Reporter.prototype.onInit = function (vitest) {
     // evalite 1.0 serves stored answers from here, even under --noCache.
-    const { cache } = this.opts.storage;
+    const cache = this.opts.storage?.cache;
     if (cache) cache.get = async () => null;
     vitest.reporters.push(journal);
     vitest.provide("casegateEvalite", fileURLToPath(new URL("index.js", command)));
