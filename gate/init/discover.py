@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from gate import runners
@@ -15,6 +16,7 @@ from gate.init.repository import (
     YAML,
     Repository,
     folders_above,
+    join,
     mapping,
     parent,
 )
@@ -27,6 +29,7 @@ _BY_FOLDER_NAME = 10  # what pytest gives a plain test that lies in a folder nam
 _EVAL_NAME = re.compile(r"(?:^|[-_.])eval(?:s|uations?)?(?:$|[-_.])", re.IGNORECASE)
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|testing)/")
 _UNIT_FOLDER = re.compile(r"(?:^|/)unit(?:[-_]?tests?)?/")
+_CALLED_A_UNIT_TEST = re.compile(r"\W*(?:\w+ )?unit[- ]tests?\b", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)test_[^/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")
 EVAL_MARK = re.compile(r"\bmark\.(\w*(?:llm|eval)\w*)")
 _FAKE_MODEL = re.compile(
@@ -35,7 +38,7 @@ _FAKE_MODEL = re.compile(
 )
 _FIXTURE = re.compile(r"(?:^|/)(?:_*fixtures?_*|test[-_]?data|templates?|vendor|third_party)/")
 _EXAMPLE = re.compile(r"(?:^|/)(?:examples?|docs?|cookbooks?|tutorials?)/")
-_PROGRAM = re.compile(r"__main__|process\.argv|\bmain\(\)|def test_")
+_PROGRAM = re.compile(r"__main__|process\.argv|import\.meta\.main|\bmain\(\)|def test_")
 _OTHER_FRAMEWORKS = {
     "LangSmith": r"langsmith[/.](?:vitest|jest|evaluation)|from langsmith import .*evaluate"
     r"|mark\.langsmith",
@@ -89,13 +92,13 @@ def discover(imports: Imports) -> Discovery:
             suites = others
 
     used = imports.reach(file for suite in suites for file in suite.files)
-    known = [*passed_over, *(_home(suite) for suite in suites)]
+    known = [*passed_over, *(home(suite.path) for suite in suites)]
     frameworks = _own_frameworks(imports)
     for file in candidates:
         is_known = any(is_under(file, path) for path in known) or _lies_in(file, frameworks)
         if file not in used and not is_known:
             passed_over |= _unknown_eval(repository, file)
-    passed_over |= _unknown_tools(repository)
+    passed_over |= _unknown_scripts(repository, used)
     return Discovery(sorted(suites, key=lambda suite: suite.path), passed_over)
 
 
@@ -181,6 +184,8 @@ def _why_a_unit_test(imports: Imports, file: str, sureness: int, is_marked: bool
     frameworks = _own_frameworks(imports)
     if frameworks and (is_test(file) or _TEST_FOLDER.search(file) or _lies_in(file, frameworks)):
         return f"It is part of {min(frameworks)}, which this repository defines, or tests it."
+    if _CALLED_A_UNIT_TEST.match(repository.text(file)):
+        return "It calls itself a unit test."
     if _UNIT_FOLDER.search(file):
         return "It lies among unit tests."
     if is_test(file) and file.endswith(JAVASCRIPT):
@@ -279,14 +284,14 @@ def _suite_path(
     return file
 
 
-def _home(suite: Found) -> str:
-    """Return the folder whose other files are taken for the suite's helpers and data."""
+def home(path: str) -> str:
+    """Return the folder whose other files are taken for a suite's helpers and data."""
     named = [
         folder
-        for folder in (suite.path, *folders_above(suite.path))
+        for folder in (path, *folders_above(path))
         if is_named_for_evals(posixpath.basename(folder))
     ]
-    return named[-1] if named else suite.path
+    return named[-1] if named else path
 
 
 def _unknown_eval(repository: Repository, file: str) -> dict[str, str]:
@@ -305,8 +310,8 @@ def _unknown_eval(repository: Repository, file: str) -> dict[str, str]:
     return {}
 
 
-def _unknown_tools(repository: Repository) -> dict[str, str]:
-    """Return the reason for each npm script that starts an eval tool with no runner."""
+def _unknown_scripts(repository: Repository, used: Container[str]) -> dict[str, str]:
+    """Return the reason for each eval tool or program that an npm script starts, and no runner."""
     reasons = {}
     for manifest in repository.by_name.get("package.json", []):
         for name, script in npm_scripts(repository, manifest).items():
@@ -314,4 +319,8 @@ def _unknown_tools(repository: Repository) -> dict[str, str]:
                 if tool not in executables() | NODE_MANAGERS:
                     reason = f"casegate has no runner for {tool}. {_WRAP}"
                     reasons[f"{manifest}, script {name}"] = reason
+            for word in script.split() if is_named_for_evals(name) else ():
+                file = join(parent(manifest), word)
+                if file.endswith(SOURCE) and file not in used:
+                    reasons |= _unknown_eval(repository, file)
     return reasons

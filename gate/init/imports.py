@@ -16,6 +16,9 @@ _QUOTED = re.compile(r"""["'`/}]([\w./*@-]{2,200})(?=["'`])|["'`]([\w./*@-]{2,20
 _FILE_ADDRESS = re.compile(r"file://([\w./*@-]+)")
 _WORD = re.compile(r"[\w./*-]+[./][\w*-]+")
 _TEST_GLOB = re.compile(r"\*\.(?:test|spec|eval)\.|\*\.[jt]sx?$")  # as in a runner's config
+_MANIFEST = re.compile(
+    r"(?:^|/)(?:package|pyproject|pnpm-workspace|tsconfig[\w.]*|[\w-]+-lock)\.\w+$"
+)
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|/?\*).*", re.MULTILINE)
 _DOCSTRING = re.compile(r'^[ \t]*""".*?"""', re.MULTILINE | re.DOTALL)
 
@@ -88,6 +91,8 @@ class Imports:
 
     def words(self, file: str) -> set[str]:
         """Return whatever in a file could be a path, or the end of one."""
+        if _MANIFEST.search(file):  # it names what the project has, not what one suite uses
+            return set()
         text = code(self.repository.text(file))
         if not file.endswith((".py", *JAVASCRIPT)):
             return {*_FILE_ADDRESS.findall(text), *_WORD.findall(text.replace("file://", " "))}

@@ -26,6 +26,8 @@ def inputs(imports: Imports, path: str, files: set[str], job: EvalJob | None) ->
     repository = imports.repository
     globs = [_anchored(glob) for glob in job.path_filter] if job else []
     globs = [glob for glob in globs if _matching(repository, [glob.lstrip("!")])]
+    if not _matching(repository, globs):  # the job does not run on a change
+        globs = []
     packages = node.workspace_dependencies(repository, path)
     if not globs and not packages:
         return _wide(repository)
@@ -68,19 +70,28 @@ def _wide(repository: Repository) -> list[str]:
 
 def _used(imports: Imports, start: set[str]) -> set[str]:
     """Return the files that some source imports or names, however indirectly."""
-    repository = imports.repository
     used = set(imports.reach(start))
-    for file in [file for file in used if file.endswith(SOURCE) and "lock" not in file]:
-        named = imports.names(file)
-        for word in imports.words(file):
-            # A name that leads nowhere from the file may be joined to a folder at run time.
-            name = posixpath.basename(word)
-            is_found = any(f"/{path}".endswith(f"/{word}") for path in named)
-            if not is_found and name not in _PROJECT_FILES and not name.startswith("index."):
-                same = repository.by_name.get(name, [])
-                named |= {other for other in same if f"/{other}".endswith(word.lstrip("."))}
-        used.update(other for path in named for other in repository.under(path))
+    queue = sorted(used)
+    for file in queue:
+        if not file.endswith((*SOURCE, ".json", ".toml")):
+            continue
+        for path in _named(imports, file) - used:
+            used.update(imports.repository.under(path))
+            queue.append(path)
     return used
+
+
+def _named(imports: Imports, file: str) -> set[str]:
+    named = imports.names(file)
+    for word in imports.words(file):
+        # A name that leads nowhere from the file may be joined to a folder at run time.
+        name = posixpath.basename(word)
+        same = imports.repository.by_name.get(name, [])
+        if not same or name in _PROJECT_FILES or name.startswith("index."):
+            continue
+        if not any(f"/{path}".endswith(f"/{word}") for path in named):
+            named |= {other for other in same if f"/{other}".endswith(word.lstrip("."))}
+    return named
 
 
 def _project_files(repository: Repository, path: str) -> list[str]:

@@ -5,11 +5,10 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from gate import runners
 from gate.init import node
 from gate.init.discover import Found
 from gate.init.existing import EvalJob
-from gate.init.frameworks import adoption_of
+from gate.init.frameworks import adoption_of, toolchain_of
 from gate.init.preparation import Preparation
 from gate.init.python import PythonInstall, project_folder, python_install
 from gate.init.repository import JAVASCRIPT, Repository
@@ -35,20 +34,18 @@ def install(
     prepared: Preparation,
 ) -> Install:
     """Follow the existing job where it installs the project, and the lock files where not."""
-    runner = runners.load(suite.runner)
     adoption = adoption_of(suite.runner)
     setup, copied = [], " && ".join(prepared.commands)
     scripts = [file for file in sources if file.endswith(JAVASCRIPT)]
-    is_node = runner.TOOLCHAIN == "node"
+    is_node = toolchain_of(suite.runner, suite.files) == "node"
     uses_python = any(file.endswith(".py") for file in sources)
 
     if (is_node or scripts) and not _NODE_INSTALL.search(copied):
         setup += node.install_commands(repository, suite.path, scripts)
         if "build" not in copied:
             setup += node.build_commands(repository, suite.path)
-    package = str(adoption.package)
-    if is_node and package not in copied and not node.is_declared(repository, suite.path, package):
-        setup.append(f"npm install --global {package}")
+    if is_node and adoption.package and adoption.package not in copied:
+        setup += node.runner_commands(repository, suite.path, adoption.package)
 
     prefix: list[str] = []
     if uses_python or (adoption.package and not is_node):
@@ -110,6 +107,7 @@ def _command(suite: Found, prefix: list[str]) -> str | None:
     if adoption.executable is None:
         scripts = [file for file in suite.files if file.endswith(".py")]
         return shlex.join([*prefix, "python", scripts[0]]) if scripts else None
-    if runners.load(suite.runner).TOOLCHAIN == "node":  # for its Python providers and judges
-        return shlex.join([*prefix, "npx", "--no", adoption.executable])
+    if toolchain_of(suite.runner, suite.files) == "node":  # for its Python providers and judges
+        own = ["node"] if adoption.executable == "python3" else ["npx", "--no", adoption.executable]
+        return shlex.join([*prefix, *own])
     return shlex.join([*prefix, adoption.executable])

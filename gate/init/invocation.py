@@ -89,9 +89,10 @@ def _invocation(
     tools = ["python3" if tool == "python" else tool for tool in tools]
     if {"install", "add", "echo"}.intersection(tools) or not is_under(suite.path, call.folder):
         return None
-    if adoption.executable not in tools:
+    positions = [at for at, tool in enumerate(tools) if tool in (adoption.executable, suite.runner)]
+    if not positions:
         return _through_a_script(repository, suite, call, for_evals)
-    start = len(tools) - 1 - tools[::-1].index(adoption.executable)
+    start = positions[-1]
     before, after = call.words[:start], call.words[start + 1 :]
     paths = _paths(repository, call.folder, after)
     if own := tuple(path for path in paths if is_under(path, suite.path)):
@@ -102,7 +103,7 @@ def _invocation(
     choice = re.search(r"(?:^| )(?:-m|-c|--config|--project)[ =]\S*(?:eval|llm)", line)
     if re.search(r"not \w*(?:llm|eval)|--(?:ignore|exclude)\S*[ =]\S*eval", line):
         return None
-    if adoption.executable == "python3":  # with no path of the suite, it runs something else
+    if tools[start] == "python3":  # with no path of the suite, it runs something else
         return None
     if adoption.executable in _TEST_TOOLS and not (for_evals or choice):
         return None

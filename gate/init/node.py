@@ -102,7 +102,8 @@ def install_commands(repository: Repository, path: str, sources: Iterable[str]) 
     folders = set(map(parent, manifests)).difference(workspace_dependencies(repository, path))
     packages: dict[NodeProject, list[str]] = {}
     for folder in sorted(folders):
-        if project := project_of(repository, folder):
+        project = project_of(repository, folder)
+        if project and (project.is_locked or is_under(path, project.folder)):
             packages.setdefault(project, []).append(folder)
     return [project.install(repository, members) for project, members in packages.items()]
 
@@ -117,7 +118,16 @@ def build_commands(repository: Repository, path: str) -> list[str]:
     ]
 
 
-def is_declared(repository: Repository, path: str, package: str) -> bool:
+def runner_commands(repository: Repository, path: str, package: str) -> list[str]:
+    """Return the command that installs a runner which the project does not."""
+    if _is_declared(repository, path, package):
+        return []
+    # Installing into a project would disturb what its own package manager laid out.
+    where = "--global" if project_of(repository, path) else "--no-save"
+    return [f"npm install {where} {package}"]
+
+
+def _is_declared(repository: Repository, path: str, package: str) -> bool:
     """Return True if a package is installed with the project, if only for another's sake."""
     files = repository.upwards(path, MANIFEST, *LOCK_FILES)
     pattern = rf"""(?m)(?:^ *["'/]?|node_modules/|[{{,]\s*"){re.escape(package)}(?:@|":)"""

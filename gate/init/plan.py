@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gate import runners
+from gate.init.frameworks import toolchain_of
 from gate.init.learn import Learnt
 from gate.init.repository import Repository
 from gate.init.toolchain import fits_the_container, toolchain_steps
@@ -23,7 +23,7 @@ def for_suites(
     passed = Needs()
     toolchains = set()
     for suite, learnt in suites:
-        kind = runners.load(learnt.found.runner).TOOLCHAIN
+        kind = toolchain_of(learnt.found.runner, learnt.found.files)
         toolchains.add(kind)
         commands = f"{suite.setup or ''} && {suite.command or ''} && {_PROGRAMS.get(kind, '')}"
         steps = toolchain_steps(repository, suite.path, commands, learnt.prepared.versions)

@@ -24,6 +24,9 @@ _PROVIDER = re.compile(
     r"(?:^|_)(?:ANTHROPIC|CLAUDE|OPENAI|AZURE|GEMINI|GOOGLE_(?:API|GEN\w+|CLOUD)|VERTEX\w*|BEDROCK"
     r"|DEEPSEEK|GROQ|MISTRAL|OPENROUTER|XAI|COHERE|TOGETHER|FIREWORKS|AI_GATEWAY|LLM|MODEL)(?:_|$)"
 )
+# Given a model as text, Vercel's AI SDK calls Vercel's gateway, not the provider.
+_GATEWAY = re.compile(r"""from ["']ai["'][\s\S]*["'](?:openai|anthropic|google|xai)/\w""")
+_AI_SDK_PROVIDER = re.compile(r"@ai-sdk/(?:openai|anthropic|google|xai)|@openrouter/")
 _MODEL_LIBRARY = re.compile(r"(?:import|from) (?:litellm|langchain|pydantic_ai)|from [\"']ai[\"']")
 
 
@@ -33,6 +36,8 @@ def is_for_a_model(variable: str) -> bool:
 
 def implied_keys(text: str) -> set[str]:
     """Return the keys that the SDKs and model ids in some source read by themselves."""
+    if _GATEWAY.search(text) and not _AI_SDK_PROVIDER.search(text):
+        return {"AI_GATEWAY_API_KEY"}
     return {key for key, pattern in _USERS.items() if re.search(pattern, text)}
 
 

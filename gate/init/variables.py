@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gate.init.discover import home
 from gate.init.existing import EvalJob
 from gate.init.imports import code
+from gate.init.invocation import Fit
 from gate.init.providers import implied_keys, is_for_a_model
 from gate.init.python import PROJECT_FILES
-from gate.init.repository import JAVASCRIPT, Repository, parent
+from gate.init.repository import JAVASCRIPT, Repository
 from gate.support.paths import is_under
 
 _NAME = r"([A-Z][A-Z0-9_]{2,})"
@@ -25,6 +27,8 @@ _SET = re.compile(
     rf"""environ\[["']{_NAME}["']\]\s*=[^=]|(?:setdefault|setenv|stubEnv)\(\s*["']{_NAME}"""
     rf"""|process\.env\.{_NAME}\s*(?:\?\?|\|\|)?=[^=]"""
 )
+_QUOTED = re.compile(rf"""[(\[,]\s*["']{_NAME}["'](?=\s*[,)\]])""")  # as in a list to check
+_ANY_READ = re.compile(r"(?:getenv\(|environ\.get\(|environ\[|\benv\[)[a-z]")
 _SECRET = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|PAT)(?:_ID)?$")
 # Services that take traces or results, which no score depends on.
 _REPORTING = re.compile(
@@ -36,7 +40,7 @@ _OF_THE_MACHINE = re.compile(
     r"|FORCE_COLOR|NO_COLOR|\w+_VERSION_FILE|(?:NODE|PYTHON|PNPM|UV|POETRY|BUN)_VERSION)$"
 )
 _NEAR = 2  # imports from an eval file: the agent, and its tools
-_MOST_PROVIDERS = 2  # code that names more at once offers a choice, and needs only one
+_MOST_PROVIDERS = 2  # code that names more offers a choice, and needs only one
 
 
 @dataclass
@@ -63,11 +67,17 @@ def is_secret(name: str) -> bool:
 def needs(
     repository: Repository, path: str, reach: Mapping[str, int], job: EvalJob | None
 ) -> Needs:
-    """Follow the existing job if it passes a secret, and the suite's source if not."""
-    found = _from_job(repository, reach, job) if job else Needs()
-    if not found.secrets:
-        _add_from_source(repository, path, reach, found)
-    return found
+    """Follow the existing job if it passes the suite's secrets, and the suite's source if not."""
+    of_job = _from_job(repository, reach, job) if job else Needs()
+    of_source = Needs(variables=dict(of_job.variables), literals=dict(of_job.literals))
+    _add_from_source(repository, path, reach, of_source)
+    # A job that runs more than this suite may hold only the keys of the others.
+    own_keys = _model_keys(repository, {file: 0 for file in reach if reach[file] == 0})
+    keys = own_keys or of_source.secrets.keys()
+    is_for_others = bool(keys) and of_job.secrets.keys().isdisjoint(keys)
+    if job and of_job.secrets and (job.invocation.fit == Fit.NAMES_THE_SUITE or not is_for_others):
+        return of_job
+    return of_source
 
 
 def _from_job(repository: Repository, reach: Mapping[str, int], job: EvalJob) -> Needs:
@@ -130,9 +140,10 @@ def _add_from_source(
             required = _matches(_REQUIRED, text)
             names |= {name for name in required if not (is_for_a_model(name) and is_secret(name))}
             names |= others.intersection(listed)
-        if distance == 0 or is_under(file, parent(path) if path in repository.files else path):
-            names |= others
-        found.withheld |= dict.fromkeys(secrets, "the code can do without it, as far as it shows")
+        if distance == 0 or is_under(file, home(path)):
+            quoted = filter(is_secret, _matches(_QUOTED, text) if _ANY_READ.search(text) else ())
+            names |= others | {name for name in quoted if not is_for_a_model(name)}
+        found.withheld |= dict.fromkeys(secrets, "the code seems to do without it")
     for name in sorted(names - found.literals.keys() - found.variables.keys()):
         if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
             continue
@@ -157,7 +168,7 @@ def _model_keys(repository: Repository, reach: Mapping[str, int]) -> set[str]:
             usable |= _keys(_matches(_READ, text) | _matches(_REQUIRED, text)) or implied_keys(text)
         if distance == 0:
             keys |= required
-        if len(usable - keys) > _MOST_PROVIDERS:
+        if len(usable | keys) > _MOST_PROVIDERS and not usable <= keys:
             return keys or required or ({"OPENAI_API_KEY"} & usable) or {min(usable)}
         if distance <= _NEAR or not keys:
             keys |= usable
@@ -165,7 +176,9 @@ def _model_keys(repository: Repository, reach: Mapping[str, int]) -> set[str]:
 
 
 def _keys(names: set[str]) -> set[str]:
-    return {name for name in names if is_secret(name) and is_for_a_model(name)}
+    """Return the models' credentials among these. A token beside a key is its alternative."""
+    credentials = {name for name in names if is_secret(name) and is_for_a_model(name)}
+    return {name for name in credentials if name.endswith("KEY")} or credentials
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> set[str]:

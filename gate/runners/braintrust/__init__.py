@@ -20,7 +20,7 @@ FORMAT = "the journal.jsonl of a run of casegate's braintrust runner"
 EXPECTS = "eval_*.py or *.eval.ts files that call Braintrust's Eval"
 SELECTS = True
 TOOLCHAIN = "any"
-ADOPTION = Adoption(executable="python3")
+ADOPTION = Adoption(package="braintrust", executable="python3")
 
 _NAME = "braintrust"
 _SOURCES = ("*.py", "*.[jt]s", "*.[cm][jt]s", "*.[jt]sx")

@@ -116,3 +116,22 @@ def test_adk_eval_sets_are_gated_once_though_a_test_starts_them(tmp_path):
     assert found.paths == {"eval": "adk"}
     assert (found.suite.setup, found.suite.secrets) == ("pip install -e .", ("GOOGLE_API_KEY",))
     assert "the adk runner gates one by one" in found.passed_over["eval/test_eval.py"]
+
+
+def test_the_unit_tests_of_an_eval_harness_are_left_out(tmp_path):
+    found = adopt(
+        tmp_path, PYTEST | {"evals/test_checks.py": f'"""Unit tests of checks."""\n{TEST}'}
+    )
+    assert found.suite.args == ("--ignore=evals/test_checks.py",)
+
+
+def test_a_second_eval_program_in_the_suite_s_folder_is_named(tmp_path):
+    scripts = {"eval": "evalite", "eval:agent": "bun evals/agent/cli.ts"}
+    files = {
+        "package.json": {"scripts": scripts},
+        "evals/a.eval.ts": 'import { evalite } from "evalite";',
+        "evals/agent/cli.ts": "if (import.meta.main) run();",
+    }
+    found = adopt(tmp_path, files)
+    assert found.paths == {"evals": "evalite"}
+    assert "No runner" in found.passed_over["evals/agent/cli.ts"]

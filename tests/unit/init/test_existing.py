@@ -88,3 +88,11 @@ def test_steps_that_change_the_machine_stay_in_the_workflow(tmp_path):
     assert list(found.steps)[1:] == ["sudo apt-get install ffmpeg", "helm/kind-action@v1"]
     assert found.suite.setup == "pip install pytest"
     assert found.learnt.prepared.left_out == ["Log in"]
+
+
+def test_a_job_for_all_suites_does_not_give_one_suite_another_s_key(tmp_path):
+    files = {"tests/evals/test_a.py": f"import anthropic\n{TEST}", "src/a.py": ""}
+    never = {"push": {"paths-ignore": ["**"]}}
+    suite = adopt(tmp_path, files | workflow({"run": "pytest tests", "env": KEY}, on=never)).suite
+    assert suite.secrets == ("ANTHROPIC_API_KEY",)
+    assert suite.inputs[0] == "**" and "!**" not in suite.inputs

@@ -29,7 +29,9 @@ def test_wide_inputs_leave_out_only_prose_that_no_source_names(tmp_path, agent, 
 def test_a_path_filter_is_widened_by_what_the_source_imports_or_names(tmp_path):
     used = {
         "app/agent.py": 'from lib.text import trim\nROOT / "prompts" / name\nHERE / "tone.txt"',
-        "lib/text.py": 'open(f"data/{name}.csv")',
+        "lib/text.py": 'open(f"data/{name}.csv")\nload("settings.json")',
+        "settings.json": {"rubric": "rubrics/a.txt"},
+        "rubrics/a.txt": "",
         "prompts/system.md": "",
         "config/voice/tone.txt": "",
         "data/prices.csv": "",

@@ -76,7 +76,7 @@ def test_the_project_of_an_imported_file_is_installed_and_a_generator_is_run(tmp
 
 def test_a_runner_that_is_no_dependency_is_installed(tmp_path):
     suite = adopt(tmp_path, {"promptfooconfig.yaml": PROMPTFOO}).suite
-    assert suite.setup == "npm install --global promptfoo"
+    assert suite.setup == "npm install --no-save promptfoo"
 
 
 def test_uv_uses_the_lock_file_and_the_dev_group(tmp_path):
@@ -168,3 +168,19 @@ def test_a_manifest_that_cannot_be_parsed_is_named(tmp_path, capsys):
     found = adopt(tmp_path, VITEST | {"package.json": "{"})
     assert found.suite.path == "evals"
     assert "package.json, which cannot be parsed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "setup"),
+    [
+        ("eval_a.py", 'from braintrust import Eval\nEval("a")', "pip install braintrust"),
+        (
+            "a.eval.ts",
+            'import { Eval } from "braintrust";Eval("a")',
+            "npm install --no-save braintrust",
+        ),
+    ],
+)
+def test_a_runner_with_two_languages_is_installed_for_the_suite_s_own(tmp_path, name, text, setup):
+    suite = adopt(tmp_path, {f"evals/{name}": text}).suite
+    assert (suite.runner, suite.setup, suite.command) == ("braintrust", setup, None)

@@ -59,3 +59,14 @@ def test_a_promptfoo_provider_s_own_key_replaces_the_usual_one(tmp_path):
         "prompts: [a]\nproviders:\n- id: openai:chat:x\n  config: {apiKeyEnvar: DEEPSEEK_API_KEY}"
     )
     assert adopt(tmp_path, {"promptfooconfig.yaml": config}).suite.secrets == ("DEEPSEEK_API_KEY",)
+
+
+def test_a_model_given_as_text_to_the_ai_sdk_needs_the_gateway_s_key(tmp_path):
+    text = f'{EVAL}import {{ generateText }} from "ai";\nconst model = "openai/gpt-5";'
+    assert adopt(tmp_path, {"evals/a.eval.ts": text}).suite.secrets == ("AI_GATEWAY_API_KEY",)
+
+
+def test_a_secret_that_the_suite_s_helper_checks_for_is_passed(tmp_path):
+    check = 'missing = [name for name in ("CRM_TOKEN", "CRM_KEY") if not os.environ.get(name)]'
+    files = {"evals/test_a.py": TEST, "evals/conftest.py": check}
+    assert adopt(tmp_path, files).suite.secrets == ("CRM_KEY", "CRM_TOKEN")
