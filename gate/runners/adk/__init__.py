@@ -81,10 +81,16 @@ def _results(source: Source) -> list[dict[str, Any]]:
         if isinstance(result, str):  # ADK 1 encodes the JSON twice
             result = parse_json(result, file)
         results.append(snake_case(result))
-    for name, count in Counter(result["eval_set_id"] for result in results).items():
+    # Some versions write a file for each case, so only a case in two files shows two runs.
+    files_of_case = Counter(
+        (result["eval_set_id"], eval_id)
+        for result in results
+        for eval_id in {run["eval_id"] for run in result["eval_case_results"]}
+    )
+    for (name, eval_id), count in files_of_case.items():
         if count > 1:
             raise Refusal(
-                f"{source.path} holds {count} results of the eval set {name}. Give the file of "
+                f"{source.path} holds {count} results of {name} > {eval_id}. Give the file of "
                 "one, or empty the folder before `adk eval`."
             )
     return results

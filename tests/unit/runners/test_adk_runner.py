@@ -89,12 +89,15 @@ def test_camel_case_reads_the_same(tmp_path):
     assert read(tmp_path / "result.json").cases == read(TRAPS).cases
 
 
-def test_a_history_folder_is_read_only_with_one_result_a_set(tmp_path):
-    for name in ("traps", "rule"):
-        shutil.copy(SAMPLES / f"adk/{name}.evalset_result.json", tmp_path)
+def test_a_history_folder_is_read_only_with_one_result_a_case(tmp_path):
+    shutil.copy(SAMPLES / "adk/rule.evalset_result.json", tmp_path)
+    whole = json.loads((SAMPLES / TRAPS).read_text())
+    for run in whole["eval_case_results"]:
+        part = json.dumps(whole | {"eval_case_results": [run]})
+        (tmp_path / f"{run['eval_id']}.evalset_result.json").write_text(part)
     assert len(read(tmp_path).cases) == 6
     shutil.copy(SAMPLES / "adk/repeat.evalset_result.json", tmp_path)
-    with pytest.raises(Refusal, match="2 results of the eval set flaky"):
+    with pytest.raises(Refusal, match="2 results of flaky > refund"):
         read(tmp_path)
 
 
