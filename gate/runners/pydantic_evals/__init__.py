@@ -14,7 +14,7 @@ from gate.runners.shared.paths import peek, suite_files
 from gate.support.errors import Refusal
 
 FORMAT = "a pydantic-evals report, as EvaluationReportAdapter dumps it"
-EXPECTS = "a Python script that calls a pydantic-evals Dataset's evaluate or evaluate_sync"
+EXPECTS = "a script, or pytest tests, that evaluate a pydantic-evals Dataset"
 SELECTS = True
 TOOLCHAIN = "python"
 ADOPTION = Adoption(package="pydantic-evals", executable="python3", collects=False)
@@ -30,7 +30,7 @@ def recognise(root: Path, path: str) -> int:
 
 
 def _scripts(suite: Path) -> list[Path]:
-    """Return the files that evaluate a dataset. Tests are left to the pytest runner."""
+    """Return the files that evaluate a dataset. Tests are inferred as the pytest runner's."""
     return [
         file
         for file in suite_files(suite, "*.py")
@@ -45,14 +45,19 @@ def _evaluates(code: bytes) -> bool:
 
 def command(launch: Launch) -> Command:
     suite = launch.root / launch.path
-    scripts = [suite] if suite.is_file() else _scripts(suite)
-    if len(scripts) != 1:
+    scripts = _scripts(suite)
+    under_pytest = not scripts and any(suite_files(suite, *TEST_FILES))
+    if under_pytest or suite.is_file():
+        path = launch.path
+    elif len(scripts) == 1:
+        path = scripts[0].relative_to(launch.root).as_posix()
+    else:
         found = ", ".join(script.relative_to(suite).as_posix() for script in scripts) or "none"
         raise Refusal(
             f"A pydantic-evals suite is one script that evaluates a dataset, and {launch.path} "
             f"holds {found}. Set the suite's `path` to the script."
         )
-    plan = {"runner": _NAME, "script": scripts[0].relative_to(launch.root).as_posix()}
+    plan = {"runner": _NAME, "path": path, "pytest": under_pytest}
     driver = Path(__file__).with_name("driver.py")
     return journal.python_command(launch, driver, plan, {"LOGFIRE_SEND_TO_LOGFIRE": "false"})
 
@@ -94,13 +99,16 @@ def _check_early_end(reading: Reading, launch: Launch) -> None:
         datasets = {case.get("selector") for case in launch.known.values()} - {None}
         expected = failure["deliberate"] or (launch.shard and not reading.cases)
         cut_short = not (expected and reached and datasets <= reached)
-    if cut_short:
-        reading.crashed = True
-        reading.problems.append(
-            f"The script ended with {failure['failure']}, so cases may be missing. Let it "
-            "evaluate every dataset before it checks a report, which under a shard or a rerun "
-            "holds only some cases, or none."
+    if not cut_short:
+        return
+    problem = f"The script ended with {failure['failure']}, so cases may be missing."
+    if reached:
+        problem += (
+            " Let it evaluate every dataset before it checks a report, which under a shard or a "
+            "rerun holds only some cases, or none."
         )
+    reading.crashed = True
+    reading.problems.append(problem)
 
 
 def partial_results(launch: Launch) -> Iterable[Case]:

@@ -1,4 +1,4 @@
-"""Runs a pydantic-evals script, and records each case that it evaluates.
+"""Runs a script or pytest, and records each pydantic-evals case that is evaluated.
 
 A copy runs in the suite's own Python. See gate/runners/shared/journal.py for what it writes.
 """
@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import importlib.util
 import itertools
+import sys
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from casegate_journal import Journal, describe, describe_error, run_file
@@ -31,6 +34,8 @@ class Recorder:
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
+        self.evaluations = 0
+        self.file = journal.plan["path"]  # the one that is running
         self.chosen: dict[int, Chosen] = {}
         self._evaluate = Dataset.evaluate
         self._run_case = dataset._run_task_and_evaluators
@@ -45,6 +50,7 @@ class Recorder:
 
     async def evaluate(self, whole: Any, task: Any, *args: Any, **options: Any) -> Any:
         """Evaluate a copy of the dataset that holds this launch's cases."""
+        self.evaluations += 1
         name = getattr(whole, "name", None) or "dataset"
         cases = {
             self.journal.unique_id(case.name or f"Case {position}", name): copy.copy(case)
@@ -52,7 +58,7 @@ class Recorder:
         }
         trials = self.journal.choose(
             dict.fromkeys(cases, options.get("repeat", 1)),
-            file=self.journal.plan["script"],
+            file=self.file,
             selector=name,
         )
         model = (options.get("metadata") or {}).get("model")
@@ -94,17 +100,63 @@ def as_json(value: Any) -> Any:
         return describe(value)
 
 
-def main() -> None:
-    journal = Journal()
-    Recorder(journal).install()
+class PytestPlugin:
+    """Reports the tests whose failure may have cost cases."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.root = Path.cwd()
+        self.evaluations_before = 0
+
+    def pytest_runtest_protocol(self, item: Any) -> None:
+        self.evaluations_before = self.recorder.evaluations
+        self.recorder.file = item.path.relative_to(self.root).as_posix()
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        error, journal = call.excinfo.value, self.recorder.journal
+        evaluated = self.recorder.evaluations > self.evaluations_before
+        # A test is written for a whole report, and may fail in any way on a part of one.
+        narrowed = "wanted" in journal.plan or "shard" in journal.plan
+        on_scores = narrowed or type(error).__name__ in ("AssertionError", "Failed")
+        if not (evaluated and on_scores and call.when == "call"):
+            cause = describe_error(error).strip().partition("\n")[0]
+            journal.write(problem=f"{node.nodeid} failed, so cases may be missing: {cause}")
+
+
+def run_tests(recorder: Recorder) -> None:
+    import pytest  # a suite that is a script need not have it
+
+    options = ["-p", "no:cacheprovider", "--maxfail=0", "--continue-on-collection-errors"]
+    options += ["-p", "no:randomly"]  # the order decides the ids of namesakes
+    if importlib.util.find_spec("xdist"):
+        options.append("-n0")  # its workers would have no recorder
+    sys.path[0] = str(Path.cwd())
+    arguments = [f"./{recorder.file}", *sys.argv[1:], *options]
+    code = pytest.main(arguments, plugins=[PytestPlugin(recorder)])
+    if code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        recorder.journal.write(problem=f"pytest ended with exit code {int(code)}.")
+
+
+def run_script(recorder: Recorder) -> None:
+    journal = recorder.journal
     try:
-        run_file(journal.plan["script"], "__main__")
+        run_file(recorder.file, "__main__")
     except SystemExit as ending:
         if ending.code:
             journal.write(failure=f"sys.exit({ending.code!r})", deliberate=True)
     except Exception as error:
         traceback.print_exc()
         journal.write(failure=describe_error(error), deliberate=isinstance(error, AssertionError))
+
+
+def main() -> None:
+    journal = Journal()
+    recorder = Recorder(journal)
+    recorder.install()
+    if journal.plan["pytest"]:
+        run_tests(recorder)
+    else:
+        run_script(recorder)
     journal.write(done=True)
 
 

@@ -138,3 +138,36 @@ Dataset(name="chat", cases=[Case(inputs="Hello")], evaluators=[judge]).evaluate_
     assert (agent["model"], judge["model"]) == ("small", "test:grader")
     assert agent["input_tokens"] > 0
     assert (case["passed"], case["scores"][0]["passed"]) == (False, False)
+
+
+def test_datasets_in_pytest_tests_are_gated_case_by_case(checkout):
+    tests = """
+import pytest
+from pydantic_evals import Case, Dataset
+from pydantic_evals.evaluators import Contains
+from run import answer, dataset
+
+def test_support():
+    assert dataset.evaluate_sync(answer).averages().scores["StatesFacts"] > 2
+
+@pytest.mark.eval(Dataset(name="hard", cases=[Case(inputs="Hi")], evaluators=[Contains("?")]))
+def test_hard(question):
+    return answer(question)
+"""
+    write(checkout.root, {"tests/test_evals.py": tests})
+    checkout.suite["path"] = "tests"
+    args = ["-p", "pydantic_evals.pytest", "-o", "pythonpath=evals"]
+    (whole,) = checkout.launch(args=args)
+    assert (outcomes(whole), whole.casegate.problems) == (ALL_PASS | {"Case 1": 0}, [])
+    assert {case["file"] for case in whole.cases} == {"tests/test_evals.py"}
+    (again,) = checkout.launch(args=args, wanted={"Case 1": 1})
+    assert (outcomes(again), again.casegate.problems) == ({"Case 1": 0}, [])
+
+    more = {"tests/test_early.py": "def test_early(): assert 0", "tests/test_bad.py": "import no"}
+    write(checkout.root, more)
+    (broken,) = checkout.launch(args=args)
+    assert outcomes(broken) == outcomes(whole)
+    assert [problem.split()[0] for problem in broken.casegate.problems] == [
+        "tests/test_bad.py",
+        "tests/test_early.py::test_early",
+    ]
