@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_snake
 from gate.model.case import Case, fingerprint
 from gate.runners.adk import turns
 from gate.runners.shared.failures import failed
+from gate.runners.shared.journal import exception_name
 from gate.runners.shared.measures import Judge, is_amount, joined, judges, milliseconds, set_usage
 from gate.runners.shared.paths import base_name
 
@@ -74,7 +75,8 @@ def trial_case(trial: Result) -> Case:
     if setting and "scores" in case:
         case["fingerprint"] = fingerprint(case.get("fingerprint"), setting)
     if trial["error"]:
-        failed(case, trial["error"], after_low_score=case.get("passed") is False)
+        kind = exception_name(trial["error"])
+        failed(case, trial["error"], kind, after_low_score=case.get("passed") is False)
     return case
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from gate.model.case import Case, Tokens, fingerprint
-from gate.runners.shared.failures import cached, failed, kind_of
+from gate.runners.shared.failures import cached, failed
+from gate.runners.shared.journal import exception_name
 from gate.runners.shared.measures import Judge, joined, judges, milliseconds, set_usage, tokens
 
 Span = dict[str, Any]
@@ -33,12 +34,12 @@ def as_case(trial: dict[str, Any]) -> Case:
         case, _tokens(agent), _tokens(scoring), model=_model(agent), judge_model=_model(scoring)
     )
     if trial.get("error"):
-        failed(case, trial["error"])
+        failed(case, trial["error"], exception_name(trial["error"]))
     elif trial["scorer_errors"]:
         # Braintrust leaves the scorer out of the mean, or gives it the score of an error handler.
         name, message = next(iter(trial["scorer_errors"].items()))
         is_low = any(judge["score"] == 0 for judge in case["scores"] or () if judge["name"] != name)
-        failed(case, f"{name}: {message}", kind_of(message), after_low_score=is_low)
+        failed(case, f"{name}: {message}", exception_name(message), after_low_score=is_low)
     elif any(span["metrics"].get("cached") for span in agent):
         cached(case, "Send the header `x-bt-use-cache: never` to Braintrust's gateway.")
     return case

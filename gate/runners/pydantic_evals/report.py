@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from gate.model.case import Case, Score, fingerprint
-from gate.runners.shared.failures import failed, kind_of
+from gate.runners.shared.failures import failed
+from gate.runners.shared.journal import exception_name
 from gate.runners.shared.measures import Judge, joined, judges, milliseconds, set_usage, tokens
 
 Row = dict[str, Any]
@@ -26,7 +27,7 @@ def as_case(row: Row) -> Case:
     """Return the case of a ReportCase or a ReportCaseFailure."""
     case = _declared(row)
     if "error_message" in row:
-        return failed(case, row["error_message"])
+        return failed(case, row["error_message"], exception_name(row["error_message"]))
     case["output"] = row.get("output")
     case["scores"] = _judges(row)
     if row["assertions"]:
@@ -42,7 +43,7 @@ def as_case(row: Row) -> Case:
     if row.get("evaluator_failures"):
         name, message = (row["evaluator_failures"][0][key] for key in ("name", "error_message"))
         already_failed = case.get("passed") is False
-        failed(case, f"{name}: {message}", kind_of(message), after_low_score=already_failed)
+        failed(case, f"{name}: {message}", exception_name(message), after_low_score=already_failed)
     return case
 
 

@@ -12,6 +12,7 @@ JSON object a line:
     {"done": true}                               last
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -117,6 +118,12 @@ def read_journal(source: Source, framework: str, to_case: ToCase) -> Reading:
         reading.problems.append(f"{framework} ended before it ran every case. Its output says why.")
     reading.crashed = bool(reading.problems)
     return reading
+
+
+def exception_name(message: str) -> str:
+    """Return the name in "Name: text", which need not end in Error, without its module."""
+    named = re.match(r"(?:[\w<>]+\.)*(\w+)(?::|$)", message)
+    return named[1] if named else "Error"
 
 
 def agent_models(cases: Iterable[Case]) -> str | None:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gate.runners.protocol import Source
-from gate.runners.shared.journal import JOURNAL, finished_cases, read_journal
+from gate.runners.shared.journal import JOURNAL, exception_name, finished_cases, read_journal
 
 PLAN = [
     {"journal": "toy"},
@@ -70,3 +70,16 @@ def test_an_empty_journal_is_a_crash(tmp_path):
     reading = read(tmp_path, [])
     assert reading.crashed
     assert "wrote no results" in reading.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        ("UsageLimitExceeded: The next request would exceed it", "UsageLimitExceeded"),
+        ("openai.BadRequestError: Error code: 400", "BadRequestError"),
+        ("KeyError\n", "KeyError"),
+        ("It broke: badly", "Error"),
+    ],
+)
+def test_an_error_has_its_exceptions_own_name(message, name):
+    assert exception_name(message) == name
