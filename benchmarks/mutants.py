@@ -1,4 +1,4 @@
-"""Mutation-tests the comparison and the verdict, and lists the mutants that the pure tests let live.
+"""Mutation-tests the verdict, and lists the mutants that the pure tests let live.
 
 python -m benchmarks.mutants
 """
@@ -13,20 +13,16 @@ from types import ModuleType
 
 import pytest
 
-MODULES = (
-    "gate.verdict.diff",
-    "gate.verdict.acceptances",
-    "gate.verdict.judge",
-    "gate.verdict.noise",
-)
+VERDICT = ("diff", "acceptances", "noise", "comparison", "judge")
+RULES = ("cost", "floor", "must_pass", "problem", "suite_drop")
+MODULES = [f"gate.verdict.{name}" for name in (*VERDICT, *(f"rules.{rule}" for rule in RULES))]
 TESTS = [
     "--maxfail=1",
     "-p",
     "no:cacheprovider",
     "-p",
     "no:terminal",
-    "tests/unit/verdict/test_noise.py",
-    "tests/unit/verdict/test_judge.py",
+    "tests/unit/verdict",
 ]
 OPPOSITES = {
     **{

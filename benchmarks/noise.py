@@ -11,7 +11,8 @@ from random import Random
 from benchmarks.noise_agents import Agent, families, passing, profiles
 from benchmarks.noise_gate import Check, baseline_of, check
 from benchmarks.noise_policies import OTHER_POLICIES, Policy, paired_t_test
-from gate.stats.summary import Scores, mean
+from gate.stats.summary import Scores
+from gate.support.numbers import mean
 
 LARGE = 150  # cases; a larger suite gets a fifth of the checks
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Behaviour:
-    """How one case scores, as a function of a standard normal draw, so that cases can share some of their luck."""
+    """A case's score as a function of a normal draw, so that cases can share some luck."""
 
     kind: Literal["pass-rate", "normal", "quarters", "heavy-tails"]
     level: float
@@ -74,7 +74,7 @@ class Agent:
         return steady + [name for _, name in graded[len(graded) // 2 :]]
 
     def shifting_together(self, dispersion: float) -> "Agent":
-        """With run totals `dispersion` times as variable as independence predicts (to first order)."""
+        """Make run totals `dispersion` times as variable as independence predicts."""
         lucks = [NormalDist().inv_cdf((step + 0.5) / 200) for step in range(200)]
         curves = [[case.score(luck) for luck in lucks] for case in self.cases.values()]
         slopes = [covariance(curve, lucks) for curve in curves]

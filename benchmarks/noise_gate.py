@@ -1,4 +1,4 @@
-"""Drives the product's own verdict with a simulated agent, as `casegate check` does with a real one."""
+"""Drives the product's own verdict and sampling loop with a simulated agent."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,16 @@ from random import Random
 
 from benchmarks.noise_agents import Agent
 from gate.model.acceptance import Acceptance
+from gate.model.baseline import Baseline, BaselineEntry, BaselineInfo
 from gate.model.case import Case, mark_incomplete
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
-from gate.model.run import SCHEMA, Result, Role, Run, RunInfo
+from gate.model.run import Role, Run, new_run
 from gate.stats.summary import Scores
-from gate.verdict.judge import judge
+from gate.verdict.comparison import Comparison
+from gate.verdict.confirmation import confirm
+from gate.verdict.judge import report_on
 
 SUITE = "simulated"
 POLICY = Policy()
@@ -30,34 +33,31 @@ class Check:
         return self.report.verdict != "pass"
 
     def names(self, case: str) -> bool:
-        return any(diff.id == case and diff.blocking for diff in self.report.cases)
+        return any(diff.id == case for diff in self.report.blocking)
 
 
-def baseline_of(history: Scores) -> Run:
-    cases: list[Case] = [
+def baseline_of(history: Scores) -> Baseline:
+    entries: list[BaselineEntry] = [
         {"id": name, "complete": True, "score": scores[0], "history": list(scores)}
         for name, scores in sorted(history.items())
     ]
-    return Run(
-        SCHEMA, Result(cases), casegate=RunInfo(suite=SUITE, trials=max(map(len, history.values())))
-    )
+    return Baseline(entries, BaselineInfo(suite=SUITE, trials=max(map(len, history.values()))))
 
 
 def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Role) -> list[Run]:
-    """One launch, as a record for each repeat."""
+    """Simulate one launch, and return a record for each repeat."""
     repeats: list[list[Case]] = [[] for _ in range(max(wanted.values()) if wanted else 1)]
     for name, scores in agent.launch(rng, wanted).items():
         for cases, score in zip(repeats, scores, strict=False):
             case: Case = {"id": name, "complete": True, "score": score}
-            cases.append(
-                mark_incomplete(case, "Infrastructure") if rng.random() < agent.errors else case
-            )
-    stamp = RunInfo(role=role, launch=f"{rng.getrandbits(64):x}")
-    return [Run(SCHEMA, Result(cases), casegate=stamp) for cases in repeats]
+            failed = rng.random() < agent.errors
+            cases.append(mark_incomplete(case, "Infrastructure") if failed else case)
+    launch = f"{rng.getrandbits(64):x}"
+    return [new_run(cases, role=role, launch=launch) for cases in repeats]
 
 
 def check(
-    baseline: Run,
+    baseline: Baseline,
     agent: Agent,
     rng: Random,
     acceptances: Sequence[Acceptance] = (),
@@ -71,13 +71,11 @@ def check(
             if case["score"] is None:
                 first.cases[position] = sample(agent, rng, {case["id"]: 1}, "trial")[0].cases[0]
                 retries += 1
-    evidence, launches = Evidence([first]), 1
-    while True:
-        report = judge(
-            SUITE, baseline, evidence, POLICY, acceptances, may_ask=True, seek_improvements=on_merge
-        )
-        if not report.wanted:
-            executions = retries + sum(len(run.cases) for run in evidence.runs)
-            return Check(report, evidence, executions / len(agent.cases), launches)
-        evidence.later += sample(agent, rng, report.wanted, "confirmation")
-        launches += 1
+    comparison = Comparison(baseline, Evidence([first]), POLICY, acceptances, on_merge)
+    comparison = confirm(
+        comparison, lambda wanted, most: sample(agent, rng, wanted, "confirmation")
+    )
+    evidence = comparison.evidence
+    executions = retries + sum(len(run.cases) for run in evidence.runs)
+    launches = len(evidence.judged_batches)
+    return Check(report_on(SUITE, comparison), evidence, executions / len(agent.cases), launches)

@@ -1,4 +1,4 @@
-"""A year of pull requests through the product's own check and promotion: do the rates hold as history ages? Seeded.
+"""Do the rates hold as history ages? A year of checks and promotions, seeded.
 
 python -m benchmarks.noise_merges [--merges N] [--repositories N]
 """
@@ -12,9 +12,9 @@ from benchmarks.noise import LARGE, print_table
 from benchmarks.noise_agents import Agent, Behaviour, passing, profiles
 from benchmarks.noise_gate import POLICY, SUITE, baseline_of, check, sample
 from gate.model.acceptance import Acceptance
-from gate.model.run import Run
-from gate.stats.summary import mean
-from gate.verdict.acceptances import grant_for
+from gate.model.baseline import Baseline
+from gate.support.numbers import mean
+from gate.verdict.acceptances import change_for
 from gate.verdict.next_baseline import Promotion, differs
 
 # In percent of pull requests. A bad one that passes is counted as missed and then reverted.
@@ -32,7 +32,7 @@ HISTORY_TRIALS = 10
 @dataclass
 class Repository:
     agent: Agent
-    baseline: Run
+    baseline: Baseline
     rng: Random
     seen: defaultdict[str, list[float]]  # outcomes by measure, pooled over repositories
     merges: int = 0
@@ -67,8 +67,10 @@ class Repository:
         result = check(self.baseline, agent, self.rng)
         self.seen["one broken"].append(result.names(culprit))
         if on_purpose and result.names(culprit):
-            grants = [grant_for(diff) for diff in result.report.cases if diff.id == culprit]
-            self._merge(agent, [Acceptance(SUITE, "on purpose", grants, f"accepted-{self.merges}")])
+            changes = [change_for(diff) for diff in result.report.cases if diff.id == culprit]
+            self._merge(
+                agent, [Acceptance(SUITE, "on purpose", changes, f"accepted-{self.merges}")]
+            )
 
     def _propose(self, agent: Agent, change: str, late: bool) -> None:
         result = check(self.baseline, agent, self.rng)
@@ -85,7 +87,8 @@ class Repository:
         if not result.blocked:
             promotion = Promotion(SUITE, old, result.evidence, POLICY, acceptances)
             if wanted := promotion.wanted():
-                result.evidence.later += sample(agent, self.rng, wanted, "history")
+                history = sample(agent, self.rng, wanted, "history")
+                promotion = replace(promotion, evidence=result.evidence.plus(history))
             if differs(old, new := promotion.baseline()):
                 self.baseline = new
         elif acceptances:  # the acceptance waits on the default branch for the next promotion
@@ -126,7 +129,8 @@ def main() -> None:
     parser.add_argument("--repositories", type=int, default=10)
     options = parser.parse_args()
     print_table(
-        f"{options.merges} merges in each of {options.repositories} repositories, with 1% of executions failing",
+        f"{options.merges} merges in each of {options.repositories} repositories, with 1% of "
+        "executions failing",
         ["Agent", *(title for title, _ in COLUMNS.values())],
         (
             [name, *figures(agent, options.merges, options.repositories)]

@@ -5,7 +5,8 @@ from math import sqrt
 from random import Random
 
 from benchmarks.noise_agents import Agent
-from gate.stats.summary import Scores, mean, pooled_variance
+from gate.stats.summary import Scores, pooled_variance
+from gate.support.numbers import mean
 
 Policy = Callable[[Scores, Agent, Random], bool]
 
@@ -26,7 +27,7 @@ def best_below_worst(history: Scores, agent: Agent, rng: Random) -> bool:
 
 
 def _t_975(freedom: int) -> float:
-    """The 97.5% point of Student's t, by Fisher's expansion: within 1% from 2 degrees of freedom."""
+    """Return the 97.5% point of Student's t, by Fisher's expansion: good to 1%."""
     return sum(
         term / freedom**power for power, term in enumerate((1.96, 2.372, 2.823, 2.556, 1.590))
     )

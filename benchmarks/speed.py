@@ -35,7 +35,7 @@ def timed(argv: list[str], cwd: Path, env: dict[str, str] | None = None) -> tupl
 
 
 def side_by_side(commands: list[list[str]], cwd: Path, rounds: int) -> list[tuple[float, float]]:
-    """Medians, with the commands taking turns so that a busy moment hits all alike. The first round warms up."""
+    """Return medians. The commands take turns, so that a busy moment hits all alike."""
     samples = [[timed(command, cwd) for command in commands] for _ in range(rounds + 1)][1:]
     return [
         (median(seconds for seconds, _ in column), max(peak for _, peak in column))
@@ -86,7 +86,8 @@ def compare(folder: Path) -> None:
     ours = [CASEGATE, "compare", "base.json", "head.json", "-o"]
     judged = [CASEGATE, "compare", "judged-base.json", "judged-head.json", "-o", "markdown"]
     print(
-        "| Cases | Peer | casegate | Ratio | Memory | Ratio, with a judge a case | `-o json` | `-o html` |"
+        "| Cases | Peer | casegate | Ratio | Memory | Ratio, with a judge a case | `-o json` | "
+        "`-o html` |"
     )
     print("|--:|--:|--:|--:|--:|--:|--:|--:|")
     for count, rounds in ((100, 31), (10_000, 15), (100_000, 7)):
@@ -104,7 +105,8 @@ def compare(folder: Path) -> None:
         times, peaks = zip(*side_by_side(commands, folder, rounds), strict=True)
         theirs, markdown, with_judges, as_json, html, usage = times
         print(
-            f"| {count:,} | {theirs:.3f} s | {markdown:.3f} s | {markdown / theirs:.2f} | {peaks[1]:.0f} MiB "
+            f"| {count:,} | {theirs:.3f} s | {markdown:.3f} s | {markdown / theirs:.2f} | "
+            f"{peaks[1]:.0f} MiB "
             f"| {with_judges / theirs:.2f} | {as_json:.2f} s | {html:.2f} s |"
         )
         if count == 100:
@@ -120,7 +122,8 @@ def noisy(count: int) -> dict[str, object]:
 
 def commands(folder: Path) -> None:
     print(
-        "| Cases | `baseline calibrate` | `check` | `check`, reusing | `baseline promote` | `baseline show` |"
+        "| Cases | `baseline calibrate` | `check` | `check`, reusing | `baseline promote` | "
+        "`baseline show` |"
     )
     print("|--:|--:|--:|--:|--:|--:|")
     for count in (100, 1000, 10_000):

@@ -144,6 +144,18 @@ class Repo:
     def check(self, code, *args, **options):
         return self("check", "-o", "json", *args, code=code, **options)
 
+    def blocked(self, *args, **options):
+        """What a check blocks on: each case with its change, and each rule's kind."""
+        done = self.check(1, *args, **options)
+        causes = {finding["kind"] for finding in done.json["blocks"]}
+        for suite in done.json["suites"]:
+            causes |= {finding["kind"] for finding in suite["blocks"]}
+            blocking = (
+                case for case in suite["cases"] + suite["baseline_edits"] if case["blocking"]
+            )
+            causes |= {f"{case['id']} {case['change']}" for case in blocking}
+        return causes
+
     def write(self, files):
         for name, content in files.items():
             file = self.path / name

@@ -3,10 +3,10 @@
 A number is a score. An object is written as the case, apart from these keys:
     p       pass with this probability, drawn from the seed and the count of the case's executions
     outage  fail for an infrastructure reason with this probability
-    series  what it does on its first, second, ... execution since the log was cleared; the last one repeats
+    series  what it does on each execution since the log was cleared; the last one repeats
     die     end the process here: with that exit code, "hang", "raise" or "mid-line"
 
-A file beside the log, ending in .drift, overrides cases from outside the repository, as a provider's model can.
+A file beside the log, ending in .drift, overrides cases from outside, as a provider can.
 """
 
 import json

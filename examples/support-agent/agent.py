@@ -1,4 +1,4 @@
-"""A support agent that answers from the store's policy, and hands over to a person when the policy is silent."""
+"""A support agent that answers from the store's policy, or hands over to a person."""
 
 import math
 import re

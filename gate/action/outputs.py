@@ -8,17 +8,19 @@ from itertools import islice
 from pathlib import Path
 
 from gate.action.context import Context
-from gate.action.jobs import SHARD_MARK, Result
+from gate.action.jobs import SHARD_MARK
+from gate.flows.result import Result
 from gate.github.artifacts import PREFIX, REPORT
 from gate.model.report import CHANGES, Report, SuiteReport
-from gate.model.run import dump_record
-from gate.repo.run_store import RECORD, Store
+from gate.model.run import dump_run
+from gate.repo.run_store import RunStore
 from gate.report import markdown, phrases
-from gate.report.escape import line
+from gate.report.escape import Escaper
 from gate.report.formats import render
 from gate.support.files import write_whole
-from gate.support.log import inert
-from gate.support.paths import RUNS
+from gate.support.paths import RECORD, RUNS
+from gate.support.secrets import Redactor
+from gate.support.text import inert
 
 FOLDER = "report"
 SUMMARY_BYTES = 1_000_000
@@ -26,12 +28,12 @@ MOST_ANNOTATIONS = 10
 _FILES = {"markdown": "report.md", "json": REPORT, "html": "report.html", "junit": "junit.xml"}
 
 
-def write_files(context: Context, store: Store, result: Result) -> None:
+def write_files(context: Context, store: RunStore, result: Result) -> None:
     """Only redacted records go in. A runner's native files may hold secrets, so they are never uploaded."""
     shutil.rmtree(store.path / FOLDER, ignore_errors=True)
     folder = store.folder(FOLDER)
     for run in result.runs:
-        write_whole(folder / str(run.id) / RECORD, dump_record(run))
+        write_whole(folder / str(run.id) / RECORD, dump_run(run, store.redactor))
     digests = sorted({run.casegate.digest[:8] for run in result.runs if run.casegate.digest})
     outputs = {
         "artifact-path": f"{RUNS}/{FOLDER}",
@@ -41,15 +43,15 @@ def write_files(context: Context, store: Store, result: Result) -> None:
         write_whole(folder / SHARD_MARK, "")
     else:
         for form, name in _FILES.items():
-            write_whole(folder / name, render(result.report, form))
+            write_whole(folder / name, render(result.report, form, store.redactor))
             outputs[f"report-{form}"] = f"{RUNS}/{FOLDER}/{name}"
     _set_outputs(context, outputs)
 
 
-def write_verdict(context: Context, report: Report) -> None:
+def write_verdict(context: Context, report: Report, redactor: Redactor) -> None:
     counts = {name: report.count(name) for name in ("blocking", "accepted", *CHANGES)}
     _set_outputs(context, {"verdict": report.verdict, **counts})
-    _append(context.variable("STEP_SUMMARY"), markdown.render(report, SUMMARY_BYTES))
+    _append(context.variable("STEP_SUMMARY"), markdown.render(report, redactor, SUMMARY_BYTES))
 
 
 def _set_outputs(context: Context, outputs: Mapping[str, object]) -> None:
@@ -64,9 +66,11 @@ def _append(path: str, text: str) -> None:
             stream.write(text)
 
 
-def annotate(level: str, message: str, title: str = "casegate", file: str | None = None) -> None:
+def annotate(
+    redactor: Redactor, level: str, message: str, title: str = "casegate", file: str | None = None
+) -> None:
     def escaped(text: str, most: int) -> str:
-        return inert(line(text, most)).replace("%", "%25")
+        return inert(Escaper(redactor).line(text, most)).replace("%", "%25")
 
     named = {"title": title} | ({"file": file} if file else {})
     properties = ",".join(
@@ -76,15 +80,15 @@ def annotate(level: str, message: str, title: str = "casegate", file: str | None
     print(f"::{level} {properties}::{escaped(message, 1000)}", flush=True)
 
 
-def annotate_report(report: Report) -> None:
+def annotate_report(report: Report, redactor: Redactor) -> None:
     for message, title, file in islice(_findings(report), MOST_ANNOTATIONS):
-        annotate("warning" if report.report_only else "error", message, title, file)
+        annotate(redactor, "warning" if report.report_only else "error", message, title, file)
 
 
 def _findings(report: Report) -> Iterator[tuple[str, str, str | None]]:
     wholes: list[Report | SuiteReport] = [report, *report.suites]
     for whole in wholes:
-        for message in filter(None, (whole.error, *(block.message for block in whole.blocks))):
+        for message in filter(None, (whole.error, *(block.message for block in whole.findings))):
             yield message, "casegate", None
     for suite in report.suites:
         for diff in (diff for diff in suite.cases + suite.baseline_edits if diff.blocking):

@@ -1,11 +1,12 @@
 """Mode report: takes up a report that another job made, so that the job which runs the code needs no write token."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from gate.action.context import Context
 from gate.github.artifacts import REPORT, report_of_run
 from gate.model.report import Report
-from gate.report.formats import parse_report
+from gate.report.json import parse_report
 from gate.support.files import read_bytes
 
 
@@ -17,8 +18,7 @@ def relayed_report(context: Context) -> Report:
         )
     else:
         data = report_of_run(context.client, source_run(context))
-    report = parse_report(data, "The report")
-    report.kind = "check"
+    report = replace(parse_report(data, "The report"), kind="check")
     source = context.fact("workflow_run.head_repository.full_name")
     if source not in (None, context.variable("REPOSITORY")):
         report.notes.insert(

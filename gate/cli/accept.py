@@ -1,7 +1,8 @@
-"""accept."""
+"""`casegate accept`."""
 
+from functools import cached_property
 from math import isfinite
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,12 +10,34 @@ from gate.cli import shared
 from gate.support.errors import Refusal
 
 if TYPE_CHECKING:
-    from gate.model.acceptance import Kind
+    from gate.verdict.rules.rule import Rule
 
 _KINDS = click.Choice(["regressed", "removed", "redefined"])
 
 
-@click.command()
+def _acceptable_rules() -> dict[str, "Rule"]:
+    """Return the rules that can be accepted, by the name of their option's parameter."""
+    from gate.verdict.rules import RULES
+
+    return {rule.kind.replace("-", "_"): rule for rule in RULES if rule.allows}
+
+
+class _AcceptCommand(click.Command):
+    """Has an option for each rule that can be accepted. The rules are loaded only if needed."""
+
+    @cached_property
+    def _rule_options(self) -> list[click.Parameter]:
+        return [
+            click.Option([f"--{rule.kind}"], is_flag=True, help=f"Accept that {rule.title}.")
+            for rule in _acceptable_rules().values()
+        ]
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        *own, help_option = super().get_params(ctx)
+        return [*own, *self._rule_options, help_option]
+
+
+@click.command(cls=_AcceptCommand)
 @click.argument("cases", nargs=-1, metavar="[CASE]...")
 @click.option(
     "--reason",
@@ -23,84 +46,39 @@ _KINDS = click.Choice(["regressed", "removed", "redefined"])
     help="Why the change is deliberate. It stays on record.",
 )
 @shared.suite_option
+@shared.base_option
+@click.option(
+    "--to", type=click.FloatRange(0), help="The accepted value. Default: the latest run's."
+)
 @click.option("--all", "every", type=_KINDS, help="Every blocking change of this kind.")
-@click.option("--suite-drop", is_flag=True, help="A drop in the suite as a whole.")
-@click.option("--cost", is_flag=True, help="A rise in cost.")
 @click.option("--drift", metavar="TAG", help="The baseline's drift since this release.")
 @click.option("--rename", is_flag=True, help="The two CASEs are one case's old and new id.")
 @click.option("--rename-suite", metavar="OLD", help="The suite named by -p was called OLD.")
 @click.option("--method", metavar="NAME", help="A switch to another way of measuring.")
-@click.option("--as", "kind", type=_KINDS, help="The kind of change, when no local run shows it.")
-@click.option("--from", "start", type=click.FloatRange(0), help="The value in the baseline.")
-@click.option("--to", type=click.FloatRange(0), help="The accepted value.")
-@click.option(
-    "--definition", metavar="DIGEST", help="What a redefined case has become, from the report."
-)
-@click.option("--matching", metavar="DIGEST", help="With --all: which changes, from the report.")
-@click.option("--encoded", is_flag=True, help="The CASEs are percent-encoded.")
-@shared.base_option
-def accept(
-    cases: tuple[str, ...],
-    reason: str,
-    choice: str | None,
-    every: "Kind | None",
-    suite_drop: bool,
-    cost: bool,
-    drift: str | None,
-    rename: bool,
-    rename_suite: str | None,
-    method: str | None,
-    kind: "Kind | None",
-    start: float | None,
-    to: float | None,
-    definition: str | None,
-    matching: str | None,
-    encoded: bool,
-    base: str | None,
-) -> None:
+# The command in a report carries these, so that it needs no local run.
+@click.option("--as", "kind", type=_KINDS, hidden=True)
+@click.option("--from", "start", type=click.FloatRange(0), hidden=True)
+@click.option("--definition", hidden=True)
+@click.option("--matching", hidden=True)
+@click.option("--encoded", is_flag=True, hidden=True)
+def accept(cases: tuple[str, ...], encoded: bool, **options: Any) -> None:
     """Accept a deliberate change, in a file that you commit.
 
     The values come from the latest run, or from the flags of the command that the report prints.
     """
     from urllib.parse import unquote
 
-    from gate.flows.accept import Request
-    from gate.model.acceptance import Grant, save
+    from gate.flows import accept as flow
+    from gate.model.acceptance import dump_acceptance
+    from gate.support.files import write_whole
 
-    if not reason.strip():
-        raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
-    if sum(map(bool, (cases, every, suite_drop, cost, drift, rename_suite, method))) != 1:
-        raise Refusal(
-            "Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite, --method."
-        )
-    if not all(isfinite(value) for value in (start, to) if value is not None):
+    if not all(isfinite(options[key] or 0) for key in ("start", "to")):
         raise Refusal("--from and --to take a number. Copy them from the report.")
-    request = Request(shared.project(), choice, base)
-    names = [unquote(case) if encoded else case for case in cases]
-    whole: Kind | None = "suite-drop" if suite_drop else "cost" if cost else None
-    if rename:
-        if len(names) != 2:
-            raise Refusal("--rename takes two cases: the old id, then the new one.")
-        request.stated(Grant("rename", names[1], was=names[0]))
-    elif rename_suite:
-        request.stated(Grant("suite-rename", request.suite_name(), was=rename_suite))
-    elif method:
-        request.stated(Grant("method", definition=method))
-    elif drift:
-        request.drift(drift)
-    elif every and matching:
-        request.stated(Grant(every, matching=matching))
-    elif every:
-        request.every(every)
-    elif whole and to is not None:
-        request.stated(Grant(whole, base=start, to=to))
-    elif whole:
-        request.whole_suite(whole)
-    for name in () if rename else names:
-        if kind or to is not None:
-            request.stated(Grant(kind or "regressed", name, start, to, definition))
-        else:
-            request.case(name)
-    for acceptance in request.acceptances(reason):
-        save(request.project.root, acceptance)
+    if encoded:
+        cases = tuple(map(unquote, cases))
+    rules = tuple(rule.kind for name, rule in _acceptable_rules().items() if options.pop(name))
+    request = flow.AcceptRequest(cases=cases, rules=rules, **options)
+    project = shared.project()
+    for acceptance in flow.accept(project, shared.conditions(project), request):
+        write_whole(project.root / acceptance.path, dump_acceptance(acceptance))
         click.echo(f"Wrote {acceptance.path}. Commit it with your change.")

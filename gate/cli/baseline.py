@@ -1,10 +1,15 @@
-"""baseline promote, calibrate and show."""
+"""`casegate baseline`: promote, calibrate and show."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from gate.cli import shared
+
+if TYPE_CHECKING:
+    from gate.flows.result import Result
+    from gate.repo.project import Project
 
 
 @click.group()
@@ -18,13 +23,13 @@ def baseline() -> None:
 def promote(name: str | None, choice: str | None) -> None:
     """Make a complete run from a clean commit the baseline.
 
-    RUN defaults to the latest. A calibrated suite keeps its history, and runs more trials of new, improved
-    and accepted cases.
+    RUN defaults to the latest. A calibrated suite keeps its history, and runs more trials of new,
+    improved and accepted cases.
     """
-    from gate.flows.promote import promote_by_hand
+    from gate.flows.promote.by_hand import promote_by_hand
 
-    for suite, promoted in promote_by_hand(shared.project(), name, choice):
-        click.echo(f"Wrote {suite.baseline} with {len(promoted.cases)} cases. Commit it.")
+    project = shared.project()
+    _write(project, promote_by_hand(project, shared.conditions(project), name, choice))
 
 
 @baseline.command()
@@ -50,29 +55,32 @@ def calibrate(
 ) -> None:
     """Measure the suite's noise, so that only real drops block.
 
-    States its price, runs the trials on a clean commit, and writes the baseline with every score as history.
-    Run it again to resume.
+    States its price, runs the trials on a clean commit, and writes the baseline with every score
+    as history. Run it again to resume.
     """
     from gate.flows.calibrate import calibrate
-    from gate.measure.launcher import Conditions
-    from gate.measure.suite_state import Options
-    from gate.support.files import write_whole
+    from gate.measure.session import Plan
 
     def agree() -> bool:
         return yes or not sys.stdin.isatty() or click.confirm("Go ahead?", err=True)
 
     project = shared.project()
-    options = Options(choice, fresh="drift" if fresh else None, conditions=Conditions(agent))
-    proposal = calibrate(project, options, trials, max_cost_usd, agree)
-    for suite in proposal.report.suites:
-        if text := proposal.files.get(str(suite.baseline)):
-            write_whole(project.root / str(suite.baseline), text)
-        done = (
-            f"Wrote {suite.baseline}. Commit it."
-            if text
-            else "The baseline already holds that; --fresh measures anew."
-        )
-        click.echo(f"{' '.join(suite.notes)} {done}")
+    conditions = shared.conditions(project, agent)
+    plan = Plan(choice, fresh="drift" if fresh else None)
+    _write(project, calibrate(project, conditions, plan, trials, max_cost_usd, agree))
+
+
+def _write(project: "Project", result: "Result") -> None:
+    """Write the new baselines, and say what was done."""
+    from gate.support.files import write_whole
+
+    for path, text in result.files.items():
+        write_whole(project.root / path, text)
+    for suite in result.report.suites:
+        done = "The baseline already holds that; --fresh measures anew."
+        if suite.baseline in result.files:
+            done = f"Wrote {suite.baseline}. Commit it."
+        click.echo(" ".join([*suite.notes, done]))
 
 
 @baseline.command()
@@ -81,8 +89,14 @@ def calibrate(
 def show(choice: str | None, form: str) -> None:
     """Tell what the gate can see, and what a check costs."""
     from gate.flows.show import describe_baseline
+    from gate.report.json import as_json
+    from gate.report.templating import fill
+    from gate.support.text import inert
 
     project = shared.project()
-    shared.print_summaries(
-        "baseline.txt.j2", [describe_baseline(project, one) for one in project.suites(choice)], form
-    )
+    redactor = project.log.redactor
+    suites = [describe_baseline(project, suite) for suite in project.suites(choice)]
+    if form == "json":
+        click.echo(as_json({"suites": suites}, redactor), nl=False)
+    else:
+        click.echo(inert(fill("baseline.txt.j2", redactor, suites=suites)), nl=False)

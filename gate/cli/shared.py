@@ -1,5 +1,6 @@
 """Options and steps that several commands have in common."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +11,10 @@ from gate.support.errors import Refusal
 from gate.support.paths import find_root
 
 if TYPE_CHECKING:
+    from gate.measure.conditions import Conditions
     from gate.model.report import Report
     from gate.repo.project import Project
+    from gate.support.log import Log
 
 suite_option = click.option(
     "-p",
@@ -25,6 +28,13 @@ agent_option = click.option(
 )
 base_option = click.option(
     "--base", metavar="REF", help="Default: the merge base with the default branch."
+)
+given_option = click.option(
+    "--run",
+    "given",
+    multiple=True,
+    metavar="RUN",
+    help="Judge these results in place of a new run. Repeat for shards.",
 )
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=1, help="Suites to run side by side."
@@ -45,38 +55,42 @@ def root() -> Path:
     return find_root(Path.cwd())
 
 
+def log() -> "Log":
+    from gate.repo.find_secrets import redactor_for
+    from gate.support.log import Log
+
+    return Log(redactor_for(root(), os.environ))
+
+
 def project() -> "Project":
-    from gate.measure.process import catch_cancellation
     from gate.repo.project import Project
 
-    catch_cancellation()
-    return Project(root())
+    return Project(root(), log())
 
 
-def print_verdict(judge: Callable[[], "Report"], form: str | None) -> int:
-    """A program that reads the output gets a document even when there is no verdict."""
-    from gate.model.report import EXIT_CODES
-    from gate.report.formats import refused, render
-    from gate.support.log import say
+def conditions(
+    project: "Project", agent: str | None = None, args: tuple[str, ...] = ()
+) -> "Conditions":
+    from gate.measure.cancellation import Cancellation
+    from gate.measure.conditions import Conditions
+    from gate.repo.run_sources import LocalRuns
+
+    return Conditions(os.environ, Cancellation.on_signals(), LocalRuns(project), agent, args)
+
+
+def print_verdict(project: "Project", judge: Callable[[], "Report"], form: str | None) -> int:
+    """Print the report, and return the exit code. A program gets a document even on an error."""
+    from gate.model.report import EXIT_CODES, Report
+    from gate.report.formats import render
 
     try:
         report = judge()
     except Refusal as refusal:
-        report = refused(str(refusal))
-    errors = [error for error in (report.error, *(suite.error for suite in report.suites)) if error]
+        report = Report(error=str(refusal))
+    errors = list(filter(None, (report.error, *(suite.error for suite in report.suites))))
     for error in errors:
-        say(f"Error: {error}")
-    if form not in (None, "table") or len(errors) < max(len(report.suites), 1):
-        click.echo(render(report, form or "table"), nl=False)
+        project.log.say(f"Error: {error}")
+    says_more = len(errors) < max(len(report.suites), 1)
+    if form not in (None, "table") or says_more:
+        click.echo(render(report, form or "table", project.log.redactor), nl=False)
     return EXIT_CODES[report.verdict]
-
-
-def print_summaries(template: str, suites: list[dict[str, object]], form: str) -> None:
-    from gate.report.formats import as_json
-    from gate.report.templating import fill
-    from gate.support.log import inert
-
-    click.echo(
-        as_json({"suites": suites}) if form == "json" else inert(fill(template, suites=suites)),
-        nl=False,
-    )

@@ -1,157 +1,231 @@
-"""Works out what an acceptance should say, from flags or from what a check would block."""
+"""`casegate accept`: works out an acceptance, from what is stated or what a check would block."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gate.flows.check.judge import Check
-from gate.flows.release.reference import release_tree, terms
-from gate.measure.suite_state import Options
-from gate.model.acceptance import CASE_KINDS, Acceptance, Grant, Kind, new_acceptance
-from gate.model.baseline import level
+from gate.flows.check.judge import check_stored_runs
+from gate.flows.release.reference import reference_for, tagged_commit
+from gate.measure.conditions import Conditions
+from gate.measure.session import Plan
+from gate.model.acceptance import (
+    Acceptance,
+    AcceptedChange,
+    BulkChange,
+    CaseChange,
+    CaseKind,
+    Drift,
+    MethodChange,
+    Rename,
+    RuleChange,
+    SuiteRename,
+    new_acceptance,
+)
+from gate.model.baseline import baseline_score
 from gate.model.case import is_score
-from gate.model.evidence import Evidence
 from gate.model.report import CaseDiff, SuiteReport
 from gate.repo.project import Project
 from gate.support.errors import Refusal
-from gate.verdict import acceptances as covering
+from gate.verdict.acceptances import acceptable_as, change_for, change_for_finding, unaccepted
 from gate.verdict.gate_edits import worsened
-from gate.verdict.judge import judge
 
 FROM_THE_REPORT = "Run `casegate check` first, or paste the command from the report."
+Changes = list[tuple[str, AcceptedChange]]  # each with its suite
 
 
-@dataclass
-class Request:
+@dataclass(frozen=True, kw_only=True)
+class AcceptRequest:
+    reason: str
+    choice: str | None = None
+    base: str | None = None  # the commit to judge against
+    # What to accept. Exactly one of these is given.
+    cases: tuple[str, ...] = ()
+    every: CaseKind | None = None
+    rules: tuple[str, ...] = ()
+    drift: str | None = None
+    rename_suite: str | None = None
+    method: str | None = None
+    # Its particulars, where no local run is to supply them.
+    rename: bool = False
+    kind: CaseKind | None = None
+    start: float | None = None
+    to: float | None = None
+    definition: str | None = None
+    matching: str | None = None
+
+
+def accept(project: Project, conditions: Conditions, request: AcceptRequest) -> list[Acceptance]:
+    """Return the acceptances to write, one a suite."""
+    if not request.reason.strip():
+        raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
+    subjects = (request.cases, request.every, request.drift, request.rename_suite, request.method)
+    if sum(map(bool, subjects)) + len(request.rules) != 1:
+        raise Refusal(
+            "Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite "
+            "and --method."
+        )
+    by_suite: dict[str, list[AcceptedChange]] = {}
+    for suite, change in _Resolver(project, conditions, request).changes():
+        by_suite.setdefault(suite, []).append(change)
+    reason = project.log.redactor.text(request.reason)
+    return [
+        new_acceptance(suite, reason, list(dict.fromkeys(changes)))
+        for suite, changes in by_suite.items()
+    ]
+
+
+@dataclass(frozen=True)
+class _Resolver:
     project: Project
-    choice: str | None
-    base_ref: str | None
-    changes: dict[str, list[Grant]] = field(default_factory=dict)
+    conditions: Conditions
+    request: AcceptRequest
 
-    def acceptances(self, reason: str) -> list[Acceptance]:
-        return [new_acceptance(suite, reason, changes) for suite, changes in self.changes.items()]
+    def changes(self) -> Changes:
+        request = self.request
+        if stated := self._stated():
+            return [(self._suite_name, change) for change in stated]
+        if request.drift:
+            return self._drift(request.drift)
+        if request.every:
+            return self._every(request.every)
+        if request.rules:
+            return self._findings(request.rules[0])
+        return [change for name in request.cases for change in self._case(name)]
 
-    def suite_name(self) -> str:
-        """The suite need not be here: the change may be its deletion."""
-        if self.choice and not (self.project.root / self.choice).exists():
-            return self.choice
-        suites = self.project.suites(self.choice)
+    def _stated(self) -> list[AcceptedChange]:
+        """Return the changes that the request spells out in full."""
+        request = self.request
+        if request.rename:
+            return [self._rename()]
+        if request.rename_suite:
+            return [SuiteRename(self._suite_name, request.rename_suite)]
+        if request.method:
+            return [MethodChange(request.method)]
+        if request.every and request.matching:
+            return [BulkChange(request.every, request.matching)]
+        if request.rules and request.to is not None:
+            return [RuleChange(request.rules[0], request.start, request.to)]
+        if request.kind or request.to is not None:
+            return [self._stated_case(name) for name in request.cases]
+        return []
+
+    def _rename(self) -> Rename:
+        if len(self.request.cases) != 2:
+            raise Refusal("--rename takes two cases: the old id, then the new one.")
+        old, new = self.request.cases
+        if new in self._baseline_scores and old not in self._baseline_scores:
+            raise Refusal(
+                f"The baseline has {new} and no {old}. Give the old id first, then the new one."
+            )
+        return Rename(new, old)
+
+    def _stated_case(self, name: str) -> CaseChange:
+        request = self.request
+        kind = request.kind or "regressed"
+        if kind == "regressed" and not is_score(request.to):
+            raise Refusal(
+                "A regression is accepted down to a score. Give it, from 0 to 1, with --to."
+            )
+        if kind == "redefined" and not request.definition:
+            raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
+        change = CaseChange(kind, name, request.start, request.to, request.definition)
+        return (
+            replace(change, base=self._baseline_scores.get(name)) if change.base is None else change
+        )
+
+    @cached_property
+    def _suite_name(self) -> str:
+        """Return the name of the one chosen suite. Only a removal's suite may be gone."""
+        project, choice = self.project, self.request.choice
+        removal = "removed" in (self.request.kind, self.request.every)
+        if choice and removal and not project.has_file(choice):
+            return choice
+        suites = project.suites(choice)
         if len(suites) > 1:
             raise Refusal("There are several suites. Name one with -p SUITE.")
         return suites[0].name
 
-    def stated(self, grant: Grant) -> None:
-        """A change that the flags spell out."""
-        name = self.suite_name()
-        # A deleted suite is not here any more. Any other name that is not is mistyped.
-        suites = (
-            self.project.suites(name)
-            if grant.kind != "removed" or name in self.project.config.suites
-            else []
+    @cached_property
+    def _baseline_scores(self) -> dict[str, float | None]:
+        name, project = self._suite_name, self.project
+        if name not in project.config.suites and not project.has_file(name):
+            return {}
+        baseline = project.baseline(project.suites(name)[0])
+        return (
+            {entry["id"]: baseline_score(entry) for entry in baseline.entries} if baseline else {}
         )
-        baseline = self.project.baseline(suites[0]) if suites else None
-        levels = {case["id"]: level(case) for case in baseline.cases} if baseline else {}
-        if grant.kind == "rename" and grant.id in levels and grant.was not in levels:
-            raise Refusal(
-                f"The baseline has {grant.id} and no {grant.was}. Give the old id first, then the new one."
-            )
-        if grant.id is not None and grant.kind == "regressed" and not is_score(grant.to):
-            raise Refusal(
-                "A regression is accepted down to a score. Give it, from 0 to 1, with --to."
-            )
-        if grant.id is not None and grant.kind == "redefined" and not grant.definition:
-            raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
-        if grant.kind in CASE_KINDS and grant.id is not None and grant.base is None:
-            grant = replace(grant, base=levels.get(grant.id))
-        self.changes.setdefault(name, []).append(grant)
 
-    def case(self, name: str) -> None:
-        found = [
-            (report, diff) for report in self._reports for diff in _diffs(report) if diff.id == name
-        ]
+    def _case(self, name: str) -> Changes:
+        found = [(suite, diff) for suite, diff in self._diffs if diff.id == name]
         if not found:
             raise Refusal(
-                f"No case {name} changed in the latest run or the baseline. Check its id. {FROM_THE_REPORT}"
+                f"No case {name} changed in the latest run or the baseline. "
+                f"Check its id. {FROM_THE_REPORT}"
             )
-        blocked = [(report, diff) for report, diff in found if diff.blocking and not diff.accepted]
-        if any(
-            diff.change == "incomplete" and not covering.acceptable_as(diff) for _, diff in blocked
-        ):
+        blocked = [(suite, diff) for suite, diff in found if diff.blocking and not diff.accepted]
+        if any(diff.change == "incomplete" and not acceptable_as(diff) for _, diff in blocked):
             raise Refusal(
-                f"{name} is incomplete, and what was not measured cannot be accepted. Fix the cause and run again."
+                f"{name} is incomplete, and what was not measured cannot be accepted. "
+                "Fix the cause and run again."
             )
-        acceptable = [(report, diff) for report, diff in blocked if covering.acceptable_as(diff)]
+        acceptable = [(suite, diff) for suite, diff in blocked if acceptable_as(diff)]
         if not acceptable:
-            state = "already accepted" if found[0][1].accepted else found[0][1].change
+            _, diff = found[0]
+            state = "already accepted" if diff.accepted else diff.change
             raise Refusal(f"{name} is {state} in the latest run, so there is nothing to accept.")
-        if len({report.name for report, _ in acceptable}) > 1:
+        if len({suite for suite, _ in acceptable}) > 1:
             raise Refusal(f"{name} changed in several suites. Name one with -p SUITE.")
-        for report, diff in acceptable:
-            self._add(report, [covering.grant_for(diff)])
+        return [(suite, change_for(diff)) for suite, diff in acceptable]
 
-    def every(self, kind: Kind) -> None:
-        for report in self._reports:
-            self._add(
-                report,
-                [covering.grant_for(diff) for diff in covering.open_changes(_diffs(report), kind)],
-            )
-        self._require_some(f"{kind} case")
+    def _every(self, kind: CaseKind) -> Changes:
+        changes: Changes = [
+            (suite, change_for(diff)) for suite, diff in self._diffs if unaccepted([diff], kind)
+        ]
+        if not changes:
+            raise Refusal(f"No {kind} case blocks in the latest run. {FROM_THE_REPORT}")
+        return changes
 
-    def whole_suite(self, kind: Kind) -> None:
-        for report in self._reports:
-            blocks = (block for block in report.blocks if block.kind == kind)
-            self._add(
-                report, [Grant(kind, base=block.base, to=block.candidate) for block in blocks]
-            )
-        self._require_some("drop of the whole suite" if kind == "suite-drop" else "rise in cost")
+    def _findings(self, kind: str) -> Changes:
+        changes: Changes = [
+            (report.name, change_for_finding(finding))
+            for report in self._reports
+            for finding in report.findings
+            if finding.kind == kind and finding.acceptable
+        ]
+        if not changes:
+            raise Refusal(f"The rule {kind} does not block in the latest run. {FROM_THE_REPORT}")
+        return changes
 
-    def drift(self, tag: str) -> None:
-        """Everything in which the current baseline is worse than, or differs from, that release's."""
+    def _drift(self, tag: str) -> Changes:
+        """Return all in which the current baseline is below, or differs from, that release's."""
         project = self.project
         if project.git is None:
             raise Refusal("Drift is measured from a tag, and this is no git repository.")
-        previous = release_tree(project.git, tag)
-        for suite in project.suites(self.choice):
-            reference = terms(suite, project.tree, project.acceptances, previous, tag)[0]
-            for diff in worsened(reference, project.baseline(suite), {}) if reference else ():
-                self.changes.setdefault(suite.name, []).append(
-                    Grant("drift", diff.id, diff.base, diff.candidate, was=tag)
-                )
-        if not self.changes:
+        previous = tagged_commit(project.git, tag)
+        changes: Changes = []
+        for suite in project.suites(self.request.choice):
+            reference = reference_for(suite, project.tree, project.acceptances, previous, tag)
+            if reference.baseline:
+                for diff in worsened(reference.baseline, project.baseline(suite), {}):
+                    changes.append((suite.name, Drift(diff.id, tag, diff.base, diff.candidate)))
+        if not changes:
             raise Refusal(
-                f"The baseline is no lower than at {tag}. If the release scores less than the baseline, "
-                "run the casegate baseline workflow with mode rebaseline first."
+                f"The baseline is no lower than at {tag}. If the release scores less than the "
+                "baseline, run the casegate baseline workflow with mode rebaseline first."
             )
-
-    def _add(self, report: SuiteReport, grants: list[Grant]) -> None:
-        if grants:
-            self.changes[report.name] = list(
-                dict.fromkeys([*self.changes.get(report.name, ()), *grants])
-            )
-
-    def _require_some(self, what: str) -> None:
-        if not self.changes:
-            raise Refusal(f"No {what} blocks in the latest run. {FROM_THE_REPORT}")
+        return changes
 
     @cached_property
     def _reports(self) -> list[SuiteReport]:
-        """What a check says of the latest runs, with nothing run."""
-        store = self.project.store
-        newest = None if self.choice or self.project.config.suites else store.latest(None)
-        choice = newest.casegate.path if newest else self.choice
-        check = Check(self.project, self.project.base(self.base_ref), Options(choice))
-        check.plan()
-        for task in check.inquiry.tasks:
-            if run := store.latest(task.suite.name):
-                first = store.with_repeats(run)
-                later = store.confirmations(run)
-                evidence = Evidence(first, later)
-                task.report = judge(
-                    task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances
-                )
-            else:
-                task.pass_unmeasured("not-measured")
-        return check.finish().suites
+        project, choice = self.project, self.request.choice
+        if not choice and not project.config.suites and (newest := project.store.latest(None)):
+            choice = newest.casegate.path
+        base = project.base(self.request.base)
+        return check_stored_runs(project, base, self.conditions, Plan(choice)).suites
 
-
-def _diffs(report: SuiteReport) -> list[CaseDiff]:
-    return report.cases + report.baseline_edits
+    @cached_property
+    def _diffs(self) -> list[tuple[str, CaseDiff]]:
+        return [
+            (report.name, diff)
+            for report in self._reports
+            for diff in report.cases + report.baseline_edits
+        ]

@@ -1,20 +1,23 @@
-"""Measures a suite's noise, and makes that its baseline."""
+"""`casegate baseline calibrate`: measures a suite's noise, and makes that its baseline."""
 
 from collections import Counter
 from collections.abc import Callable
 
-from gate.flows.promote import Proposal, open_suite
+from gate.flows.result import Result
 from gate.measure import trials
-from gate.measure.process import cancelled
-from gate.measure.session import Inquiry
-from gate.measure.suite_state import Options, Task
-from gate.model.evidence import Evidence, as_scored, scores_by_case
-from gate.model.report import Report
-from gate.model.run import Run, dump_record
+from gate.measure.conditions import Conditions
+from gate.measure.session import Plan, Session
+from gate.measure.suite_session import SuiteSession
+from gate.model.baseline import dump_baseline
+from gate.model.evidence import Evidence
+from gate.model.report import Report, SuiteReport
+from gate.model.run import Run
 from gate.repo.project import Project
+from gate.stats.summary import varies
 from gate.support.errors import Refusal
-from gate.support.log import say
-from gate.verdict.next_baseline import CALIBRATING, Promotion, differs, planned_cases, sound_trials
+from gate.verdict.calibration import CALIBRATING, calibrated, finished_trials, missing_trials
+from gate.verdict.comparison import Comparison
+from gate.verdict.next_baseline import Promotion, differs
 
 SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
 APPROVE_MORE = (
@@ -24,128 +27,112 @@ APPROVE_MORE = (
 
 def calibrate(
     project: Project,
-    options: Options,
+    conditions: Conditions,
+    plan: Plan,
     count: int,
     max_cost_usd: float | None,
     agree: Callable[[], bool],
-) -> Proposal:
-    inquiry = Inquiry(
-        project, options, project.config.max_cost_usd if max_cost_usd is None else max_cost_usd
-    )
-    prices = []
-    for suite in inquiry.suites():
-        task = open_suite(inquiry, suite)
+) -> Result:
+    """State the price, and once `agree` says yes, bring every case up to `count` scores."""
+    limit = project.config.max_cost_usd if max_cost_usd is None else max_cost_usd
+    session = Session(project, conditions, plan, limit)
+    total = 0.0
+    for suite in session.chosen():
+        one = session.add_with_own_baseline(suite)
         if max_cost_usd is not None:
-            task.bench.wallet.limit = None
-        prices.append(_quote(inquiry, task, count))
-    inquiry.wallet.require(sum(filter(None, prices)) or 0, APPROVE_MORE)
+            one.budget.limit = None
+        total += _quote(session, one, count) or 0.0
+    session.budget.require(total, APPROVE_MORE)
     if not agree():
         raise Refusal("Nothing was run.")
     files = {}
-    for task in inquiry.tasks:
-        evidence = _collect(task, count)
-        promotion = Promotion(
-            task.suite.name, task.bench.baseline, evidence, task.suite, task.acceptances
-        )
-        baseline = promotion.calibrated(count)
-        if differs(task.bench.baseline, baseline):
-            files[task.suite.baseline] = dump_record(baseline)
-        task.pass_unmeasured("measured")
-        if task.report:
-            varying = sum(len(set(case["history"])) > 1 for case in baseline.cases)
-            task.report.notes.append(
-                f"Calibrated {len(baseline.cases)} cases on {count} trials; {varying} vary."
-            )
-            task.report.executions, task.report.spent_usd = (
-                task.bench.executions,
-                task.bench.wallet.spent,
-            )
-    report = Report(kind="calibration", suites=inquiry.reports(), commit=project.tree.commit)
-    return Proposal(report.conclude(), inquiry, files)
+    for one in session.suites:
+        baseline = calibrated(_collect(one, count), count)
+        if differs(one.baseline, baseline):
+            files[one.suite.baseline] = dump_baseline(baseline, project.log.redactor)
+        varying = sum(varies(entry["history"]) for entry in baseline.entries)
+        note = f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."
+        one.report = SuiteReport(one.suite.name, has_baseline=bool(one.baseline), notes=[note])
+    report = Report(session.reports(), "calibration", commit=project.tree.commit)
+    return Result(report, session.runs(), files)
 
 
-def _quote(inquiry: Inquiry, task: Task, count: int) -> float | None:
-    bench = task.bench
-    if bench.uncommitted:
+def _quote(session: Session, one: SuiteSession, count: int) -> float | None:
+    """Say what the trials that are still missing will cost, and return that."""
+    suite, provenance = one.suite, one.provenance
+    if uncommitted := ", ".join(provenance.uncommitted[:3]):
         raise Refusal(
-            f"Calibration needs a clean commit, and found uncommitted changes ({', '.join(bench.uncommitted[:3])}). "
+            f"Calibration needs a clean commit, and found uncommitted changes ({uncommitted}). "
             "Commit them or ignore them in git."
         )
-    if task.suite.only not in (None, task.suite.path):
+    if suite.only not in (None, suite.path):
         raise Refusal(
-            f"One file is only part of the suite. Calibrate all of it, with -p {task.suite.name}."
+            f"One file is only part of the suite. Calibrate all of it, with -p {suite.name}."
         )
-    if bench.identity and not inquiry.options.fresh:
-        task.evidence = inquiry.earlier(task.suite, bench.identity.digest)
-    if task.evidence:
-        bench.remember(task.evidence.runs)
-        bench.last_trial = len(task.evidence.with_role(*CALIBRATING))
-    done = min(count, len(sound_trials(task.evidence))) if task.evidence else 0
-    each = bench.price()
-    price = None if each is None else each * (count - done)
-    say(
-        f"{task.suite.name}: {count - done} trials to run ({done} of {count} are already made), "
-        + (f"{len(bench.seen) * (count - done)} case executions, " if bench.seen else "")
-        + ("at an unknown cost." if price is None else f"at a cost of about ${price:.2f}.")
-    )
-    if done < count:
-        bench.wallet.require(price, APPROVE_MORE)
+    if provenance.digest and not session.plan.fresh:
+        one.evidence = session.earlier(suite, provenance.digest)
+    done = 0
+    if one.evidence:
+        one.remember(one.evidence.runs)
+        one.last_trial = len(one.evidence.with_role(*CALIBRATING))
+        done = min(count, len(finished_trials(one.evidence)))
+    left, each = count - done, one.price()
+    price = None if each is None else each * left
+    executions = f"{len(one.seen) * left} case executions, " if one.seen else ""
+    cost = "an unknown cost" if price is None else f"a cost of about ${price:.2f}"
+    one.say(f"{left} trials to run ({done} of {count} are already made), {executions}at {cost}.")
+    if left:
+        one.budget.require(price, APPROVE_MORE)
     return price
 
 
-def _collect(task: Task, count: int) -> Evidence:
-    bench, failures = task.bench, 0
+def _collect(one: SuiteSession, count: int) -> Promotion:
+    failures = 0
     for _ in range(count + SPARE_ATTEMPTS):
-        missing = _missing(task, count)
+        missing = _missing(one, count)
         if failures > SPARE_ATTEMPTS or (missing is not None and not any(missing.values())):
             break
-        if cancelled.is_set():
+        if one.conditions.cancellation.requested:
             raise Refusal("Cancelled. Calibrate again to go on from the trials that are done.")
         wanted = None if missing is None or all(missing.values()) else +Counter(missing)
-        bench.wallet.require(bench.price(wanted), APPROVE_MORE)
+        one.budget.require(one.price(wanted), APPROVE_MORE)
         try:
-            runs = (
-                trials.sample(bench, wanted, "history")
-                if wanted
-                else trials.run_trial(bench, "calibration")
-            )
+            runs = _launch(one, wanted)
         except Refusal:
-            if task.evidence is None:
+            if one.evidence is None:
                 raise
             failures += 1
             continue
-        _add(task, runs)
+        _add(one, runs)
         failures += bool(wanted) or any(run.casegate.problems for run in runs)
-    if task.evidence is None or not sound_trials(task.evidence):
-        problems = task.evidence.first[0].casegate.problems if task.evidence else []
+    if one.evidence is None or not finished_trials(one.evidence):
+        problems = " ".join(one.evidence.lead.casegate.problems if one.evidence else ())
         raise Refusal(
-            f"No trial of {task.suite.name} finished. {' '.join(problems)} Fix that and calibrate again."
+            f"No trial of {one.suite.name} finished. {problems} Fix that and calibrate again."
         )
-    return task.evidence
+    return one.promotion()
 
 
-def _add(task: Task, runs: list[Run]) -> None:
-    if task.evidence:
-        task.evidence.later += runs
+def _launch(one: SuiteSession, wanted: Counter[str] | None) -> list[Run]:
+    if wanted:
+        return trials.extra_trials(one, wanted, "history")
+    return trials.run_trial(one, "calibration")
+
+
+def _add(one: SuiteSession, runs: list[Run]) -> None:
+    if one.evidence:
+        one.evidence = one.evidence.plus(runs)
         return
-    task.evidence = Evidence(runs)
-    report = Promotion(task.suite.name, None, task.evidence, task.suite).report
+    one.evidence = Evidence(runs)
     if runs[0].casegate.replay:
         raise Refusal("A replayed conversation cannot be a baseline. Calibrate the suite itself.")
-    if not runs[0].casegate.problems and (
-        faults := [block for block in report.blocks if block.kind == "problem"]
-    ):
-        raise Refusal(
-            f"{faults[0].message} Stopped after one trial; `casegate run` shows each case."
-        )
+    problems = Comparison(None, one.evidence, one.suite).problems
+    if problems and not runs[0].casegate.problems:
+        raise Refusal(f"{problems[0]} Stopped after one trial; `casegate run` shows each case.")
 
 
-def _missing(task: Task, count: int) -> dict[str, int] | None:
-    """The trials that each case lacks; None until a finished trial has shown which cases there are."""
-    if task.evidence is None or not (sound := sound_trials(task.evidence)):
+def _missing(one: SuiteSession, count: int) -> dict[str, int] | None:
+    """Return the trials that each case lacks; None until a finished trial has listed the cases."""
+    if one.evidence is None or not finished_trials(one.evidence):
         return None
-    scores = scores_by_case(
-        as_scored(task.evidence, task.suite.scored_errors).with_role(*CALIBRATING)
-    )
-    planned = planned_cases(sound, task.bench.baseline, task.acceptances)
-    return {name: max(0, count - len(scores.get(name, ()))) for name in planned}
+    return missing_trials(one.promotion(), count)

@@ -1,18 +1,10 @@
-"""Looking at stored runs."""
+"""`casegate runs`: lists the stored runs."""
 
-import os
-
-from gate import runners
-from gate.flows.compare import latest_of
-from gate.measure.process import execute
-from gate.model.case import total_cost
-from gate.model.run import WHOLE_ROLES
-from gate.repo import run_lookup as given
+from gate.model.case import measured_scores, total_cost
+from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.project import Project
-from gate.repo.run_store import NATIVE
-from gate.runners.protocol import HasViewer
 from gate.support.errors import Refusal
-from gate.support.log import say
+from gate.support.numbers import mean
 
 
 def list_runs(
@@ -24,38 +16,26 @@ def list_runs(
         try:
             run = project.store.load(record)
         except Refusal as refusal:
-            say(f"Left out: {refusal}")
+            project.log.say(f"Left out: {refusal}")
             continue
-        stamp, cost = run.casegate, total_cost(run.cases)
-        if (names is None or stamp.suite in names) and (every_role or stamp.role in WHOLE_ROLES):
-            scores = [score for case in run.cases if (score := case["score"]) is not None]
-            rows.append(
-                {
-                    "id": run.id,
-                    "suite": stamp.suite,
-                    "role": "shard {}/{}".format(*stamp.shard) if stamp.shard else stamp.role,
-                    "cases": len(run.cases),
-                    "incomplete": len(run.cases) - len(scores),
-                    "mean": round(sum(scores) / len(scores), 3) if scores else None,
-                    "cost_usd": None if cost is None else round(cost, 4),
-                    "commit": (run.candidate.recipe_git_commit_sha or "")[:7] or None,
-                    "dirty": run.candidate.recipe_git_dirty,
-                }
-            )
+        chosen = names is None or run.casegate.suite in names
+        if chosen and (every_role or run.casegate.role in WHOLE_ROLES):
+            rows.append(_row(run))
         if len(rows) == limit:
             break
     return rows
 
 
-def open_native_viewer(project: Project, name: str | None, choice: str | None) -> int:
-    stamp = (given.resolve(project.store, name) if name else latest_of(project, choice))[0].casegate
-    folder = project.store.path / str(stamp.launch) / NATIVE
-    runner = runners.reader(stamp.runner) if stamp.runner else None
-    if not isinstance(runner, HasViewer) or not folder.is_dir():
-        raise Refusal(
-            "This run has no runner's viewer, or no native files here. Leave out --native."
-        )
-    exit = execute(
-        runner.viewer(folder), project.root, os.environ, timeout=float("inf"), progress=None
-    )
-    return 0 if exit.ended_by or not exit.code else 2
+def _row(run: Run) -> dict[str, object]:
+    info, scores, cost = run.casegate, measured_scores(run.cases), total_cost(run.cases)
+    return {
+        "id": run.id,
+        "suite": info.suite,
+        "role": "shard {}/{}".format(*info.shard) if info.shard else info.role,
+        "cases": len(run.cases),
+        "incomplete": len(run.cases) - len(scores),
+        "mean": round(mean(scores), 3) if scores else None,
+        "cost_usd": None if cost is None else round(cost, 4),
+        "commit": run.commit and run.commit[:7],
+        "dirty": run.candidate.recipe_git_dirty,
+    }

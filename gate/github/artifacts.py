@@ -11,14 +11,15 @@ from typing import Any
 
 from gate.github import commits
 from gate.github.client import PAGE, Client, GitHubError, calling
-from gate.model.run import Run, parse_record
+from gate.model.baseline import BaselineInfo
+from gate.model.run import Run, load_run
 from gate.repo.project import Project
-from gate.repo.run_sources import LocalArchive
-from gate.repo.run_store import RECORD, is_safe_id
+from gate.repo.run_sources import LocalRuns
+from gate.repo.run_store import is_safe_id
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.files import check_size
-from gate.support.log import say
+from gate.support.paths import RECORD
 
 PREFIX = "casegate-runs-"
 REPORT = "report.json"
@@ -27,7 +28,7 @@ MOST_DOWNLOADS = 3
 Artifact = dict[str, Any]
 
 
-class ArtifactArchive(LocalArchive):
+class ArtifactRuns(LocalRuns):
     """An artifact's name holds its digests, and it holds all the runs that its job pooled."""
 
     def __init__(self, project: Project, client: Client, default_branch: str | None) -> None:
@@ -44,8 +45,11 @@ class ArtifactArchive(LocalArchive):
         trusted = (runs for runs in found if not all(run.casegate.doubtful for run in runs))
         return super().runs(digest, max_age_hours) + next(trusted, [])
 
-    def from_default_branch(self, digest: str, base: Tree) -> Iterator[tuple[Tree, list[Run]]]:
-        git = self.project.git
+    def behind(self, baseline: BaselineInfo, base: Tree) -> Iterator[tuple[Tree, list[Run]]]:
+        """Yield whole artifacts: each holds just the runs that its job used, and all count."""
+        git, digest = self.project.git, baseline.digest
+        if not digest:
+            return
         for artifact in self._named(
             digest, float("inf"), lambda run: run["head_branch"] == self.default_branch
         ):
@@ -100,7 +104,7 @@ class ArtifactArchive(LocalArchive):
             files = _unpack(
                 self.client, artifact, lambda name: name.endswith(f"{digest[:8]}/{RECORD}")
             )
-            runs = [parse_record(data, "A run in an artifact") for data in files]
+            runs = [load_run(data, "A run in an artifact") for data in files]
         except Refusal as refusal:
             self._failed(refusal)
             return []
@@ -108,7 +112,7 @@ class ArtifactArchive(LocalArchive):
 
     def _failed(self, refusal: Refusal) -> None:
         self.failure = str(refusal)
-        say(self.failure)
+        self.project.log.say(self.failure)
 
 
 def report_of_run(client: Client, run_id: int) -> bytes:

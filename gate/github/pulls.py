@@ -5,12 +5,12 @@ from typing import Any
 
 from gate.github.client import PAGE, Client, GitHubError, calling
 from gate.model.report import Verdict
-from gate.support.log import say
+from gate.support.log import Log
 
 RELEASE_CONTEXT = "casegate/release"
 
 
-def is_approved(client: Client, number: int, head: str | None) -> bool:
+def is_approved(client: Client, number: int, head: str | None, log: Log) -> bool:
     """By a writer other than the author, on the very commit: an approval must not outlive a later push."""
     try:
         with calling("read the reviews (it needs `pull-requests: read`)"):
@@ -29,7 +29,7 @@ def is_approved(client: Client, number: int, head: str | None) -> bool:
                 for login, review in latest.items()
             )
     except GitHubError as error:
-        say(str(error))
+        log.say(str(error))
         return False
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from gate.support.log import say
+from gate.support.log import Log
 from gate.support.paths import is_under
 
 JAVASCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
@@ -23,8 +23,8 @@ _MAX_CHARACTERS = 4_000_000
 class Repository:
     """The files that git sees, each read once at most."""
 
-    def __init__(self, root: Path, paths: Iterable[str]) -> None:
-        self.root = root
+    def __init__(self, root: Path, paths: Iterable[str], log: Log) -> None:
+        self.root, self._log = root, log
         self.files = {path for path in paths if (root / path).is_file()}
         self._texts: dict[str, str] = {}
         self._documents: dict[str, dict[str, Any]] = {}
@@ -82,7 +82,7 @@ class Repository:
             return yaml.load(text, yaml.BaseLoader)
         except (ValueError, RecursionError, yaml.YAMLError) as error:
             cause = " ".join(str(error).split())
-            say(f"Learnt nothing from {file}, which cannot be parsed: {cause}")
+            self._log.say(f"Learnt nothing from {file}, which cannot be parsed: {cause}")
             return None
 
 

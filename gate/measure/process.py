@@ -1,4 +1,4 @@
-"""Runs a suite's process: in a scrubbed environment, with its output passed on, and never past a timeout."""
+"""Runs a suite's process: in a scrubbed environment, with its output passed on, and timed."""
 
 import os
 import signal
@@ -7,156 +7,156 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
 from typing import IO
 
-from gate.measure.exit import Exit
+import psutil
+
+from gate.measure.cancellation import Cancellation
 from gate.runners.protocol import Command
 from gate.support.errors import Refusal
-from gate.support.log import say
+from gate.support.log import Log
 
 MAX_LOG_BYTES = 8 * 2**20
-PROGRESS_SECONDS = 10
 GRACE_SECONDS = 3  # GitHub kills a cancelled step after ten
 _MARK = "CASEGATE_PROCESS"
+_SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
 _WITHHELD = {
     *(f"GITHUB_{name}" for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY", "STATE")),
-    *(
-        f"ACTIONS_{name}"
-        for name in ("RUNTIME_TOKEN", "ID_TOKEN_REQUEST_TOKEN", "ID_TOKEN_REQUEST_URL")
-    ),
+    *(f"ACTIONS_ID_TOKEN_REQUEST_{name}" for name in ("TOKEN", "URL")),
+    "ACTIONS_RUNTIME_TOKEN",
     *(f"CASEGATE_{name}" for name in ("OUTPUT", "TRIAL", "AGENT", "SHARD", "CASES")),
 }
-
-cancelled = threading.Event()
-_running: set[int] = set()
+Child = subprocess.Popen[bytes]
 
 
-def catch_cancellation() -> None:
-    """While a suite runs, a signal ends the suite and leaves casegate to record what was measured."""
+@dataclass(frozen=True)
+class Exit:
+    code: int
+    ended_by: str | None = None  # why casegate ended it, if it did
+    tail: str = ""  # its last output, redacted
 
-    def on_signal(number: int, frame: object) -> None:
-        cancelled.set()
-        if not _running:
-            raise KeyboardInterrupt
+    @property
+    def why_unfinished(self) -> str | None:
+        """Say what cut the process short. Any other exit code may only mean that cases failed."""
+        if self.ended_by:
+            return self.ended_by
+        if self.code < 0 or self.code in _SHELL_SIGNAL_CODES:
+            return f"a signal ended it (exit code {self.code})"
+        return None
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
-
-
-def execute(
-    command: Command,
-    root: Path,
-    environment: Mapping[str, str],
-    *,
-    timeout: float,
-    progress: Callable[[], str] | None,
-    stdout: IO[bytes] | None = None,
-    keep_children: bool = False,
-) -> Exit:
-    if cancelled.is_set():
-        raise Refusal("Cancelled. Run the command again to go on.")
-    mark = os.urandom(8).hex()
-    inherited = {name: value for name, value in environment.items() if name not in _WITHHELD}
-    child = _start(command, root, {**inherited, **command.env, _MARK: mark}, stdout)
-    _running.add(child.pid)
-    tail = bytearray()
-    pump = threading.Thread(target=_pass_on, args=(child.stderr or child.stdout, tail), daemon=True)
-    pump.start()
-    try:
-        ended_by = _wait(child, timeout, progress)
-        if ended_by:
-            _end_tree(child.pid, mark)
-        if not keep_children and hasattr(os, "killpg"):
-            with suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
-        code = child.wait()
-        pump.join(1)  # a process left in the background may hold the pipe open for good
-    finally:
-        _running.discard(child.pid)
-    return Exit(code, ended_by, tail.decode(errors="replace"))
+    @property
+    def last_words(self) -> str:
+        tail = self.tail.strip()[-600:]
+        return f"\nIts last output:\n{tail}" if tail else ""
 
 
-def _start(
-    command: Command, root: Path, env: dict[str, str], stdout: IO[bytes] | None
-) -> "subprocess.Popen[bytes]":
-    argv = command.argv
-    if not isinstance(argv, str):
-        argv = [
-            which(argv[0], path=env.get("PATH")) or argv[0],
-            *argv[1:],
-        ]  # Windows finds npx.cmd only this way
-    try:
-        return subprocess.Popen(
-            argv,
-            shell=isinstance(argv, str),
-            cwd=command.cwd or root,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout or subprocess.PIPE,
-            stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        raise Refusal(
-            f"Cannot start {argv if isinstance(argv, str) else argv[0]}: {error}. "
-            "Install it (in the action, with the suite's `setup`), or set the suite's `command`."
-        ) from error
+@dataclass(frozen=True)
+class Executor:
+    root: Path
+    environment: Mapping[str, str]
+    log: Log
+    cancellation: Cancellation
+    timeout_minutes: float = float("inf")
 
+    def execute(
+        self,
+        command: Command,
+        describe: Callable[[], str] | None,
+        *,
+        stdout: IO[bytes] | None = None,
+        keep_children: bool = False,
+    ) -> Exit:
+        """Run the command to its end. `describe` gives a line of progress."""
+        if self.cancellation.requested:
+            raise Refusal("Cancelled. Run the command again to go on.")
+        mark = os.urandom(8).hex()
+        tail = bytearray()
+        with self.cancellation.deferred():
+            child = self._start(command, mark, stdout)
+            output = child.stderr or child.stdout
+            pump = threading.Thread(target=self._pass_on, args=(output, tail), daemon=True)
+            pump.start()
+            ended_by = self._wait(child, describe)
+            if ended_by:
+                _end_tree(child.pid, mark)
+            if not keep_children and hasattr(os, "killpg"):
+                with suppress(OSError):
+                    os.killpg(child.pid, signal.SIGKILL)
+            code = child.wait()
+            pump.join(1)  # a process left in the background may hold the pipe open for good
+        return Exit(code, ended_by, self.log.redactor.text(tail.decode(errors="replace")))
 
-def _wait(
-    child: "subprocess.Popen[bytes]", timeout: float, progress: Callable[[], str] | None
-) -> str | None:
-    waiter = threading.Thread(target=child.wait, daemon=True)
-    waiter.start()
-    started = reported = time.monotonic()
-    while True:
-        waiter.join(0.1)
-        now = time.monotonic()
-        if not waiter.is_alive():
-            return None
-        if cancelled.is_set():
-            return "it was cancelled"
-        if now - started > timeout:
-            return f"it ran past timeout_minutes = {timeout / 60:g}"
-        if progress and now - reported > PROGRESS_SECONDS:
-            reported = now
-            say(f"{progress()} ({now - started:.0f} s)")
+    def _start(self, command: Command, mark: str, stdout: IO[bytes] | None) -> Child:
+        inherited = {key: value for key, value in self.environment.items() if key not in _WITHHELD}
+        env = {**inherited, **command.env, _MARK: mark}
+        argv = command.argv
+        program = argv if isinstance(argv, str) else argv[0]
+        if not isinstance(argv, str):
+            # Windows finds npx.cmd only this way.
+            argv = [which(program, path=env.get("PATH")) or program, *argv[1:]]
+        try:
+            return subprocess.Popen(
+                argv,
+                shell=isinstance(argv, str),
+                cwd=command.cwd or self.root,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout or subprocess.PIPE,
+                stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise Refusal(
+                f"Cannot start {program}: {error}. Install it (in the action, with the suite's "
+                "`setup`), or set the suite's `command`."
+            ) from error
 
+    def _wait(self, child: Child, describe: Callable[[], str] | None) -> str | None:
+        """Wait for the process. Return the reason to end it, if one comes up first."""
+        waiter = threading.Thread(target=child.wait, daemon=True)
+        waiter.start()
+        deadline = time.monotonic() + self.timeout_minutes * 60
+        with self.log.progress(describe) as show_progress:
+            while True:
+                waiter.join(0.1)
+                if not waiter.is_alive():
+                    return None
+                if self.cancellation.requested:
+                    return "it was cancelled"
+                if time.monotonic() > deadline:
+                    return f"it ran past timeout_minutes = {self.timeout_minutes:g}"
+                show_progress()
 
-def _pass_on(stream: IO[bytes], tail: bytearray) -> None:
-    total = 0
-    with stream:
-        while line := stream.readline(2**16):
-            if total <= MAX_LOG_BYTES:
-                total += (
-                    len(line) + 100
-                )  # a line has a price of its own, so a flood of short ones ends soon too
-                with suppress(OSError):  # a closed log must not stall the suite
-                    say(line.decode(errors="replace").rstrip("\r\n"))
-                    if total > MAX_LOG_BYTES:
-                        say("The rest of the suite's output is left out.")
-            tail += line
-            if len(tail) > 2**17:
-                del tail[: -(2**16)]
+    def _pass_on(self, stream: IO[bytes], tail: bytearray) -> None:
+        total = 0
+        with stream:
+            while line := stream.readline(2**16):
+                if total <= MAX_LOG_BYTES:
+                    total += len(line) + 100  # so that a flood of short lines ends soon too
+                    with suppress(OSError):  # a closed log must not stall the suite
+                        self.log.say(line.decode(errors="replace").rstrip("\r\n"))
+                        if total > MAX_LOG_BYTES:
+                            self.log.say("The rest of the suite's output is left out.")
+                tail += line
+                if len(tail) > 2**17:
+                    del tail[: -(2**16)]
 
 
 def _end_tree(pid: int, mark: str) -> None:
-    import psutil
-
     family = set()
     with suppress(psutil.Error):
         family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
     # A daemon has left both the tree and the process group, but still carries the mark.
-    family |= {
-        found
-        for found in psutil.process_iter(["environ"])
-        if (found.info["environ"] or {}).get(_MARK) == mark
-    }
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get(_MARK) == mark:
+            family.add(process)
     for member in family:
         with suppress(psutil.Error):
             member.terminate()
+    # Not psutil.wait_procs: it waits out zombies, which stay for good where PID 1 reaps none.
     deadline = time.monotonic() + GRACE_SECONDS
     for member in family:
         with suppress(psutil.Error):

@@ -1,166 +1,195 @@
-"""Takes suites from no evidence to a final verdict, paying as little as it can. Every flow that judges uses it."""
+"""Takes the suites of one command from no evidence to a verdict, paying as little as it can."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from gate.measure import trials
-from gate.measure.budget import Wallet
-from gate.measure.launcher import RAISE_THE_LIMIT, Bench
-from gate.measure.sampling import conclude
-from gate.measure.suite_state import Options, Task
-from gate.measure.supplied import adopt, by_suite
-from gate.model.acceptance import Acceptance, grants
+from gate.measure import supplied, trials
+from gate.measure.budget import RAISE_THE_LIMIT, Budget
+from gate.measure.conditions import Conditions
+from gate.measure.sampling import decide
+from gate.measure.suite_session import SuiteSession
+from gate.model.acceptance import Acceptance
+from gate.model.baseline import Baseline
 from gate.model.case import total_cost
 from gate.model.config import Suite
 from gate.model.evidence import Evidence, is_reusable, pool
-from gate.model.report import Block, SuiteReport
-from gate.model.run import Run
-from gate.repo import run_lookup as given
+from gate.model.report import Finding, SuiteReport
+from gate.model.run import Fresh, Run
+from gate.model.shards import join
 from gate.repo.project import Project
-from gate.repo.run_sources import LocalArchive
 from gate.support.errors import Refusal
-from gate.support.log import say
 
 
-class Inquiry:
-    def __init__(self, project: Project, options: Options, max_cost_usd: float | None) -> None:
-        self.project, self.options = project, options
-        self.archive = options.archive or LocalArchive(project)
-        self.wallet = Wallet(max_cost_usd, "the whole check")
-        self.tasks: list[Task] = []
-        self.measured_only: list[Run] = []
-        self._given = by_suite(project, options)
+@dataclass(frozen=True)
+class Plan:
+    """Which suites to measure, and where their evidence is to come from."""
 
-    def suites(self) -> list[Suite]:
-        if not self.options.choice and not self.project.config.suites and self._given:
-            return [suite for name in self._given for suite in self.project.suites(name)]
-        suites = self.project.suites(self.options.choice)
+    choice: str | None = None
+    given: tuple[str, ...] = ()  # results that take the place of a new run
+    jobs: int = 1
+    fresh: Fresh | None = None
+    measure_only: bool = False  # a matrix job: it runs what a later job needs, and judges nothing
+    shard: tuple[int, int] | None = None
+
+
+class Session:
+    def __init__(
+        self, project: Project, conditions: Conditions, plan: Plan, max_cost_usd: float | None
+    ) -> None:
+        self.project, self.conditions, self.plan = project, conditions, plan
+        self.budget = Budget(max_cost_usd, "the whole check")
+        self.suites: list[SuiteSession] = []
+        self._unjudged: list[Run] = []
+        self._given = supplied.by_suite(project, plan.given, plan.choice)
+
+    def chosen(self) -> list[Suite]:
+        project = self.project
+        if self._given and not self.plan.choice and not project.config.suites:
+            return [suite for name in self._given for suite in project.suites(name)]
+        suites = project.suites(self.plan.choice)
         if stray := self._given.keys() - {suite.name for suite in suites}:
             raise Refusal(
-                f"The given results measured {', '.join(sorted(stray))}, which -p leaves out. Correct either."
+                f"The given results measured {', '.join(sorted(stray))}, which -p leaves out. "
+                "Correct either."
             )
         return suites
 
-    def add(self, suite: Suite, baseline: Run | None, acceptances: list[Acceptance]) -> Task:
-        wallet = Wallet(suite.max_cost_usd, f"suite {suite.name}", self.wallet)
-        task = Task(
-            Bench(self.project, suite, baseline, self.options.conditions, wallet), acceptances
-        )
-        self.tasks.append(task)
-        return task
+    def add(
+        self, suite: Suite, baseline: Baseline | None, acceptances: list[Acceptance]
+    ) -> SuiteSession:
+        budget = Budget(suite.max_cost_usd, f"suite {suite.name}", self.budget)
+        one = SuiteSession(self.project, suite, self.conditions, budget, baseline, acceptances)
+        self.suites.append(one)
+        return one
 
-    def has_results(self, task: Task) -> bool:
-        return task.suite.name in self._given
+    def add_with_own_baseline(self, suite: Suite) -> SuiteSession:
+        """Add a suite that is judged by the working tree's baseline."""
+        baseline = self.project.baseline(suite)
+        return self.add(suite, baseline, self.project.unspent(suite, baseline))
+
+    def was_given(self, suite: Suite) -> bool:
+        return suite.name in self._given
 
     def earlier(self, suite: Suite, digest: str) -> Evidence | None:
-        runs = [
-            run
-            for run in self.archive.runs(digest, suite.max_age_hours)
-            if is_reusable(run, suite.max_age_hours)
-        ]
-        return pool(runs)
+        """Return the stored runs of a state that are still fit to be used."""
+        hours, now = suite.max_age_hours, datetime.now(UTC)
+        stored = self.conditions.earlier_runs.runs(digest, hours)
+        return pool(run for run in stored if is_reusable(run, hours, now))
 
-    def reusable(self, task: Task) -> Evidence | None:
-        identity, fresh = task.bench.identity, self.options.fresh
-        if not identity or not task.suite.inputs or fresh == "drift":
+    def reusable(self, one: SuiteSession) -> Evidence | None:
+        digest, fresh = one.provenance.digest, self.plan.fresh
+        if not digest or not one.suite.inputs or fresh == "drift":
             return None
-        evidence = self.earlier(task.suite, identity.digest)
+        evidence = self.earlier(one.suite, digest)
         if evidence and fresh == "release":  # it measures for itself, but only once
-            lead = evidence.first[0]
-            if (
-                lead.casegate.fresh != "release"
-                or lead.candidate.recipe_git_commit_sha != self.project.tree.commit
-            ):
+            lead = evidence.lead
+            if lead.casegate.fresh != "release" or lead.commit != self.project.tree.commit:
                 return None
         return evidence
 
-    def settle(self, seek_improvements: bool = False) -> None:
-        """Gives every task that has none a report."""
-        self._each(self._find_evidence, 1)
-        unpaid = [
-            task.bench.price() for task in self.tasks if not task.report and not task.evidence
-        ]
-        if known := [price for price in unpaid if price is not None]:
-            self.wallet.require(sum(known), RAISE_THE_LIMIT)
-        if self.options.measure_only:
-            self._each(self._measure_share, self.options.jobs)
-        self._each(lambda task: self._measure(task, seek_improvements), self.options.jobs)
-
-    def _first_trial(self, bench: Bench, shard: tuple[int, int] | None = None) -> list[Run]:
-        runs = trials.run_trial(bench, shard=shard)
-        for run in runs if self.options.fresh else ():
-            run.casegate.fresh = self.options.fresh
-            self.project.store.save(run)
-        return runs
-
-    def _measure_share(self, task: Task) -> None:
-        """The first shard takes the whole of a suite that cannot be split."""
-        shard = self.options.shard
-        if task.evidence is None and (shard is None or shard[0] == 1 or task.bench.selects):
-            self.measured_only += self._first_trial(
-                task.bench, shard if task.bench.selects else None
+    def measure_all(
+        self,
+        *,
+        waiting: Finding | None = None,
+        appeal: bool = False,
+        seek_improvements: bool = False,
+    ) -> None:
+        """Give every suite that has none a report. While `waiting`, nothing may be spent."""
+        self._each(lambda one: self._find_evidence(one, waiting), jobs=1)
+        prices = [one.price() for one in self.suites if not one.report and not one.evidence]
+        if known := [price for price in prices if price is not None]:
+            self.budget.require(sum(known), RAISE_THE_LIMIT)
+        if self.plan.measure_only:
+            self._each(self._measure_share, self.plan.jobs)
+        else:
+            may_run = waiting is None
+            self._each(
+                lambda one: self._measure(one, may_run, appeal, seek_improvements), self.plan.jobs
             )
-        task.evidence = None
-        task.pass_unmeasured("not-measured")
 
-    def _each(self, step: Callable[[Task], None], jobs: int) -> None:
-        def guarded(task: Task) -> None:
+    def _each(self, step: Callable[[SuiteSession], None], jobs: int) -> None:
+        def guarded(one: SuiteSession) -> None:
             try:
-                step(task)
+                step(one)
             except Refusal as refusal:
-                task.fail(refusal)
+                one.fail(refusal)
 
-        waiting = [task for task in self.tasks if not task.report]
-        if jobs > 1 and len(waiting) > 1:
-            from concurrent.futures import ThreadPoolExecutor
-
+        undecided = [one for one in self.suites if not one.report]
+        if jobs > 1 and len(undecided) > 1:
             with ThreadPoolExecutor(jobs) as workers:
-                list(workers.map(guarded, waiting))
+                list(workers.map(guarded, undecided))
         else:
-            for task in waiting:
-                guarded(task)
+            for one in undecided:
+                guarded(one)
 
-    def _find_evidence(self, task: Task) -> None:
-        task.evidence = self.reusable(task)
-        if self.has_results(task):
-            adopt(task, given.join(self._given[task.suite.name]))
-        elif not task.evidence and self.options.waiting:
-            task.report = SuiteReport(task.suite.name, status="not-measured")
-            task.report.blocks.append(Block("waiting", self.options.waiting))
+    def _find_evidence(self, one: SuiteSession, waiting: Finding | None) -> None:
+        one.evidence = self.reusable(one)
+        if self.was_given(one.suite):
+            supplied.adopt(one, join(self._given[one.suite.name]))
+        elif waiting and not one.evidence:
+            one.report = SuiteReport(one.suite.name, "not-measured", findings=[waiting])
 
-    def _measure(self, task: Task, seek_improvements: bool) -> None:
-        bench, evidence = task.bench, task.evidence
-        reused = [] if evidence is None or task.handed_over else evidence.runs
-        if evidence is None:
-            evidence = Evidence(self._first_trial(bench))
+    def _measure_share(self, one: SuiteSession) -> None:
+        """Run this job's shard. The first shard takes the whole of a suite that cannot be split."""
+        shard = self.plan.shard
+        if one.evidence is None and (one.selects or shard is None or shard[0] == 1):
+            shard = shard if one.selects else None
+            self._unjudged += trials.run_trial(one, shard=shard, fresh=self.plan.fresh)
+        one.evidence = None
+        one.pass_unmeasured("not-measured")
+
+    def _measure(
+        self, one: SuiteSession, may_run: bool, appeal: bool, seek_improvements: bool
+    ) -> None:
+        reused = one.evidence.runs if one.evidence and not one.supplied else []
+        if one.evidence:
+            one.remember(one.evidence.runs)
+            one.last_trial = len(one.evidence.runs)
         else:
-            bench.remember(evidence.runs)
-            bench.last_trial = len(evidence.runs)
-        task.evidence = evidence
-        if any(run.casegate.replay for run in evidence.first):
+            one.evidence = Evidence(trials.run_trial(one, fresh=self.plan.fresh))
+        evidence = one.evidence
+        if evidence.lead.casegate.replay:
             raise Refusal(
-                "A replayed conversation can be compared and viewed, but not gated on. Run the suite itself."
+                "A replayed conversation can be compared and viewed, but not gated on. "
+                "Run the suite itself."
             )
         if reused:
-            say(f"{task.suite.name}: reusing run {evidence.first[0].id}")
-            if not self.options.waiting:
-                removed = {grant.id for _, grant in grants(task.acceptances, "removed")}
-                evidence.first = trials.resume(bench, evidence.first, removed)
-        report = conclude(task, self.options, seek_improvements)
-        self.project.store.make_latest(evidence.first[0])
+            one.say(f"reusing run {evidence.lead.id}")
+        if reused and may_run:
+            evidence = Evidence(trials.resume(one, evidence.first), evidence.later)
+        report = decide(
+            one, evidence, may_run=may_run, appeal=appeal, seek_improvements=seek_improvements
+        )
+        self.project.store.make_latest(evidence.lead)
+        commit = report.candidate.commit
         if reused:
             kept = [case for run in reused for case in run.cases if case["score"] is not None]
-            report.status, report.reused_executions, report.saved_usd = (
-                "reused",
-                len(kept),
-                total_cost(kept),
+            saved = total_cost(kept)
+            report = replace(report, status="reused", reused_executions=len(kept), saved_usd=saved)
+        elif commit and commit != self.project.tree.commit:
+            report = report.with_notes(
+                f"These results say that they measured {commit}, not this commit."
             )
-        elif (commit := report.candidate.commit) and commit != self.project.tree.commit:
-            report.notes.append(f"These results say that they measured {commit}, not this commit.")
-        if task.suite.only:
-            report.notes.append(f"Only {task.suite.only} was run and judged.")
+        if one.suite.only:
+            report = report.with_notes(f"Only {one.suite.only} was run and judged.")
+        one.report = report
 
     def reports(self) -> list[SuiteReport]:
-        for task in self.tasks:
-            if task.report:
-                task.report.baseline = task.suite.baseline
-        return [task.report for task in self.tasks if task.report]
+        """Return each suite's report, with what it has cost."""
+        return [
+            replace(
+                one.report,
+                baseline=one.suite.baseline,
+                executions=one.executions,
+                spent_usd=one.budget.spent,
+            )
+            for one in self.suites
+            if one.report
+        ]
+
+    def runs(self) -> list[Run]:
+        """Return the runs that the reports rest on, for later jobs to reuse."""
+        judged = [run for one in self.suites if one.evidence for run in one.evidence.runs]
+        return self._unjudged + judged

@@ -1,171 +1,144 @@
 """Whole trials, extra trials of chosen cases, and measuring again what was not measured."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from copy import deepcopy
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import inf
+from typing import Any
 
-from gate.measure.launcher import RAISE_THE_LIMIT, Bench
+from gate.measure.budget import RAISE_THE_LIMIT
+from gate.measure.suite_session import SuiteSession
+from gate.model.acceptance import removed_ids
 from gate.model.case import SKIPPED, Case
 from gate.model.evidence import count_scored_errors
-from gate.model.run import Role, Run
+from gate.model.run import Fresh, Role, Run
 from gate.repo.run_store import new_id
+from gate.runners.shared.failures import is_worth_retrying
 
-_VERIFIER_FAULTS = ("reward_invalid", "contract_unsupported")
-_AUTH_FAILURE = r"(?i)\b40[13]\b|authenticat|unauthori[sz]ed|invalid.api.key|incorrect.api.key"
+IsGap = Callable[[Case], bool]
 
 
 def run_trial(
-    bench: Bench,
+    session: SuiteSession,
     role: Role = "trial",
     *,
     trial: int | None = None,
     shard: tuple[int, int] | None = None,
+    fresh: Fresh | None = None,
 ) -> list[Run]:
-    """The whole suite once, with its infrastructure failures retried."""
-    bench.wallet.require(
-        bench.price(), RAISE_THE_LIMIT
-    )  # of the whole suite, which its shards add up to
-    trial = trial or bench.last_trial + 1
-    runs = bench.launch(role, trial=trial, shard=shard)
-    save(bench, runs)
-    for _ in range(bench.suite.retry_errors if bench.selects else 0):
-        wanted = _gaps(bench, runs, _is_retryable)
-        if not wanted or not bench.may_start(wanted):
+    """Run the whole suite once, and retry its infrastructure failures."""
+    # For a shard too, the price is the whole suite's, which the shards add up to.
+    session.budget.require(session.price(), RAISE_THE_LIMIT)
+    trial = trial or session.last_trial + 1
+    runs = [run.with_info(fresh=fresh) for run in session.launch(role, trial=trial, shard=shard)]
+    session.save(runs)
+    for _ in range(session.suite.retry_errors if session.selects else 0):
+        wanted = _gaps(session, runs, is_worth_retrying)
+        if not wanted or not session.may_start(wanted):
             break
-        _fill(bench, runs, bench.launch(role, wanted, trial=trial), _is_retryable)
-        save(bench, runs)
+        runs = _filled(session, runs, session.launch(role, wanted, trial=trial), is_worth_retrying)
+        session.save(runs)
     return runs
 
 
-def sample(
-    bench: Bench, wanted: Mapping[str, int], role: Role, spare: float = float("inf")
+def extra_trials(
+    session: SuiteSession, wanted: Mapping[str, int], role: Role, most_executions: float = inf
 ) -> list[Run]:
-    """Launches until every wanted trial was tried, or nothing more comes, or `spare` executions are used up."""
+    """Launch until every wanted trial was tried, or nothing more comes, or the limit is reached."""
     missing, runs = Counter(wanted), list[Run]()
-    while (
-        missing
-        and (missing.total() if bench.selects else len(bench.seen)) <= spare
-        and bench.may_start(missing)
-    ):
-        answer = bench.launch(role, missing)
-        runs += answer
-        for run in answer:
-            run.casegate.batch = runs[0].casegate.launch
-        save(bench, answer)
-        given = Counter(case["id"] for run in answer for case in run.cases)
-        spare -= given.total()
-        if missing == (missing := missing - given) or answer[0].casegate.interrupted:
+    while missing:
+        executions = missing.total() if session.selects else len(session.seen)
+        if executions > most_executions or not session.may_start(missing):
             break
+        answer = session.launch(role, missing)
+        batch = (runs or answer)[0].casegate.launch
+        answer = [run.with_info(batch=batch) for run in answer]
+        session.save(answer)
+        runs += answer
+        given = Counter(case["id"] for run in answer for case in run.cases)
+        if not missing & given or answer[0].casegate.interrupted:
+            break
+        missing -= given
+        most_executions -= given.total()
     return runs
 
 
-def resume(bench: Bench, first: list[Run], removed: Collection[str | None] = ()) -> list[Run]:
-    """Measures what an earlier launch did not. Every score that it gave stands."""
-    stamp = first[0].casegate
-    expected = (
-        {case["id"] for case in bench.baseline.cases if case["id"] not in removed}
-        if bench.baseline
-        else set()
-    )
+def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
+    """Measure what an earlier launch did not. Every score that it gave stays."""
+    info, baseline = first[0].casegate, session.baseline
+    known = list(baseline.by_id()) if baseline else []
+    expected = set(known) - removed_ids(session.acceptances)
 
     def is_gap(case: Case) -> bool:
-        """A case may have been skipped only for want of a key that is there now."""
+        # A case may have been skipped only for want of a key that is there now.
         return case["score"] is None and (case.get("error") != SKIPPED or case["id"] in expected)
 
-    wanted = _gaps(bench, first, is_gap)
+    wanted = _gaps(session, first, is_gap)
     reported = {case["id"] for case in first[0].cases}
-    lost = (
-        [case["id"] for case in bench.baseline.cases if case["id"] not in reported]
-        if bench.baseline
-        else []
-    )
-    unfinished = bool(stamp.problems or (stamp.crashed and lost))
+    lost = [name for name in known if name not in reported]
+    unfinished = bool(info.problems or (info.crashed and lost))
+    if not wanted and not unfinished:
+        return first
+    selection: Counter[str] | None = wanted
     if unfinished:
         wanted.update(lost * len(first))
-    # After a crash, only an unchanged suite is known to have no case beyond the baseline's.
-    same_cases = bench.baseline is not None and bench.baseline.casegate.own_files == stamp.own_files
-    knows_all = (stamp.lists_all or same_cases) and (stamp.interrupted or not stamp.problems)
-    selection = wanted if wanted and (knows_all or not unfinished) else None
-    if not (wanted or unfinished) or not bench.may_start(selection):
+        # After a crash, only an unchanged suite is known to have no case beyond the baseline's.
+        same_cases = baseline is not None and baseline.info.own_files == info.own_files
+        knows_all = (info.lists_all or same_cases) and (info.interrupted or not info.problems)
+        selection = wanted if wanted and knows_all else None
+    if not session.may_start(selection):
         return first
-    mended = [replace(deepcopy(run), id=new_id(stamp.digest)) for run in first]
-    answer = bench.launch(stamp.role, selection, trial=1)
-    _fill(bench, mended, answer, is_gap, add=unfinished)
+    answer = session.launch(info.role, selection, trial=1)
     latest = answer[0].casegate
-    for run in mended:
-        own = run.casegate
-        own.revision += 1
-        own.doubtful |= latest.doubtful or bool(bench.uncommitted)
-        if unfinished:
-            own.problems, own.crashed, own.interrupted = (
-                latest.problems,
-                latest.crashed,
-                latest.interrupted,
-            )
-    save(bench, mended)
-    return mended
+    changes: dict[str, Any] = {
+        "revision": info.revision + 1,
+        "doubtful": info.doubtful or latest.doubtful or bool(session.provenance.uncommitted),
+    }
+    if unfinished:
+        changes |= {key: getattr(latest, key) for key in ("problems", "crashed", "interrupted")}
+    filled = _filled(session, first, answer, is_gap, add_unreported=unfinished)
+    revised = [replace(run.with_info(**changes), id=new_id(info.digest)) for run in filled]
+    session.save(revised)
+    return revised
 
 
-def save(bench: Bench, runs: list[Run]) -> None:
-    for run in runs:
-        complete = (
-            all(case["score"] is not None for case in run.cases) and not run.casegate.problems
-        )
-        passed = all(case["score"] == 1 for case in run.cases)
-        run.result.completion_reason = (
-            "completed_with_errors" if not complete else "stop" if passed else "scored_failure"
-        )
-        bench.project.store.save(run)
-
-
-def _is_retryable(case: Case) -> bool:
-    if (
-        case["score"] is not None
-        or not case.get("retryable")
-        or case.get("error") in _VERIFIER_FAULTS
-    ):
-        return False
-    return not re.search(_AUTH_FAILURE, f"{case.get('error')} {case.get('error_message')}")
-
-
-def _gaps(bench: Bench, runs: list[Run], is_gap: Callable[[Case], bool]) -> Counter[str]:
-    scored = (count_scored_errors(run, bench.suite.scored_errors) for run in runs)
+def _gaps(session: SuiteSession, runs: list[Run], is_gap: IsGap) -> Counter[str]:
+    scored = (count_scored_errors(run, session.suite.scored_errors) for run in runs)
     return Counter(case["id"] for run in scored for case in run.cases if is_gap(case))
 
 
-def _fill(
-    bench: Bench,
+def _filled(
+    session: SuiteSession,
     runs: list[Run],
     answer: list[Run],
-    is_gap: Callable[[Case], bool],
-    add: bool = False,
-) -> None:
-    """Puts the answer's cases in the place of the gaps, and lists what they replaced under `retries`."""
+    is_gap: IsGap,
+    add_unreported: bool = False,
+) -> list[Run]:
+    """Put the answer's cases in the place of the gaps, and list what they replace as retries."""
     offered: dict[str, list[Case]] = {}
-    for run in answer:
-        for case in run.cases:
-            offered.setdefault(case["id"], []).append(case)
+    for case in (case for run in answer for case in run.cases):
+        offered.setdefault(case["id"], []).append(case)
+    filled = []
     for run in runs:
-        retries = {
-            entry["case"]: entry
-            for entry in run.result.retries or ()
-            if isinstance(entry, dict) and "discarded" in entry
-        }
-        for index, case in enumerate(count_scored_errors(run, bench.suite.scored_errors).cases):
+        cases, replaced = list(run.cases), []
+        for index, case in enumerate(count_scored_errors(run, session.suite.scored_errors).cases):
             if is_gap(case) and offered.get(case["id"]):
-                run.cases[index] = offered[case["id"]].pop(0)
-                entry = retries.setdefault(
-                    case["id"], {"case": case["id"], "attempts": 1, "discarded": []}
-                )
-                entry["attempts"] += 1
-                entry["discarded"].append(
-                    {"kind": case.get("error"), "message": case.get("error_message")}
-                )
-        if add:
-            present = {case["id"] for case in run.cases}
-            run.cases.extend(
-                cases.pop(0) for name, cases in offered.items() if name not in present and cases
-            )
-        run.result.retries = list(retries.values()) or run.result.retries
+                cases[index] = offered[case["id"]].pop(0)
+                replaced.append(case)
+        if add_unreported:
+            present = {case["id"] for case in cases}
+            cases += [more.pop(0) for name, more in offered.items() if more and name not in present]
+        result = replace(run.result, cases=cases, retries=_retries(run, replaced))
+        filled.append(replace(run, result=result))
+    return filled
+
+
+def _retries(run: Run, replaced: list[Case]) -> list[Any] | None:
+    earlier = run.result.retries or []
+    retries = {one["case"]: one for one in earlier if isinstance(one, dict) and "discarded" in one}
+    for case in replaced:
+        discarded = retries.get(case["id"], {}).get("discarded", [])
+        discarded = [*discarded, {"kind": case.get("error"), "message": case.get("error_message")}]
+        attempts = len(discarded) + 1
+        retries[case["id"]] = {"case": case["id"], "attempts": attempts, "discarded": discarded}
+    return list(retries.values()) or run.result.retries

@@ -1,119 +1,187 @@
 """An acceptance: one small file that says a change is deliberate, and why."""
 
+import json
 import os
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, TypeVar
 
 from annotated_types import MinLen
 
+from gate.model import migrations
+from gate.model.migrations import Document
 from gate.model.policy import Amount
-from gate.model.run import FORMAT, Run
+from gate.model.schema import without_blanks
 from gate.support.errors import Refusal
-from gate.support.files import decode, parse_json, write_whole
+from gate.support.files import decode, parse_json
 from gate.support.paths import ACCEPTED
-from gate.support.secrets import redact
 from gate.support.validation import adapter, validating
 
-CASE_KINDS = ("regressed", "removed", "redefined")
-Kind = Literal[
-    "regressed",
-    "removed",
-    "redefined",
-    "rename",
-    "suite-drop",
-    "suite-rename",
-    "drift",
-    "cost",
-    "method",
-]
+CaseKind = Literal["regressed", "removed", "redefined"]
+CASE_KINDS: tuple[CaseKind, ...] = ("regressed", "removed", "redefined")
 
 
 @dataclass(frozen=True)
-class Grant:
-    """One accepted change."""
+class CaseChange:
+    """One case regressed, was removed or was redefined."""
 
-    kind: Kind
-    id: str | None = None  # the case; None for the suite as a whole, or with `matching`
-    base: Amount | None = None  # from this value in the baseline
-    to: Amount | None = None  # down to this score, or up to this cost
-    definition: str | None = None  # what a redefined case, or the way of measuring, has become
-    was: str | None = None  # the name before a rename
-    matching: str | None = None  # digests of the changes of this kind that it covers
+    kind: CaseKind
+    id: str
+    base: Amount | None = None  # from this score in the baseline
+    to: Amount | None = None  # down to this score
+    definition: str | None = None  # what a redefined case has become
+
+
+@dataclass(frozen=True)
+class BulkChange:
+    """Many cases changed in one way. Digests name them, so that they fit in one command."""
+
+    kind: CaseKind
+    matching: str
+
+
+@dataclass(frozen=True)
+class Rename:
+    id: str
+    was: str
+    kind: Literal["rename"] = "rename"
+
+
+@dataclass(frozen=True)
+class SuiteRename:
+    id: str
+    was: str
+    kind: Literal["suite-rename"] = "suite-rename"
+
+
+@dataclass(frozen=True)
+class Drift:
+    """One case fell between a release and the current baseline."""
+
+    id: str
+    was: str  # the release's tag
+    base: Amount | None = None
+    to: Amount | None = None
+    kind: Literal["drift"] = "drift"
+
+
+@dataclass(frozen=True)
+class MethodChange:
+    definition: str  # the new way of measuring
+    kind: Literal["method"] = "method"
+
+
+@dataclass(frozen=True)
+class RuleChange:
+    """A figure of the whole suite that a rule watches, such as its mean or its cost, moved."""
+
+    kind: str  # the rule's
+    base: Amount | None = None
+    to: Amount | None = None
+
+
+AcceptedChange = CaseChange | BulkChange | Rename | SuiteRename | Drift | MethodChange | RuleChange
+Wanted = TypeVar("Wanted", bound=AcceptedChange)
+
+_CLASSES: dict[str, type[AcceptedChange]] = {
+    **dict.fromkeys(CASE_KINDS, CaseChange),
+    "rename": Rename,
+    "suite-rename": SuiteRename,
+    "drift": Drift,
+    "method": MethodChange,
+}
 
 
 @dataclass(frozen=True)
 class Acceptance:
     suite: str
-    reason: Annotated[str, MinLen(1)]
-    changes: list[Grant] = field(default_factory=list)
+    reason: str
+    changes: list[AcceptedChange] = field(default_factory=list)
     id: str = ""  # the file's name; a baseline lists the ids that it has spent
-    format: int = FORMAT
 
     @property
     def path(self) -> str:
         return f"{ACCEPTED}/{self.id}.json"
 
 
-def parse_acceptance(document: Any, name: str) -> Acceptance:
-    with validating(name, "Delete it and run `casegate accept` again."):
-        acceptance = adapter(Acceptance).validate_python(document)
-    if acceptance.format != FORMAT:
-        raise Refusal(
-            f"{name} is in a newer format than {FORMAT}, which this casegate reads. Upgrade casegate."
-        )
-    return replace(acceptance, reason=redact(acceptance.reason))
+@dataclass(frozen=True)
+class _Outline:
+    suite: str
+    reason: Annotated[str, MinLen(1)]
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    id: str = ""
 
 
-def parse_file(data: bytes, path: str) -> Acceptance:
-    return replace(parse_acceptance(parse_json(decode(data, path), path), path), id=Path(path).stem)
-
-
-def as_document(acceptance: Acceptance) -> dict[str, Any]:
-    document: dict[str, Any] = adapter(Acceptance).dump_python(acceptance, exclude_none=True)
-    return document
-
-
-def dump_file(acceptance: Acceptance) -> str:
-    return (
-        adapter(Acceptance)
-        .dump_json(acceptance, exclude_none=True, exclude={"id"}, indent=2)
-        .decode()
-        + "\n"
-    )
-
-
-def new_acceptance(suite: str, reason: str, changes: list[Grant]) -> Acceptance:
-    """The random ending keeps two pull requests from conflicting, and a second acceptance from being born spent."""
-    words = re.findall(r"[a-z0-9]+", f"{suite} {changes[0].id or changes[0].kind}".lower())
+def new_acceptance(suite: str, reason: str, changes: list[AcceptedChange]) -> Acceptance:
+    """Name a new acceptance. Its random ending keeps two pull requests from conflicting."""
+    subject = getattr(changes[0], "id", changes[0].kind)
+    words = re.findall(r"[a-z0-9]+", f"{suite} {subject}".lower())
     name = "-".join(filter(None, ["-".join(words)[:48], os.urandom(4).hex()]))
-    return Acceptance(suite, redact(reason.strip()), changes, name)
+    return Acceptance(suite, reason.strip(), changes, name)
 
 
-def save(root: Path, acceptance: Acceptance) -> None:
-    write_whole(root / acceptance.path, dump_file(acceptance))
-
-
-def spent(baseline: Run | None) -> list[Acceptance]:
-    documents = baseline.casegate.spent if baseline else []
+def changes_of(
+    acceptances: Iterable[Acceptance], wanted: type[Wanted]
+) -> list[tuple[Acceptance, Wanted]]:
+    """Return each change of that class, with the acceptance that holds it."""
     return [
-        parse_acceptance(document, "A spent acceptance in the baseline") for document in documents
+        (acceptance, change)
+        for acceptance in acceptances
+        for change in acceptance.changes
+        if isinstance(change, wanted)
     ]
 
 
-def unspent(acceptances: list[Acceptance], suite: str, baseline: Run | None) -> list[Acceptance]:
-    """Until a suite's rename is promoted, what was accepted under its old name is its own too."""
-    gone = {acceptance.id for acceptance in spent(baseline)}
+def removed_ids(acceptances: Iterable[Acceptance]) -> set[str]:
+    return {one.id for _, one in changes_of(acceptances, CaseChange) if one.kind == "removed"}
+
+
+def former_names(acceptances: Iterable[Acceptance], suite: str) -> list[str]:
+    return [rename.was for _, rename in changes_of(acceptances, SuiteRename) if rename.id == suite]
+
+
+def unspent(
+    acceptances: Sequence[Acceptance], suite: str, spent: Sequence[Acceptance]
+) -> list[Acceptance]:
+    """Return the suite's acceptances that still count, those under its former name included."""
+    gone = {acceptance.id for acceptance in spent}
     left = [acceptance for acceptance in acceptances if acceptance.id not in gone]
-    names = {suite, *(grant.was for _, grant in grants(left, "suite-rename") if grant.id == suite)}
+    names = {suite, *former_names(left, suite)}
     return [acceptance for acceptance in left if acceptance.suite in names]
 
 
-def grants(acceptances: list[Acceptance], *kinds: str) -> list[tuple[Acceptance, Grant]]:
-    return [
-        (acceptance, grant)
-        for acceptance in acceptances
-        for grant in acceptance.changes
-        if grant.kind in kinds
-    ]
+def parse_acceptance(document: Any, name: str) -> Acceptance:
+    cure = "Delete it and run `casegate accept` again."
+    if not isinstance(document, dict):
+        raise Refusal(f"{name} is not a JSON object. {cure}")
+    document = migrations.ACCEPTANCE.upgrade(document, document.get("format", 1), name)
+    with validating(name, cure):
+        outline = adapter(_Outline).validate_python(document)
+    with validating(f"{name}, in `changes`", cure):
+        changes = [adapter(_class_of(one)).validate_python(one) for one in outline.changes]
+    return Acceptance(outline.suite, outline.reason, changes, outline.id)
+
+
+def _class_of(change: Document) -> type[AcceptedChange]:
+    if change.get("matching"):
+        return BulkChange
+    return _CLASSES.get(str(change.get("kind")), RuleChange)
+
+
+def load_acceptance(data: bytes, path: str) -> Acceptance:
+    acceptance = parse_acceptance(parse_json(decode(data, path), path), path)
+    return replace(acceptance, id=PurePosixPath(path).stem)
+
+
+def as_document(acceptance: Acceptance) -> Document:
+    document = without_blanks(acceptance)
+    document["changes"] = [{"kind": change["kind"]} | change for change in document["changes"]]
+    return document | {"format": migrations.ACCEPTANCE.version}
+
+
+def dump_acceptance(acceptance: Acceptance) -> str:
+    document = as_document(acceptance)
+    del document["id"]  # the file's name holds it
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"

@@ -7,11 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic import ConfigDict, with_config
-
-from gate import runners
 from gate.model.policy import Amount, Policy
 from gate.support.errors import Refusal
 from gate.support.files import decode
@@ -20,24 +17,14 @@ from gate.support.validation import adapter, validating
 
 MAX_CONFIG_BYTES = 2**20
 EVAL_FILE_ENDINGS = {
-    ".py",
-    ".ts",
-    ".mts",
-    ".cts",
-    ".tsx",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".sh",
-    ".yaml",
-    ".yml",
-    ".json",
+    *(".py", ".sh", ".yaml", ".yml", ".json"),
+    *(".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs"),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite(Policy):
-    """How to run a suite, beside its policy. A check takes the how from the change under test."""
+    """A suite's policy and how to run it. A check takes the latter from the change under test."""
 
     name: str = ""
     path: str
@@ -63,9 +50,10 @@ class Suite(Policy):
         )
 
 
-@with_config(ConfigDict(strict=True, allow_inf_nan=False))
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    __pydantic_config__: ClassVar = {"strict": True, "allow_inf_nan": False}
+
     suites: dict[str, Suite] = field(default_factory=dict)
     max_cost_usd: Amount | None = None
     release_tags: str = "*[0-9]*"
@@ -89,7 +77,9 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
         raise Refusal(f"{name} is not valid TOML: {error}. Repair it.") from error
     _check_keys(document, TOP_KEYS, name)
     tables = document.get("suites")
-    for suite, table in tables.items() if isinstance(tables, dict) else ():
+    if not isinstance(tables, dict):
+        tables = {}  # left to the validator
+    for suite, table in tables.items():
         if not isinstance(table, dict):
             raise Refusal(
                 f"{name}: `{suite}` is directly under [suites]. Put it under [suites.NAME]."
@@ -102,7 +92,8 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     for key, suite in suites.items():
         if owners.setdefault(suite.baseline, key) != key:
             raise Refusal(
-                f"{name}: {owners[suite.baseline]} and {key} share {suite.baseline}. Set `baseline` in one."
+                f"{name}: {owners[suite.baseline]} and {key} share {suite.baseline}. "
+                "Set `baseline` in one."
             )
     return replace(config, suites=suites)
 
@@ -124,10 +115,6 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) ->
 def _completed(key: str, suite: Suite, name: str) -> Suite:
     if not key.strip() or not key.isprintable():
         raise Refusal(f"{name}: {key!r} cannot name a suite. Use letters, digits and hyphens.")
-    if suite.runner is not None and suite.runner not in runners.READERS:
-        raise Refusal(
-            f"{name}: suite {key} has no such runner. Choose one of: {', '.join(runners.READERS)}."
-        )
     where = f"{name}, [suites.{key}]"
     baseline = suite.baseline and inside_root(suite.baseline, where)
     return replace(
@@ -143,6 +130,7 @@ def inside_root(path: str, where: str) -> str:
         or not normal.isprintable()
     ):
         raise Refusal(
-            f"{where}: {path} is outside the repository's files. Give a path from the repository root."
+            f"{where}: {path} is outside the repository's files. "
+            "Give a path from the repository root."
         )
     return normal

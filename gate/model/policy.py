@@ -1,6 +1,7 @@
 """What a suite must achieve and may spend. A check takes this from the base commit."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from annotated_types import Ge, Gt, Le
@@ -24,3 +25,8 @@ class Policy:
     max_age_hours: Amount = 168
     max_appeals: Count = 2
     timeout_minutes: Annotated[float, Gt(0)] = 300
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Return True if the glob covers the name, or is the name: test[a] is no glob of itself."""
+    return name == pattern or fnmatchcase(name, pattern)

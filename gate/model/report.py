@@ -1,68 +1,77 @@
-"""What a comparison and a verdict find. Every report format, JSON included, is a view of these values."""
+"""What a comparison and a verdict find. Every report format is a view of these values."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, get_args
 
-from gate.model.case import Case
+from gate.model.case import SKIPPED, Case
 
 Verdict = Literal["pass", "block", "error"]
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "error": 2}
+
 Change = Literal[
     "regressed", "incomplete", "removed", "redefined", "flaky", "improved", "new", "unchanged"
 ]
-CHANGES: tuple[Change, ...] = (
-    "regressed",
-    "incomplete",
-    "removed",
-    "redefined",
-    "flaky",
-    "improved",
-    "new",
-    "unchanged",
-)
-EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "error": 2}
+CHANGES: tuple[Change, ...] = get_args(Change)
+BLOCKING_CHANGES = CHANGES[:4]
+COMPARED_CHANGES = ("regressed", "flaky", "improved", "unchanged")  # both sides have a like score
 
-BlockKind = Literal["problem", "floor", "must-pass", "suite-drop", "cost", "review", "waiting"]
 Status = Literal[
     "measured", "reused", "skipped", "gate-change", "recomputed", "deleted", "not-measured"
 ]
+ReportKind = Literal["check", "compare", "promotion", "calibration", "release", "run"]
 
 
-@dataclass(slots=True)
-class CaseDiff:
+class CaseDiff(NamedTuple):  # a tuple, since those are built several times as fast as dataclasses
     id: str
     change: Change
     base: float | None
     candidate: float | None
-    blocking: bool = False
     detail: Case | None = None  # the trial that best explains the change
-    trials: list[float] | None = (
-        None  # every measured score, when there is a history or more than one
-    )
+    trials: list[float] | None = None  # every score, when there is a history or more than one
     history: list[float] | None = None
     why: str | None = None
     was: str | None = None  # its id in the baseline, where that differs
     definition: str | None = None  # of a redefined case; an acceptance is bound to it
     accepted: str | None = None  # the reason
+    acceptance: str | None = None  # the id of the acceptance that gives it
     p_value: float | None = None
     also_on_base: bool = False
+    by_shared_judges: bool = False  # the two sides have different judges, and the shared ones fell
+    blocked_by_rule: bool = False  # a rule such as must_pass blocks it, whatever its change
+
+    @property
+    def error(self) -> str | None:
+        return self.detail.get("error") if self.detail else None
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.change == "incomplete" and self.error == SKIPPED
+
+    @property
+    def blocking(self) -> bool:
+        if self.change not in BLOCKING_CHANGES or self.accepted:
+            return self.blocked_by_rule
+        return not (self.is_skipped and self.base is None)
 
 
-@dataclass
-class Block:
-    """A reason to block that no single case carries."""
+@dataclass(frozen=True)
+class Finding:
+    """A reason to block that no single case's change carries."""
 
-    kind: BlockKind
+    kind: str
+    title: str  # a few words for the headline
     message: str
+    remedy: str | None = None  # how to unblock
+    acceptable: bool = False  # an acceptance can allow the move from `base` to `candidate`
     base: float | None = None
     candidate: float | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Side:
-    scores: dict[str, float | None] = field(default_factory=lambda: {"mean": None})
-    overall_mean: float | None = (
-        None  # over all that it measured; `scores` covers the cases that both sides did
-    )
+    mean: float | None = None  # over the cases that both sides measured
+    overall_mean: float | None = None  # over all that this side measured
     runs: list[str] = field(default_factory=list)
     commit: str | None = None
     agent: str | None = None
@@ -72,7 +81,7 @@ class Side:
     cost_usd: float | None = None  # of one trial
 
 
-@dataclass
+@dataclass(frozen=True)
 class Accepted:
     id: str
     reason: str
@@ -80,7 +89,7 @@ class Accepted:
     merged: bool = False  # already on the base, waiting for its promotion
 
 
-@dataclass
+@dataclass(frozen=True)
 class SuiteTest:
     """The test of the mean over the calibrated cases."""
 
@@ -90,19 +99,18 @@ class SuiteTest:
     candidate: float
 
 
-@dataclass
+@dataclass(frozen=True)
 class SuiteReport:
     name: str
-    verdict: Verdict = "pass"
     status: Status = "measured"
     error: str | None = None
     baseline: str | None = None  # the file
     has_baseline: bool = False
+    added: bool = False  # the change adds this suite to the config
     calibrated: bool = False
     base: Side = field(default_factory=Side)
     candidate: Side = field(default_factory=Side)
-    counts: dict[str, int] = field(default_factory=dict)
-    blocks: list[Block] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     accepted: list[Accepted] = field(default_factory=list)
     suite_test: SuiteTest | None = None
     notes: list[str] = field(default_factory=list)
@@ -113,54 +121,71 @@ class SuiteReport:
     reused_executions: int = 0
     saved_usd: float | None = None
     appeals_left: int = 0
-    wanted: dict[str, int] = field(
-        default_factory=dict
-    )  # trials that would settle what is still open
     baseline_edits: list[CaseDiff] = field(default_factory=list)
     cases: list[CaseDiff] = field(default_factory=list)
 
-    def conclude(self) -> "SuiteReport":
-        """Derives the counts and the verdict; call it again after any addition."""
-        self.counts = dict.fromkeys(CHANGES, 0)
-        blocking = {edit.id for edit in self.baseline_edits if edit.blocking}
-        for case in self.cases:
-            self.counts[case.change] += 1
-            if case.blocking:
-                blocking.add(case.id)
-        self.counts["blocking"] = len(blocking)
-        for (
-            acceptance
-        ) in self.accepted:  # a run and an edit of the baseline may show the same change
-            acceptance.changes = list(dict.fromkeys(acceptance.changes))
-        self.counts["accepted"] = sum(len(acceptance.changes) for acceptance in self.accepted)
-        self.verdict = "error" if self.error else "block" if blocking or self.blocks else "pass"
-        return self
+    @cached_property
+    def changed(self) -> list[CaseDiff]:
+        """Return the cases that a report has something to say about."""
+        return [diff for diff in self.cases if diff.change != "unchanged" or diff.blocked_by_rule]
+
+    @cached_property
+    def blocking(self) -> list[CaseDiff]:
+        return [diff for diff in self.changed + self.baseline_edits if diff.blocking]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        changes = [diff.change for diff in self.changed]
+        counts: dict[str, int] = {change: changes.count(change) for change in CHANGES}
+        counts["unchanged"] += len(self.cases) - len(changes)
+        counts["blocking"] = len({diff.id for diff in self.blocking})
+        counts["accepted"] = sum(len(acceptance.changes) for acceptance in self.accepted)
+        return counts
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.error:
+            return "error"
+        return "block" if self.blocking or self.findings else "pass"
+
+    def with_notes(self, *notes: str) -> "SuiteReport":
+        return replace(self, notes=[*self.notes, *notes])
+
+    def with_accepted(self, more: list[Accepted]) -> "SuiteReport":
+        """Add accepted changes, listing each acceptance and each of its changes once."""
+        changes: dict[str, dict[str, None]] = {}
+        firsts: dict[str, Accepted] = {}
+        for one in self.accepted + more:
+            firsts.setdefault(one.id, one)
+            changes.setdefault(one.id, {}).update(dict.fromkeys(one.changes))
+        merged = [replace(one, changes=list(changes[one.id])) for one in firsts.values()]
+        return replace(self, accepted=merged)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
-    verdict: Verdict = "pass"
     suites: list[SuiteReport] = field(default_factory=list)
-    format: Literal[1] = 1
-    kind: Literal["check", "compare", "promotion", "calibration", "release", "run"] = "check"
+    kind: ReportKind = "check"
     error: str | None = None
     commit: str | None = None
     base_commit: str | None = None
     gate_changes: list[str] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     partial: bool = False  # a release of only some suites, whose pass does not speak for the tag
     report_only: bool = False
     pull_request: int | None = None
     keyless: bool = False  # the job had no secrets: a fork's, or Dependabot's
 
-    def conclude(self) -> "Report":
-        verdicts = {suite.conclude().verdict for suite in self.suites}
-        failed = self.error or "error" in verdicts
-        self.verdict = (
-            "error" if failed else "block" if self.blocks or "block" in verdicts else "pass"
-        )
-        return self
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {suite.verdict for suite in self.suites}
+        if self.error or "error" in verdicts:
+            return "error"
+        return "block" if self.findings or "block" in verdicts else "pass"
 
     def count(self, name: str) -> int:
-        return sum(suite.counts.get(name, 0) for suite in self.suites)
+        return sum(suite.counts[name] for suite in self.suites)
+
+    def with_notes(self, *notes: str) -> "Report":
+        return replace(self, notes=[*self.notes, *notes])

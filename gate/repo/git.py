@@ -17,7 +17,7 @@ class Git:
     trust_owner: bool = False  # in a container, the workspace belongs to another user
 
     def ask(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> bytes | None:
-        """The command's output, or None when it fails."""
+        """Return the command's output, or None when it fails."""
         done = self._run(args, stdin, timeout)
         return done.stdout if done and done.returncode == 0 else None
 
@@ -69,7 +69,7 @@ class Git:
         return self.output("cat-file", "blob", name)
 
     def parents(self, commit: str) -> list[str]:
-        """From the object itself, since a shallow clone hides the parents from every other command."""
+        """Read the parents from the object, since a shallow clone hides them elsewhere."""
         header = (
             self.output("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")[0]
         )
@@ -92,7 +92,7 @@ class Git:
         )
 
     def default_branch(self) -> str | None:
-        """Its name: the remote's, else a usual one, else the only one there is."""
+        """Return the remote's default branch, else a usual one, else the only one there is."""
         listed = (
             self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin")
             or ""
@@ -108,18 +108,18 @@ class Git:
             "trunk",
             "master",
         )
-        found = next((name for name in usual if name in names), None)
-        return found or (names.pop() if len(names) == 1 and not self.line("remote") else None)
+        for name in usual:
+            if name in names:
+                return name
+        return names.pop() if len(names) == 1 and not self.line("remote") else None
 
     def merge_base(self, branch: str) -> str | None:
-        """With the remote's branch or the local one, whichever is nearer; on the branch itself, with the remote's."""
+        """Return the merge base with the remote's branch or the local one, whichever is nearer."""
         local, remote = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
         refs = [ref for ref in (remote, local) if self.commit(ref)]
-        return self.line(
-            "merge-base",
-            "HEAD",
-            *(refs[:1] if self.line("symbolic-ref", "-q", "HEAD") == local else refs),
-        )
+        if self.line("symbolic-ref", "-q", "HEAD") == local:
+            refs = refs[:1]  # on the branch itself, the change is what was not pushed
+        return self.line("merge-base", "HEAD", *refs)
 
 
 def _branch_name(ref: str) -> str:

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gate.model.run import WHOLE_ROLES, Run, dump_record, parse_record
+from gate.model.run import WHOLE_ROLES, Run, dump_run, load_run
 from gate.support.errors import Refusal
 from gate.support.files import read_bytes, write_whole
-from gate.support.paths import RUNS
+from gate.support.paths import RECORD, RUNS
+from gate.support.secrets import Redactor
 
-RECORD = "run.json"
 NATIVE = "native"
 
 
@@ -21,12 +21,12 @@ def now() -> str:
 
 
 def new_id(digest: str | None) -> str:
-    """Sorts by time, and ends in the digest so that a look-up opens no other record."""
+    """Make a run's id. It sorts by time, and ends in the digest to make look-ups quick."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{os.urandom(1).hex()}{_ending(digest)}"
 
 
 def is_safe_id(name: str) -> bool:
-    """An id names a folder, so one that came from outside must hold no path."""
+    """Return True if the id holds no path, since it names a folder."""
     return name.replace("-", "").isalnum()
 
 
@@ -35,8 +35,9 @@ def _ending(digest: str | None) -> str:
 
 
 @dataclass
-class Store:
+class RunStore:
     root: Path
+    redactor: Redactor
 
     @property
     def path(self) -> Path:
@@ -55,8 +56,7 @@ class Store:
         return folder
 
     def save(self, run: Run) -> None:
-        run.id = run.id or new_id(run.casegate.digest)
-        write_whole(self.folder(run.id) / RECORD, dump_record(run))
+        write_whole(self.folder(str(run.id)) / RECORD, dump_run(run, self.redactor))
 
     def make_latest(self, run: Run) -> None:
         with suppress(OSError):  # a run from an artifact has no file here
@@ -69,12 +69,10 @@ class Store:
         )
 
     def load(self, record: Path) -> Run:
-        run = parse_record(read_bytes(record), record)
-        run.id = record.parent.name
-        return run
+        return replace(load_run(read_bytes(record), record), id=record.parent.name)
 
     def latest(self, suite: str | None) -> Run | None:
-        """A record with no suite was written by a runner's own CLI, and serves any."""
+        """Return the suite's latest whole run. One that names no suite serves any."""
         for record in self.newest_first():
             run = self.load(record)
             if run.casegate.role in WHOLE_ROLES and (
@@ -84,19 +82,19 @@ class Store:
         return None
 
     def with_repeats(self, run: Run) -> list[Run]:
-        """The run, and the other native repeats of its launch."""
-        stamp = run.casegate
-        if not stamp.repeats:
+        """Return the run, and the other native repeats of its launch."""
+        info = run.casegate
+        if not info.repeats:
             return [run]
-        others = (self.load(record) for record in self.newest_first(_ending(stamp.digest)))
-        alike = [other for other in others if other.casegate.launch == stamp.launch]
+        others = (self.load(record) for record in self.newest_first(_ending(info.digest)))
+        alike = [other for other in others if other.casegate.launch == info.launch]
         return sorted(
-            (other for other in alike if other.casegate.revision == stamp.revision),
+            (other for other in alike if other.casegate.revision == info.revision),
             key=lambda r: r.id or "",
         )
 
     def confirmations(self, run: Run) -> list[Run]:
-        """The extra trials that followed a run."""
+        """Return the extra trials that followed a run."""
         since = (self.load(record) for record in self.newest_first(_ending(run.casegate.digest)))
         extra = [other for other in since if other.casegate.role in ("confirmation", "appeal")]
         own = [other for other in extra if other.casegate.suite == run.casegate.suite]
@@ -106,7 +104,7 @@ class Store:
         )
 
     def with_digest(self, digest: str, tracked: Collection[str]) -> list[Run]:
-        """A committed record is the change's own word, so it is never evidence."""
+        """Return the runs of a state, but none that is committed: that is the change's own word."""
         runs = []
         for record in self.newest_first(_ending(digest)):
             if (

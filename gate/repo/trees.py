@@ -27,10 +27,10 @@ class Tree(Protocol):
 
     @property
     def files(self) -> Files | None:
-        """None when they cannot be listed, so nothing may be assumed unchanged."""
+        """Return None when the files cannot be listed, so nothing may be assumed unchanged."""
 
     def read(self, path: str) -> bytes | None:
-        """None only when the file is certainly absent."""
+        """Return None only when the file is certainly absent."""
 
 
 @dataclass
@@ -53,11 +53,12 @@ class Commit:
 
 
 def refuse_links(files: Files, path: str) -> None:
-    """A commit does not hold what is behind a link, which would otherwise read as "no baseline"."""
+    """Refuse a path behind a link. A commit does not hold it, which reads as "no baseline"."""
     for part in (Path(path), *Path(path).parents):
         if files.get(part.as_posix(), "").startswith((SYMLINK, SUBMODULE)):
             raise Refusal(
-                f"{path} is behind a symbolic link or a submodule. Keep it as a plain file of the repository."
+                f"{path} is behind a symbolic link or a submodule. "
+                "Keep it as a plain file of the repository."
             )
 
 
@@ -65,9 +66,7 @@ def refuse_links(files: Files, path: str) -> None:
 class WorkingTree:
     root: Path
     git: Git | None
-    tracked_only: bool = (
-        False  # in a workflow, untracked files come from earlier steps, not from the change
-    )
+    tracked_only: bool = False  # in a workflow, untracked files come from earlier steps
 
     @cached_property
     def commit(self) -> str | None:

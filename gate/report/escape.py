@@ -1,63 +1,61 @@
-"""Keeps text from cases as text. Each function redacts first, since a cut or escaped secret is no longer found."""
+"""Keeps text from cases as text, in every format."""
 
 import re
+from dataclasses import dataclass
 from html import escape
 
-from gate.support.log import printable
-from gate.support.secrets import redact
+from gate.support.secrets import Redactor
+from gate.support.text import printable
 
 _ZERO_WIDTH = "\u200b"
 
 
-def line(value: object, most: int = 200) -> str:
-    """One plain line of at most that many characters."""
-    text = " ".join(printable(redact(str(value))).split())
-    return text if len(text) <= most else text[: most - 1] + "…"
+@dataclass(frozen=True)
+class Escaper:
+    """Each method redacts first, since a secret that is cut or escaped is no longer found."""
 
+    redactor: Redactor
 
-def prose(value: object, most: int = 400) -> str:
-    """Markdown with no markup, mention, reference or link in it."""
-    text = re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", line(value, most))
-    text = re.sub(r"(?i)(@|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.))", rf"\1{_ZERO_WIDTH}", text)
-    text = re.sub(
-        r"^(\d*)([#+=.)-])", r"\1\\\2", text
-    )  # a heading or a list, where it starts a line
-    return escape(text, quote=False)
+    def line(self, value: object, most: int = 200) -> str:
+        """Return one plain line of at most that many characters."""
+        text = " ".join(printable(self.redactor.text(str(value))).split())
+        return text if len(text) <= most else text[: most - 1] + "…"
 
+    def prose(self, value: object, most: int = 400) -> str:
+        """Return Markdown with no markup, mention, reference or link in it."""
+        text = re.sub(r"([\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", self.line(value, most))
+        text = re.sub(r"(?i)(@|#(?=\d)|GH-(?=\d)|:(?=//)|www(?=\.))", rf"\1{_ZERO_WIDTH}", text)
+        text = re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", text)  # a heading or a list
+        return escape(text, quote=False)
 
-def code(value: object, most: int = 120) -> str:
-    """A code span, inside which GitHub reads nothing."""
-    text = line(value, most) or " "
-    if "`" not in text:
-        return f"`{text}`"
-    return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
+    def code(self, value: object, most: int = 120) -> str:
+        """Return a code span, inside which GitHub reads nothing."""
+        text = self.line(value, most) or " "
+        if "`" not in text:
+            return f"`{text}`"
+        return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
 
+    def cell(self, value: object) -> str:
+        return self.code(value).replace("|", "\\|")
 
-def cell(value: object) -> str:
-    return code(value).replace("|", "\\|")
+    def tag_text(self, value: object) -> str:
+        return escape(self.line(value, 120))
 
+    def verbatim(self, lines: list[str], language: str = "sh") -> str:
+        """Return a fenced block of whole lines, so that they work when pasted."""
+        text = printable(self.redactor.name("\n".join(lines)))
+        return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
-def tag_text(value: object) -> str:
-    return escape(line(value, 120))
+    def block(self, value: object, most: int = 600) -> str:
+        """Return a fenced block. The end is kept, since that is where a failure's cause is."""
+        text = printable(self.redactor.text(str(value))).strip()
+        if len(text) > most:
+            text = "…" + text[-most:]
+        return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
-
-def shell(commands: list[str]) -> str:
-    """Whole, so that they work when pasted."""
-    text = printable(redact("\n".join(commands), is_name=True))
-    return f"{_fence(text, 3)}sh\n{text}\n{_fence(text, 3)}"
-
-
-def block(value: object, most: int = 600) -> str:
-    """A fenced block. The end is kept, since that is where a failure's cause is."""
-    text = printable(redact(str(value))).strip()
-    text = text if len(text) <= most else "…" + text[-most:]
-    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
-
-
-def xml(value: object, most: int = 2000) -> str:
-    return escape(re.sub("[\ud800-\udfff\ufffe\uffff]", " ", line(value, most))).replace(
-        "##[", "#&#35;["
-    )
+    def xml(self, value: object, most: int = 2000) -> str:
+        text = re.sub("[\ud800-\udfff\ufffe\uffff]", " ", self.line(value, most))
+        return escape(text).replace("##[", "#&#35;[")
 
 
 def _fence(text: str, shortest: int) -> str:

@@ -38,9 +38,8 @@ class Section:
 
 def sections(suite: SuiteReport) -> list[Section]:
     groups: dict[str, list[CaseDiff]] = {kind: [] for kind in _TITLES}
-    for diff in suite.cases:
-        if diff.blocking or diff.change != "unchanged":
-            groups[_kind(diff)].append(diff)
+    for diff in suite.changed:
+        groups[_kind(diff)].append(diff)
     groups["edits"] = [edit for edit in suite.baseline_edits if edit.blocking]
     for diffs in groups.values():
         diffs.sort(key=lambda diff: ((diff.candidate or 0) - (diff.base or 0), diff.id))
@@ -54,6 +53,6 @@ def sections(suite: SuiteReport) -> list[Section]:
 def _kind(diff: CaseDiff) -> str:
     if diff.blocking:
         return diff.change if diff.change in _BLOCKING else "must-pass"
-    return (
-        "accepted" if diff.accepted else "skipped" if diff.change == "incomplete" else diff.change
-    )
+    if diff.accepted:
+        return "accepted"
+    return "skipped" if diff.change == "incomplete" else diff.change

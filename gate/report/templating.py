@@ -1,13 +1,16 @@
 """The Jinja environment."""
 
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from gate.report import escape, phrases
+from gate.report import phrases
+from gate.report.commands import command_line
+from gate.report.escape import Escaper
+from gate.support.secrets import Redactor
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package; a checkout holds them beside it.
@@ -15,15 +18,15 @@ FOLDERS = [_PACKAGE / "templates", _PACKAGE.parent / "templates"]
 
 
 class _Compiled(FileSystemBytecodeCache):
-    """Compiling takes longer than a small comparison, so it is kept, as Python keeps its own: where it can be."""
+    """Compiling takes longer than a small comparison, so it is kept where it can be."""
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
             super().dump_bytecode(bucket)
 
 
-@cache
-def _environment() -> Environment:
+@lru_cache(maxsize=1)
+def _environment(redactor: Redactor) -> Environment:
     environment = Environment(
         loader=FileSystemLoader(FOLDERS),
         bytecode_cache=_Compiled(str(_PACKAGE / "__pycache__")),
@@ -32,11 +35,15 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    for name in ("line", "prose", "code", "cell", "tag_text", "block", "shell", "xml"):
-        environment.filters[name] = getattr(escape, name)
+    escaper = Escaper(redactor)
+    for name in ("line", "prose", "code", "cell", "tag_text", "block", "verbatim", "xml"):
+        environment.filters[name] = getattr(escaper, name)
+    environment.filters["commands"] = lambda step: [
+        command_line(request, redactor) for request in step.requests
+    ]
     environment.globals["phrases"] = phrases
     return environment
 
 
-def fill(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def fill(template: str, redactor: Redactor, **values: object) -> str:
+    return _environment(redactor).get_template(template).render(values)

@@ -37,7 +37,8 @@ def load(name: str) -> Runner:
     found = reader(name)
     if name in READ_ONLY:
         raise Refusal(
-            f'{name} is a format, with nothing to run. Set runner = "command", and as `command` give {found.EXPECTS}.'
+            f'{name} is a format, with nothing to run. Set runner = "command", '
+            f"and as `command` give {found.EXPECTS}."
         )
     return cast(Runner, found)
 

@@ -1,12 +1,15 @@
 """The embedded runner: any command that writes its results to CASEGATE_OUTPUT."""
 
 import json
+import re
 import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from gate.model.run import is_record, parse_run
+from gate.model.case import SKIPPED, Case
+from gate.model.run import parse_run
+from gate.model.schema import is_record
 from gate.runners import reading as results
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
@@ -14,7 +17,10 @@ from gate.support.errors import Refusal
 from gate.support.files import MAX_CASES, parse_json, write_whole
 
 FORMAT = 'JSON Lines, a case a line, such as {"id": "refund", "score": 1}'
-EXPECTS = 'a `command` that writes lines such as {"id": "refund", "score": 1} to the path in CASEGATE_OUTPUT'
+EXPECTS = (
+    'a `command` that writes lines such as {"id": "refund", "score": 1} '
+    "to the path in CASEGATE_OUTPUT"
+)
 SELECTS = True
 TOOLCHAIN = "any"
 ADOPTION = Adoption(collects=False)
@@ -79,6 +85,13 @@ def read(source: Source) -> Reading:
     output = Source(source.path / OUTPUT, source.root)
     reading = _read_any(output) if output.path.exists() else Reading([])
     reading.crashed |= source.exit_code != 0
+    if source.exit_code and _ended_on_an_exception(reading, source.log_tail):
+        reading.interrupted = True
+        reading.problems.insert(
+            0,
+            "The suite did not finish: it failed after an exception that no case reports; "
+            "its log shows it.",
+        )
     if source.launch.wanted is not None and claims(output):
         seen: Counter[str] = Counter()
         for case in reading.cases:
@@ -86,6 +99,19 @@ def read(source: Source) -> Reading:
             case["repeat"] = seen[name]
             seen[name] += 1
     return reading
+
+
+def _ended_on_an_exception(reading: Reading, log: str) -> bool:
+    if any(case.get("error") not in (None, SKIPPED) for case in reading.cases):
+        return False
+    log = re.sub(r"(?m)^Exception ignored.*\nTraceback", "", log.replace("\r\n", "\n"))
+    python = r"Traceback \(most .*\n( .*\n)+(?!AssertionError)\w|  \+ Exception Group Traceback"
+    return bool(re.search(rf"(?m)^({python}|Node\.js v\d)", log))
+
+
+def partial_results(launch: Launch) -> list[Case]:
+    output = Source(launch.out / OUTPUT, launch.root)
+    return _read_lines(output).cases if claims(output) else []
 
 
 def _read_any(output: Source) -> Reading:

@@ -1,12 +1,13 @@
 """What a runner module provides, and what it is given."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from gate.model.case import Case
+from gate.runners.shared.adoption import Adoption
 from gate.support.errors import Refusal
 from gate.support.files import parse_json, read_text
 
@@ -25,22 +26,17 @@ class Launch:
     root: Path  # the repository, absolute
     path: str  # the suite's folder or file, from the root
     out: Path  # a new, empty, absolute folder for whatever the runner writes
-    capture: Callable[
-        [Command], str
-    ]  # runs a helper such as a listing and gives its standard output
-    command: str | None = (
-        None  # the suite's `command`; a native runner takes it in place of its executable
-    )
+    capture: Callable[[Command], str]  # runs a helper, such as a listing, and gives its output
+    command: str | None = None  # the suite's own; a framework takes it as its executable
     args: Sequence[str] = ()
     agent: str | None = None
     trial: int = 1
     shard: tuple[int, int] | None = None  # (I, N), from 1
     retry_errors: int = 0  # for a runner whose own tool retries; casegate retries for the others
-    # Only these cases, each that many times. A runner may give fewer (it is launched again) but never pays for more.
+    # Only these cases, each that many times. A runner that gives fewer is launched again.
     wanted: Mapping[str, int] | None = None
-    known: Mapping[str, Case] = field(
-        default_factory=dict
-    )  # wanted cases as last seen, for `selector` and `file`
+    known: Mapping[str, Case] = field(default_factory=dict)  # as last seen, for their `selector`
+    environment: Mapping[str, str] = field(default_factory=dict)  # what the command inherits
 
 
 @dataclass
@@ -51,6 +47,7 @@ class Source:
     root: Path  # the repository, which ids are relative to
     launch: Launch | None = None  # None when the results were handed over
     exit_code: int | None = None  # negative after a signal
+    log_tail: str = ""  # the end of what the runner printed
 
     @cached_property
     def text(self) -> str:
@@ -58,7 +55,7 @@ class Source:
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        """The file's JSON object, parsed once for all runners; empty when it is anything else."""
+        """Return the file's JSON object, parsed once for all readers; empty for anything else."""
         try:
             parsed = parse_json(self.text, self.path) if self.path.is_file() else None
         except Refusal:
@@ -68,19 +65,16 @@ class Source:
 
 @dataclass
 class Reading:
-    """What a runner reported. The caller validates, settles and redacts the cases, and finds duplicate ids."""
+    """What a runner reported. The caller validates, normalizes and redacts the cases."""
 
     cases: list[Case]
     problems: list[str] = field(default_factory=list)  # faults of the whole suite; any one blocks
-    crashed: bool = (
-        False  # cases may be lost, so one that is missing is incomplete rather than removed
-    )
+    crashed: bool = False  # cases may be lost, so a missing one is incomplete and not removed
     lists_all: bool = False  # every planned case is in `cases`, even if it never ran
     model: str | None = None
     agent: str | None = None
-    method: str | None = (
-        None  # another way of measuring, such as "fresh-steps"; runs that differ are not compared
-    )
+    method: str | None = None  # another way of measuring; runs that differ in it are not compared
+    interrupted: bool = False  # it ended early, so even its list of cases may be short
     replay: bool = False  # can be compared and viewed, never gated on or promoted
     hosted_commit: str | None = None  # what a hosted run measured, in place of the working tree
     retries: list[dict[str, Any]] = field(default_factory=list)
@@ -105,6 +99,7 @@ class Reader(Protocol):
 class Runner(Reader, Protocol):
     """A reader that can also start its framework."""
 
+    ADOPTION: Adoption  # how `init` installs and configures it
     SELECTS: bool  # whether it can run chosen cases only
     TOOLCHAIN: str  # "python", "node", "docker" or "any"; `init` picks the set-up by it
 
@@ -113,6 +108,12 @@ class Runner(Reader, Protocol):
 
     def command(self, launch: Launch) -> Command | None:
         """Return the command that writes results under `launch.out`; None for an empty shard."""
+
+
+@runtime_checkable
+class ReportsAsItGoes(Protocol):
+    def partial_results(self, launch: Launch) -> Iterable[Case]:
+        """Return the cases that have finished so far, while the runner is still running."""
 
 
 @runtime_checkable

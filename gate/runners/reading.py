@@ -5,29 +5,40 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate import runners
+from gate.model.baseline import Baseline, is_baseline, parse_baseline
 from gate.model.case import Case
-from gate.model.run import SCHEMA, Result, Run, RunInfo, is_record, parse_run
+from gate.model.run import Candidate, Run, RunInfo, RunResult, parse_run
+from gate.model.schema import SCHEMA, is_record, parse_cases, validated
 from gate.runners.protocol import Reading, Source
 from gate.support.errors import Refusal
 from gate.support.files import check_size, parse_json
-from gate.support.secrets import redacted
 
 
 def read_path(path: Path, root: Path) -> list[Run]:
-    """A run record, a folder of them, or a runner's own file or folder."""
-    if path.is_dir():
-        found = (
-            sorted(path.glob("run.json"))
-            or sorted(path.glob("*/run.json"))
-            or sorted(path.glob("*/*/run.json"))
-        )
-        if found:
-            return [run for record in found for run in read_path(record, root)]
+    """Read a run record, a folder of them, or a runner's own file or folder."""
+    found = read_results_or_baseline(path, root)
+    if isinstance(found, Baseline):
+        raise Refusal("A baseline was given as the results. Give a run of this change.")
+    return found
+
+
+def read_results_or_baseline(path: Path, root: Path) -> list[Run] | Baseline:
+    if records := _records_under(path):
+        return [run for record in records for run in read_path(record, root)]
     source = Source(path, root)
-    if is_record(source.document):
-        return [parse_run(source.document, path)]
-    name = claimant(source)
-    return as_runs(read_with(name, source), name, path)
+    if not is_record(source.document):
+        name = claimant(source)
+        return as_runs(read_with(name, source), name, path)
+    if is_baseline(source.document):
+        return parse_baseline(source.document, path)
+    return [parse_run(source.document, path)]
+
+
+def _records_under(path: Path) -> list[Path]:
+    for pattern in ("run.json", "*/run.json", "*/*/run.json"):
+        if found := sorted(path.glob(pattern)):
+            return found
+    return []
 
 
 def claimant(source: Source) -> str:
@@ -41,13 +52,12 @@ def claimant(source: Source) -> str:
         try:
             parse_json(source.text.lstrip().partition("\n")[0], source.path)
         except Refusal:
-            parse_json(
-                source.text, source.path
-            )  # broken JSON is a likelier cause than an unknown format
+            parse_json(source.text, source.path)  # broken JSON is the likelier cause
         hint = ' JSON Lines need one object a line, each with an "id".'
     known = "; ".join(runners.reader(name).FORMAT for name in runners.READERS)
     raise Refusal(
-        f"{source.path} is in no format that casegate knows.{hint} Give one of: a run.json or baseline; {known}."
+        f"{source.path} is in no format that casegate knows.{hint} "
+        f"Give one of: a run.json or baseline; {known}."
     )
 
 
@@ -64,43 +74,38 @@ def read_with(name: str, source: Source) -> Reading:
         RecursionError,
     ) as error:
         raise Refusal(
-            f"{source.path} is not laid out as {runner.FORMAT} should be ({type(error).__name__}: {error}). "
+            f"{source.path} is not laid out as {runner.FORMAT} should be "
+            f"({type(error).__name__}: {error}). "
             "Write it again with a supported version of the runner."
         ) from error
 
 
 def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
-    whole = parse_run(
-        {
-            "schema_version": SCHEMA,
-            "candidate": {"agent": reading.agent, "model": reading.model},
-            "result": {"cases": reading.cases},
-        },
-        name,
-    )
+    """Validate what a runner reported, and make a run of each native repeat."""
     by_repeat: defaultdict[int, list[Case]] = defaultdict(list)
-    for case in redacted(
-        whole.cases
-    ):  # now, so that an id reads the same here as in a stored record
+    for case in parse_cases(list(reading.cases), Case, name):
         by_repeat[case.pop("repeat", 0)].append(case)
-    runs: list[Run] = []
-    for _, cases in sorted(by_repeat.items()) or [(0, [])]:
-        stamp = RunInfo(
-            runner=runner,
-            repeats=len(by_repeat) > 1,
-            problems=list(reading.problems),
-            crashed=reading.crashed,
-            lists_all=reading.lists_all,
-            method=reading.method,
-            replay=reading.replay,
+    candidate = validated(Candidate, {"agent": reading.agent, "model": reading.model}, name)
+    if commit := reading.hosted_commit:
+        candidate = replace(candidate, recipe_git_commit_sha=commit, recipe_git_dirty=False)
+    info = RunInfo(
+        runner=runner,
+        repeats=len(by_repeat) > 1,
+        problems=list(reading.problems),
+        crashed=reading.crashed or reading.interrupted,
+        interrupted=reading.interrupted,
+        lists_all=reading.lists_all,
+        method=reading.method,
+        replay=reading.replay,
+    )
+    trials = [by_repeat[repeat] for repeat in sorted(by_repeat)] or [[]]
+    return [
+        Run(
+            SCHEMA,
+            RunResult(cases, retries=reading.retries or None),
+            candidate=candidate,
+            trial={"index": index, "count": len(trials)},
+            casegate=info,
         )
-        run = Run(SCHEMA, Result(cases), candidate=replace(whole.candidate), casegate=stamp)
-        if reading.hosted_commit:
-            run.candidate.recipe_git_commit_sha, run.candidate.recipe_git_dirty = (
-                reading.hosted_commit,
-                False,
-            )
-        run.trial = {"index": len(runs) + 1, "count": len(by_repeat) or 1}
-        run.result.retries = reading.retries or None
-        runs.append(run)
-    return runs
+        for index, cases in enumerate(trials, 1)
+    ]

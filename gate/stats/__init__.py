@@ -1,1 +1,1 @@
-"""Telling a regression from re-run noise. Pure and deterministic; docs/noise-method.md explains the method."""
+"""Tells a regression from noise: numbers in, numbers out. See docs/noise-method.md."""

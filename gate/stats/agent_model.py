@@ -1,4 +1,4 @@
-"""What an unchanged agent is likely to score on each case, given its history. For estimates, never for verdicts."""
+"""What an unchanged agent is likely to score, given its history. For estimates only."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from math import sqrt
 from random import Random
 from statistics import NormalDist
 
-from gate.stats.summary import ROUNDING, Scores, is_pass_fail, mean, pooled_variance, varies
+from gate.stats.summary import Scores, is_pass_fail, pooled_variance, varies
+from gate.support.numbers import EPSILON, mean
 
 Draw = Callable[[], float]
 
@@ -23,15 +24,15 @@ class PassFail:
         return self.variance_after(0)
 
     def variance_after(self, loss: float) -> float:
-        """After losing this share of its score."""
+        """Return the variance after losing this share of its score."""
         rate = self.mean * (1 - loss)
         return rate * (1 - rate)
 
     def chance_below(self, score: float) -> float:
         return 1 - self.mean if score > 0 else 0.0
 
-    def imagine(self, rng: Random, drop: float = 0.0) -> Draw:
-        """Picks one plausible true behaviour, lowered by `drop`."""
+    def sample(self, rng: Random, drop: float = 0.0) -> Draw:
+        """Pick one plausible true behaviour, lowered by `drop`."""
         passes = self.mean * self.evidence
         rate = rng.betavariate(passes, self.evidence - passes) if self.variance else self.mean
         return lambda: float(rng.random() < rate - drop)
@@ -51,7 +52,7 @@ class Graded:
             return float(self.mean < score)
         return NormalDist(self.mean, sqrt(self.variance * (1 + 1 / self.evidence))).cdf(score)
 
-    def imagine(self, rng: Random, drop: float = 0.0) -> Draw:
+    def sample(self, rng: Random, drop: float = 0.0) -> Draw:
         freedom = max(2, self.evidence - 1)
         deviation = sqrt(self.variance * freedom / rng.gammavariate(freedom / 2, 2))
         level = rng.gauss(self.mean, deviation / sqrt(self.evidence)) - drop
@@ -62,7 +63,7 @@ Forecast = PassFail | Graded
 
 
 def forecasts(history: Scores) -> dict[str, Forecast]:
-    """Borrows from the other cases: 10 passes of 10 promise less in a flaky suite than in a steady one."""
+    """Forecast each case, borrowing from the others: 10 of 10 promise less in a flaky suite."""
     pass_fail = {case: scores for case, scores in history.items() if is_pass_fail(scores)}
     rate, prior = _beta_prior([scores for scores in pass_fail.values() if len(scores) > 1])
     noise = {
@@ -71,18 +72,20 @@ def forecasts(history: Scores) -> dict[str, Forecast]:
         if case not in pass_fail and len(scores) > 1
     }
     usual_noise = mean(list(noise.values()) or [0.0])
-    return {
-        case: PassFail((sum(scores) + rate * prior) / (len(scores) + prior), len(scores) + prior)
-        if case in pass_fail
-        else Graded(mean(scores), noise.get(case, usual_noise), len(scores))
-        for case, scores in history.items()
-    }
+    expected: dict[str, Forecast] = {}
+    for case, scores in history.items():
+        if case in pass_fail:
+            evidence = len(scores) + prior
+            expected[case] = PassFail((sum(scores) + rate * prior) / evidence, evidence)
+        else:
+            expected[case] = Graded(mean(scores), noise.get(case, usual_noise), len(scores))
+    return expected
 
 
 def _beta_prior(histories: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """The mean and the weight in trials of a beta distribution of pass rates, fitted by its moments."""
+    """Fit a beta distribution to the pass rates. Return its mean, and its weight in trials."""
     if not any(map(varies, histories)):
         return 0.0, 0.0
     rate, within = mean([mean(scores) for scores in histories]), pooled_variance(*histories)
-    between = max(ROUNDING, rate * (1 - rate) - within)
+    between = max(EPSILON, rate * (1 - rate) - within)
     return rate, min(MOST_PRIOR_TRIALS, within / between)

@@ -1,54 +1,61 @@
-"""Sharing the executions that are left among the open questions."""
+"""Shares the executions that are left among the open questions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from gate.stats.case_test import MOST_TRIALS, REPEATS, Reading
+from gate.stats.case_test import MOST_TRIALS, REPEATS
 from gate.stats.suite_test import QUORUM, whole_trials
-from gate.stats.summary import Scores
+from gate.stats.summary import Scores, TestResult
+
+MOST_BATCHES = 6  # of a check, the first included; enough to double up to the most trials
 
 
-@dataclass
-class Batch:
-    """The next request, filled in order of priority."""
+class Allowance(NamedTuple):
+    """What may still be run."""
 
-    trials: Scores
-    spare: int
-    launches: int
-    wanted: dict[str, int] = field(default_factory=dict)
+    executions: int = 0
+    batches: int = 0
 
-    def add_cases(self, readings: Mapping[str, Reading], *, deterministic: bool) -> None:
-        """Double the trials of each case in doubt, strongest evidence first: most noise is cleared by one more."""
-        for _, case in sorted(
-            (reading.p_value, case) for case, reading in readings.items() if reading.in_doubt
-        ):
-            had = len(self.trials[case])
+
+class Allocation:
+    """The next batch, filled in order of priority."""
+
+    def __init__(self, trials: Scores, allowance: Allowance) -> None:
+        self.wanted: dict[str, int] = {}
+        self._trials = trials
+        self._spare = allowance.executions if allowance.batches > 0 else 0
+        self._is_last = allowance.batches == 1
+
+    def raise_to(self, case: str, total: int) -> None:
+        more = min(total - self._planned(case), self._spare)
+        if more > 0:
+            self.wanted[case] = self.wanted.get(case, 0) + more
+            self._spare -= more
+
+    def add_cases(self, results: Mapping[str, TestResult], *, deterministic: bool) -> None:
+        """Double the trials of each case in doubt, strongest evidence first."""
+        doubts = [(result.p_value, case) for case, result in results.items() if result.in_doubt]
+        for _, case in sorted(doubts):
+            had = len(self._trials[case])
             if deterministic and had < REPEATS:
-                self._raise_to(case, REPEATS)
+                self.raise_to(case, REPEATS)
+            elif self._is_last:
+                self.raise_to(case, MOST_TRIALS)
             else:
-                self._raise_to(
-                    case, MOST_TRIALS if self.launches == 1 else min(MOST_TRIALS, 2 * had)
-                )
+                self.raise_to(case, min(MOST_TRIALS, 2 * had))
 
-    def add_suite_trial(self) -> None:
-        """Bring every case up to one more trial of the suite, or enough of them to count as one."""
-        depth = whole_trials(self.trials) + 1
-        # The cases already in this batch may need to double again, and would block if they could not.
-        reserve = sum(map(self._planned, self.wanted)) if self.launches > 1 else 0
-        behind = {
-            case: gap for case in sorted(self.trials) if (gap := depth - self._planned(case)) > 0
-        }
-        if sum(behind.values()) - (self.spare - reserve) >= (1 - QUORUM) * len(self.trials):
+    def add_suite_trial(self, cases: Scores) -> None:
+        """Bring these cases up to one more trial of the suite, or enough of them to count."""
+        depth = whole_trials(cases) + 1
+        # The cases already in this batch may need to double again, and would block if they cannot.
+        reserve = 0 if self._is_last else sum(map(self._planned, self.wanted))
+        gaps = {case: depth - self._planned(case) for case in sorted(cases)}
+        behind = {case: gap for case, gap in gaps.items() if gap > 0}
+        if sum(behind.values()) - (self._spare - reserve) >= (1 - QUORUM) * len(cases):
             return
         for case, gap in behind.items():
-            if gap <= self.spare - reserve:
-                self._raise_to(case, depth)
+            if gap <= self._spare - reserve:
+                self.raise_to(case, depth)
 
     def _planned(self, case: str) -> int:
-        return len(self.trials[case]) + self.wanted.get(case, 0)
-
-    def _raise_to(self, case: str, total: int) -> None:
-        more = min(total - self._planned(case), self.spare)
-        if more > 0 and self.launches > 0:
-            self.wanted[case] = self.wanted.get(case, 0) + more
-            self.spare -= more
+        return len(self._trials[case]) + self.wanted.get(case, 0)

@@ -1,4 +1,4 @@
-"""What a calibrated gate can see, how often it will block an unchanged agent, and what it costs. Seeded estimates."""
+"""Seeded estimates of what a calibrated gate can see, how often it errs, and what it costs."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -8,17 +8,18 @@ from random import Random
 from statistics import NormalDist
 
 from gate.stats.agent_model import Draw, Forecast, forecasts
-from gate.stats.case_test import LAUNCHES, MOST_TRIALS, CaseTest
-from gate.stats.engine import assess
+from gate.stats.allocate import MOST_BATCHES, Allowance
+from gate.stats.case_test import CaseTest
+from gate.stats.engine import Batch, Engine
+from gate.stats.sampling import sample_until_decided
 from gate.stats.suite_test import CONFIRM, UNSETTLED, case_weights, dispersion
-from gate.stats.summary import ROUNDING, Scores, mean, varies
+from gate.stats.summary import Scores, varies
+from gate.support.numbers import EPSILON, mean
 
 POWER = 0.8  # a drop counts as caught if it blocks this often
-FUTILITY_COST = (
-    0.2  # the standard errors of sensitivity that the suite's test gives up by stopping early
-)
+FUTILITY_COST = 0.2  # standard errors of sensitivity that the suite's test loses by stopping early
 
-# The gate's error rate and its cost per case hardly depend on the suite's size, so a sample of cases stands in for it.
+# The error rate and the cost per case hardly depend on the suite's size, so a sample will do.
 SAMPLE = 100
 SIMULATED_SCORES = 300_000  # of history, over all simulated checks: this bounds the time
 MOST_CHECKS = 2000
@@ -29,12 +30,9 @@ BISECTIONS = 7
 class Outlook:
     flaky: list[str]
     false_block_rate: float  # floors and uncalibrated cases included
-    smallest_suite_drop: (
-        float | None
-    )  # in the mean, shared by all cases in proportion; None if none would be caught
-    smallest_case_drop: (
-        float | None
-    )  # in one case that is not blind; with no noise, any drop beyond this blocks
+    # In the mean, shared by all cases in proportion; None if no drop would be caught.
+    smallest_suite_drop: float | None
+    smallest_case_drop: float | None  # in one case that is not blind
     blind: list[str]  # cases whose total break would likely be missed
     suite_runs: float  # expected executions over cases, for an unchanged agent
 
@@ -47,22 +45,25 @@ def outlook(
     min_score: float | None,
     must_pass: Collection[str],
 ) -> Outlook:
-    """`must_pass` holds ids. A case with a single score is gated strictly, and taken to be as noisy as the others."""
+    """Estimate what the gate sees. `must_pass` holds ids.
+
+    A case with a single score is gated strictly, and taken to be as noisy as the others.
+    """
     expected = forecasts(history)
     calibrated = {case: scores for case, scores in history.items() if len(scores) > 1}
     flaky = sorted(case for case, scores in calibrated.items() if varies(scores))
     spare_per_case = (max_runs - 1) * len(history) / max(1, len(calibrated))
-    noise_blocks, reruns = (
-        _simulate(calibrated, expected, tolerance, spare_per_case) if flaky else (0.0, 0.0)
-    )
+    noise_blocks = reruns = 0.0
+    if flaky:
+        noise_blocks, reruns = _simulate(calibrated, expected, tolerance, spare_per_case)
 
     strict = (case for case in history if case not in calibrated)
     risks = [
         noise_blocks,
         _chance_below_floor(expected, min_score),
-        *(expected[case].chance_below(history[case][0] - tolerance - ROUNDING) for case in strict),
+        *(expected[case].chance_below(history[case][0] - tolerance - EPSILON) for case in strict),
         *(
-            1 - (1 - expected[case].chance_below(1 - ROUNDING)) ** (1 + reruns)
+            1 - (1 - expected[case].chance_below(1 - EPSILON)) ** (1 + reruns)
             for case in must_pass
             if case in history
         ),
@@ -70,15 +71,15 @@ def outlook(
 
     test = CaseTest.of_suite(calibrated, {})
     at_stake = {
-        case: scores for case, scores in calibrated.items() if mean(scores) > tolerance + ROUNDING
+        case: scores for case, scores in calibrated.items() if mean(scores) > tolerance + EPSILON
     }
     blind = _blind(test, at_stake) - set(must_pass)
     suite_drop: float | None = tolerance
     case_drop: float | None = tolerance
     if flaky:
         visible = {case: scores for case, scores in at_stake.items() if case not in blind}
-        most_trials = min(MOST_TRIALS, 1 + int((max_runs - 1) * len(history)))
-        case_drop = _smallest_case_drop(test, visible, expected, tolerance, most_trials)
+        spare = int((max_runs - 1) * len(history))
+        case_drop = _smallest_case_drop(test, visible, expected, tolerance, spare)
         suite_drop = _smallest_suite_drop(calibrated, expected, tolerance, max_runs)
     return Outlook(
         flaky=flaky,
@@ -93,48 +94,53 @@ def outlook(
 def _simulate(
     history: Scores, expected: Mapping[str, Forecast], tolerance: float, spare_per_case: float
 ) -> tuple[float, float]:
-    """The share of unchanged checks that the noise tests block, and the mean reruns of a case."""
+    """Return the share of unchanged checks that noise blocks, and the mean reruns of a case."""
     rng = Random(0)
     sample = {
         case: history[case] for case in rng.sample(sorted(history), min(SAMPLE, len(history)))
     }
     checks = min(MOST_CHECKS, 1 + SIMULATED_SCORES // sum(map(len, sample.values())))
     budget = int(spare_per_case * len(sample))
-    blocked = spent = 0
+    engine = Engine(sample, tolerance)
+    blocked = reruns = 0
     for _ in range(checks):
-        draws = {case: expected[case].imagine(rng) for case in sample}
-        rounds: list[Scores] = []
-        wanted, spare = dict.fromkeys(sample, 1), budget
-        while wanted:
-            rounds.append(
-                {case: [draws[case]() for _ in range(count)] for case, count in wanted.items()}
-            )
-            found = assess(
-                sample, rounds, tolerance=tolerance, spare=spare, launches=LAUNCHES - len(rounds)
-            )
-            wanted = found.wanted
-            spare -= sum(wanted.values())
-        blocked += found.blocks
-        spent += budget - spare
-    return blocked / checks, spent / checks / len(sample)
+        draws = {case: expected[case].sample(rng) for case in sample}
+        blocks, executions = _simulate_check(engine, draws, budget)
+        blocked += blocks
+        reruns += executions - len(sample)
+    return blocked / checks, reruns / checks / len(sample)
+
+
+def _simulate_check(engine: Engine, draws: Mapping[str, Draw], spare: int) -> tuple[bool, int]:
+    """Return whether one check blocks, and how many executions it takes."""
+    sizes = []
+
+    def run(wanted: Mapping[str, int], most: int) -> Batch:
+        scores = {case: [draws[case]() for _ in range(count)] for case, count in wanted.items()}
+        sizes.append(sum(wanted.values()))
+        return Batch(scores, sizes[-1])
+
+    first = run(dict.fromkeys(draws, 1), len(draws))
+    done = sample_until_decided(engine, [first], Allowance(spare, MOST_BATCHES - 1), run)
+    return done.blocks, sum(sizes)
 
 
 def _chance_below_floor(expected: Mapping[str, Forecast], min_score: float | None) -> float:
-    """On one trial of the suite, which is all that most checks run."""
+    """Return the chance that one trial, which is all that most checks run, misses the floor."""
     if min_score is None or not expected:
         return 0.0
     centre = mean([case.mean for case in expected.values()])
     error = sqrt(sum(case.variance for case in expected.values())) / len(expected)
     return (
-        NormalDist(centre, error).cdf(min_score) if error else float(centre < min_score - ROUNDING)
+        NormalDist(centre, error).cdf(min_score) if error else float(centre < min_score - EPSILON)
     )
 
 
 def _blind(test: CaseTest, history: Scores) -> set[str]:
     @cache
     def ignores_a_zero(scores: tuple[float, ...]) -> bool:
-        reading = test.drop(scores, [0.0])
-        return not (reading.in_doubt or reading.confirmed)
+        result = test.drop(scores, [0.0])
+        return not (result.in_doubt or result.confirmed)
 
     return {
         case
@@ -148,38 +154,35 @@ def _smallest_case_drop(
     history: Scores,
     expected: Mapping[str, Forecast],
     tolerance: float,
-    most_trials: int,
+    spare: int,
 ) -> float | None:
-    def blocks(scores: list[float], draw: Draw) -> bool:
-        trials = [draw()]
-        while mean(scores) - mean(trials) > tolerance + ROUNDING:
-            reading = test.drop(scores, trials)
-            if not reading.in_doubt or len(trials) == most_trials:
-                return reading.confirmed or reading.in_doubt
-            trials += [draw() for _ in range(min(len(trials), most_trials - len(trials)))]
-        return False
+    """Find by bisection the smallest drop in one case that blocks often enough."""
 
     def is_caught(drop: float) -> bool:
         rng = Random(0)
-        cases = rng.choices(names, k=SAMPLE)
-        return (
-            mean([blocks(list(history[case]), expected[case].imagine(rng, drop)) for case in cases])
-            >= POWER
-        )
+        blocked = []
+        for case in rng.choices(names, k=SAMPLE):
+            engine = Engine({case: history[case]}, tolerance, test=test)
+            blocks, _ = _simulate_check(engine, {case: expected[case].sample(rng, drop)}, spare)
+            blocked.append(blocks)
+        return mean(blocked) >= POWER
 
     names, missed, caught = sorted(history), tolerance, 1.0
     if not names or not is_caught(caught):
         return None
     for _ in range(BISECTIONS):
         middle = (missed + caught) / 2
-        missed, caught = (missed, middle) if is_caught(middle) else (middle, caught)
+        if is_caught(middle):
+            caught = middle
+        else:
+            missed = middle
     return caught
 
 
 def _smallest_suite_drop(
     history: Scores, expected: Mapping[str, Forecast], tolerance: float, max_runs: float
 ) -> float | None:
-    """The normal approximation to the power of the suite's test at its last affordable look."""
+    """Approximate the smallest drop that the suite's test catches at its last affordable look."""
     trials = min(len(CONFIRM), int(max_runs))
     level = CONFIRM[-1] if trials == len(CONFIRM) else UNSETTLED
     weights = case_weights(history)
@@ -187,9 +190,8 @@ def _smallest_suite_drop(
     errors = NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(POWER) + FUTILITY_COST
     scale = errors * sqrt(dispersion(history, weights)) / at_stake
     loss = 0.0
-    for _ in range(
-        3
-    ):  # a loss makes reliable cases noisier, which calls for a larger one; this settles fast
+    # A loss makes reliable cases noisier, which calls for a larger loss. This settles fast.
+    for _ in range(3):
         variance = sum(
             weight**2 * expected[case].variance_after(loss) * (1 / trials + 1 / len(history[case]))
             for case, weight in weights.items()

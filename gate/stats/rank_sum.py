@@ -1,13 +1,18 @@
-"""The exact one-sided Wilcoxon rank-sum test, with ties. On pass/fail scores it is Fisher's exact test."""
+"""The exact one-sided Wilcoxon rank-sum test, with ties. On pass/fail scores it is Fisher's test.
+
+No library serves: SciPy's exact method ignores ties, which eval scores are full of, and importing
+it takes longer than a whole comparison.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from math import comb, sqrt
-from statistics import NormalDist
 
-# All that a rank test sees: for each distinct score, lowest first, its count in the history and in the trials.
-# Thousands of cases share a few tallies, so results are cached by tally.
+from gate.stats.summary import normal_cdf
+
+# All that a rank test sees: for each distinct score, lowest first, its count in the history and
+# in the trials. Thousands of cases share a few tallies, so results are cached by tally.
 Tally = tuple[tuple[int, int], ...]
 
 EXACT_SCORES = 100  # with more distinct scores, counting is slow and the normal curve is close
@@ -21,7 +26,7 @@ def tally(history: Sequence[float], trials: Sequence[float]) -> Tally:
 
 @lru_cache(maxsize=1 << 16)
 def extended(counts: Tally, size: int) -> Tally:
-    """The tally if the trials went on as they began until there were `size` of them."""
+    """Return the tally if the trials went on as they began until there were `size` of them."""
     trials = sum(new for _, new in counts)
     result, seen, placed = [], 0, 0
     for old, new in counts:
@@ -33,8 +38,8 @@ def extended(counts: Tally, size: int) -> Tally:
 
 
 @lru_cache(maxsize=1 << 16)
-def chance_so_low(counts: Tally) -> float:
-    """The share of all ways to split these scores into history and trials in which the trials rank this low."""
+def rank_p_value(counts: Tally) -> float:
+    """Return the share of all splits into history and trials in which the trials rank this low."""
     history = trials = points = 0
     for old, new in counts:
         points += _points(new, tied=old, beaten=history)
@@ -42,21 +47,22 @@ def chance_so_low(counts: Tally) -> float:
     sizes, total = [old + new for old, new in counts], history + trials
     if len(sizes) > EXACT_SCORES:
         ties = sum(size**3 - size for size in sizes) / (total * (total - 1))
-        return NormalDist(history * trials, sqrt(history * trials * (total + 1 - ties) / 3)).cdf(
-            points + 1
-        )
+        deviation = sqrt(history * trials * (total + 1 - ties) / 3)
+        return normal_cdf((points + 1 - history * trials) / deviation)
     return _splits_up_to(points, sizes, history, trials) / comb(total, trials)
 
 
 def _points(trials: int, *, tied: int, beaten: int) -> int:
-    """Mann and Whitney's U, doubled to keep it whole: a trial earns 2 for each past score it beats, 1 for a tie."""
+    """Return Mann and Whitney's U, doubled: 2 for each past score beaten, and 1 for a tie."""
     return trials * (2 * beaten + tied)
 
 
 def _splits_up_to(limit: int, sizes: Sequence[int], history: int, trials: int) -> int:
-    """Count the splits of ascending groups of equal scores in which the trials earn at most `limit` points.
+    """Count the splits of ascending groups of equal scores that give the trials at most `limit`.
 
-    The counts for 0, 1, 2... points are the digits of one large integer, so that a shift adds points to them all.
+    This needs a list of counts, one for each total of points. To be quick, the list is packed into
+    one large integer, `digit` bits a count. Shifting that integer left moves every count to a
+    higher total, and adding two of them adds their lists.
     """
     digit = comb(history + trials, trials).bit_length() + 1
     within_limit = (1 << digit * (limit + 1)) - 1
@@ -72,4 +78,5 @@ def _splits_up_to(limit: int, sizes: Sequence[int], history: int, trials: int) -
                         counts * comb(size, new) << digit * points
                     ) & within_limit
         ways, seen = after, seen + size
-    return ways[trials] % ((1 << digit) - 1)  # the sum of the digits, as in casting out nines
+    # A number's remainder by (base - 1) is the sum of its digits, as in casting out nines.
+    return ways[trials] % ((1 << digit) - 1)

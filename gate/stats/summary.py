@@ -1,19 +1,26 @@
 """Scores by case id, and their plain summaries."""
 
 from collections.abc import Mapping, Sequence
-from math import dist, fsum
+from math import dist, erfc, sqrt
+from typing import NamedTuple
+
+from gate.support.numbers import EPSILON, mean
 
 Scores = Mapping[str, Sequence[float]]
 
-ROUNDING = 1e-9  # a smaller difference between two means is floating-point error
+
+class TestResult(NamedTuple):
+    p_value: float | None  # None when there was nothing to test
+    confirmed: bool = False
+    in_doubt: bool = False  # more trials are worth their price
 
 
-def mean(scores: Sequence[float]) -> float:
-    return fsum(scores) / len(scores)
+def normal_cdf(z: float) -> float:
+    return erfc(-z / sqrt(2)) / 2
 
 
 def varies(scores: Sequence[float]) -> bool:
-    return max(scores) - min(scores) > ROUNDING
+    return max(scores) - min(scores) > EPSILON
 
 
 def is_pass_fail(scores: Sequence[float]) -> bool:
@@ -21,7 +28,7 @@ def is_pass_fail(scores: Sequence[float]) -> bool:
 
 
 def pooled_variance(*samples: Sequence[float]) -> float:
-    """The variance within samples that may each have another mean; 0 if there is nothing to measure it on."""
+    """Return the variance within samples that may each have another mean; 0 with too few."""
     squares, freedom = 0.0, 0
     for sample in samples:
         freedom += len(sample) - 1
@@ -30,10 +37,10 @@ def pooled_variance(*samples: Sequence[float]) -> float:
     return squares / max(1, freedom)
 
 
-def trials_by_case(history: Scores, rounds: Sequence[Scores]) -> dict[str, list[float]]:
-    """Every trial of each calibrated case that has one, in the order measured."""
+def trials_by_case(history: Scores, batches: Sequence[Scores]) -> dict[str, list[float]]:
+    """Return every trial of each calibrated case that has one, in the order measured."""
     trials: dict[str, list[float]] = {case: [] for case in history}
-    for measured in rounds:
+    for measured in batches:
         for case, scores in measured.items():
             if case in trials:
                 trials[case].extend(scores)

@@ -4,11 +4,11 @@ import os
 
 
 class Refusal(Exception):
-    """casegate cannot go on. The message names the cause and the cure, and the exit code is 2."""
+    """casegate cannot go on. The message names the cause and the cure; the exit code is 2."""
 
 
 def explain(error: Exception) -> str:
-    """Any failure reads as a refusal, since Python's own exit code of 1 would read as a block."""
+    """Return a message for any failure, since Python's own exit code of 1 would read as a block."""
     if isinstance(error, Refusal):
         return str(error)
     if isinstance(error, MemoryError):

@@ -1,9 +1,10 @@
-"""pydantic's validator for the run record, built without pydantic's general schema generator.
+"""Builds pydantic's validator for a stored record without pydantic's general schema generator.
 
-Loading that generator takes a third of a small `compare`. A test holds this validator to the one that it would build.
+Loading that generator takes a third of a small `compare`. A test holds the two together.
 """
 
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Required, Union, get_args, get_origin
 
@@ -15,49 +16,56 @@ _PLAIN: dict[object, Any] = {str: "str", int: "int", float: "float", bool: "bool
 
 
 class Unchecked:
-    """Annotates a field whose value is let through as it is, for casegate's own rule to judge."""
+    """Marks a field whose value is let through as it is, for casegate's own rule to judge."""
 
     @staticmethod
     def __get_pydantic_core_schema__(*_: object) -> CoreSchema:
         return core.any_schema()
 
 
-def validator(model: type) -> SchemaValidator:
+@cache
+def validator(model: Any) -> SchemaValidator:
     return SchemaValidator(_schema(model))
 
 
 def _schema(hint: Any) -> CoreSchema:
     origin, args = get_origin(hint), get_args(hint)
-    if origin is None:
-        return {"type": _PLAIN[hint]} if hint in _PLAIN else _record(hint)
+    if origin is None and hint in _PLAIN:
+        return {"type": _PLAIN[hint]}
+    if is_typeddict(hint):
+        return _typed_dict(hint)
+    if is_dataclass(hint):
+        return _dataclass(hint)
     if origin is Annotated and args[1:] == (Unchecked,):
         return core.any_schema()
     if origin is Literal:
         return core.literal_schema(list(args))
     if origin in (Union, UnionType) and args[1:] == (NoneType,):
         return core.nullable_schema(_schema(args[0]))
-    parts = [_schema(arg) for arg in args]
     if origin is Required:
-        return parts[0]
+        return _schema(args[0])
     if origin is dict:
-        return core.dict_schema(*parts)
-    return core.list_schema(parts[0]) if origin is list else core.tuple_schema(parts)
+        return core.dict_schema(_schema(args[0]), _schema(args[1]))
+    if origin is list:
+        return core.list_schema(_schema(args[0]))
+    if origin is tuple:
+        return core.tuple_schema([_schema(arg) for arg in args])
+    raise TypeError(f"The fast validator does not know the type {hint}.")
 
 
-def _record(model: Any) -> CoreSchema:
-    if is_typeddict(model):
-        keys = model.__annotations__.items()
-        typed = {
-            key: core.typed_dict_field(_schema(hint), required=key in model.__required_keys__)
-            for key, hint in keys
-        }
-        return core.typed_dict_schema(typed, config={"coerce_numbers_to_str": True})
-    typed = {
-        key.name: core.typed_dict_field(
-            _schema(key.type), required=key.default is MISSING is key.default_factory
-        )
-        for key in fields(model)
+def _typed_dict(model: Any) -> CoreSchema:
+    keys = {
+        key: core.typed_dict_field(_schema(hint), required=key in model.__required_keys__)
+        for key, hint in model.__annotations__.items()
     }
+    return core.typed_dict_schema(keys, config={"coerce_numbers_to_str": True})
+
+
+def _dataclass(model: Any) -> CoreSchema:
+    keys = {}
+    for key in fields(model):
+        required = key.default is MISSING and key.default_factory is MISSING
+        keys[key.name] = core.typed_dict_field(_schema(key.type), required=required)
     return core.no_info_after_validator_function(
-        lambda values: model(**values), core.typed_dict_schema(typed)
+        lambda values: model(**values), core.typed_dict_schema(keys)
     )

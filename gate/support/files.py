@@ -10,7 +10,7 @@ from gate.support.errors import Refusal
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_CASES = 1_000_000
-# Parsing costs memory by the value, not by the byte, so a small file of tiny values needs its own limit.
+# Parsing costs memory by the value, so a small file of tiny values needs its own limit.
 MAX_JSON_VALUES = 20_000_000
 
 
@@ -44,7 +44,7 @@ def read_text(path: Path) -> str:
 
 
 def parse_json(text: str, name: object) -> Any:
-    """Bare NaN is read, since runners write it; nesting past 200 levels is refused by the parser."""
+    """Parse JSON. Bare NaN is read, since runners write it. The parser refuses deep nesting."""
     if len(text) > MAX_JSON_VALUES and text.count(",") > MAX_JSON_VALUES:
         raise Refusal(
             f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite."
@@ -56,7 +56,7 @@ def parse_json(text: str, name: object) -> Any:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A reader, even after a kill or on a full disk, finds the old file or the new one."""
+    """Write a file so that a reader, even after a kill, finds the old one or the new one."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.casegate-tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 CONFIG = "casegate.toml"
 RUNS = "eval-runs"
+RECORD = "run.json"  # in a run's folder
 ACCEPTED = ".casegate/accepted"
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder upwards that holds the config or is a git repository; else where we are."""
+    """Return the nearest folder upwards with the config or a git repository, else `start`."""
     for folder in (start, *start.parents):
         if (folder / CONFIG).is_file() or (folder / ".git").exists():
             return folder

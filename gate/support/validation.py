@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import ValidationError
@@ -13,28 +14,37 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model")
 
-_adapters: "dict[type, TypeAdapter[Any]]" = {}
-
 
 def adapter(model: type[Model]) -> "TypeAdapter[Model]":
-    """Built on first use, since many commands never need it."""
-    from pydantic import TypeAdapter
+    """Return pydantic's adapter for a type. It is built on first use, which takes a while."""
+    return _adapter(model)  # type: ignore[arg-type]
 
-    if model not in _adapters:
-        _adapters[model] = TypeAdapter(model)
-    return _adapters[model]
+
+@cache
+def _adapter(model: type) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter  # slow to load, and comparing two runs never needs it
+
+    return TypeAdapter(model)
+
+
+def first_fault(error: ValidationError, first_index: int = 0) -> str:
+    """Name the first bad field and what is wrong with it, but never its value.
+
+    `first_index` is added to the first list index in the path, for a list validated in batches.
+    """
+    fault = error.errors(include_url=False, include_input=False)[0]
+    path = list(fault["loc"])
+    for place, step in enumerate(path):
+        if isinstance(step, int):
+            path[place] = step + first_index
+            break
+    return f"{'.'.join(map(str, path)) or 'top level'}: {fault['msg']}"
 
 
 @contextmanager
 def validating(name: object, cure: str, first_index: int = 0) -> Iterator[None]:
-    """Turns pydantic's complaint into a refusal that names the first bad field, but never its value."""
+    """Turn a validation error into a refusal."""
     try:
         yield
     except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        path = list(first["loc"])
-        if indices := [place for place, step in enumerate(path) if isinstance(step, int)]:
-            path[indices[0]] = int(path[indices[0]]) + first_index
-        raise Refusal(
-            f"{name}: {'.'.join(map(str, path)) or 'top level'}: {first['msg']}. {cure}"
-        ) from error
+        raise Refusal(f"{name}: {first_fault(error, first_index)}. {cure}") from error

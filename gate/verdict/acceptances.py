@@ -1,152 +1,178 @@
-"""Which acceptance covers which change. Pure."""
+"""Which acceptance covers which change."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gate.model.acceptance import CASE_KINDS, Acceptance, Grant, Kind, grants
-from gate.model.case import SKIPPED, fingerprint
-from gate.model.report import Accepted, CaseDiff, SuiteReport
+from gate.model.acceptance import (
+    Acceptance,
+    AcceptedChange,
+    BulkChange,
+    CaseChange,
+    CaseKind,
+    MethodChange,
+    Rename,
+    RuleChange,
+    SuiteRename,
+    changes_of,
+)
+from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport
+from gate.stats.accepted import case_within
+from gate.support.hashing import digest
 
-ROUNDING = 1e-6  # a printed command carries six decimals
-MOST_NAMED = 100
+PRINTED_PRECISION = 1e-6  # a printed command carries six decimals
+MOST_NAMED = 100  # cases that a bulk acceptance names one by one
 
 
-def acceptable_as(diff: CaseDiff) -> Kind | None:
-    """A case that was not measured cannot be accepted, unless it was skipped on purpose: that is a removal."""
-    if diff.change == "incomplete":
-        skipped = (
-            diff.base is not None
-            and diff.detail is not None
-            and diff.detail.get("error") == SKIPPED
-        )
-        return "removed" if skipped else None
-    return diff.change if diff.change in ("regressed", "removed", "redefined") else None
+def acceptable_as(diff: CaseDiff) -> CaseKind | None:
+    """Return the kind of acceptance that could cover this change.
+
+    What was not measured cannot be accepted, unless it was skipped on purpose: that is a removal.
+    """
+    if diff.change in ("regressed", "removed", "redefined"):
+        return diff.change
+    return "removed" if diff.is_skipped and diff.base is not None else None
 
 
-def grant_for(diff: CaseDiff) -> Grant:
+def unaccepted(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
+    return [diff for diff in diffs if not diff.accepted and acceptable_as(diff) == kind]
+
+
+def change_for(diff: CaseDiff) -> CaseChange:
+    """Return what an acceptance of this diff has to say."""
     kind = acceptable_as(diff) or "regressed"
-    to = diff.candidate if kind == "regressed" else None
-    return Grant(kind, diff.id, diff.base, to, diff.definition if kind == "redefined" else None)
+    if kind == "regressed":
+        return CaseChange(kind, diff.id, diff.base, diff.candidate)
+    if kind == "redefined":
+        return CaseChange(kind, diff.id, diff.base, definition=diff.definition)
+    return CaseChange(kind, diff.id, diff.base)
 
 
-def open_changes(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
-    return [
-        diff
-        for diff in diffs
-        if diff.blocking and not diff.accepted and acceptable_as(diff) == kind
-    ]
+def change_for_finding(finding: Finding) -> RuleChange:
+    return RuleChange(finding.kind, finding.base, finding.candidate)
 
 
-def _digest(diffs: Iterable[CaseDiff], with_scores: bool) -> str:
-    facts = [
-        (diff.id, diff.base, diff.definition, with_scores and grant_for(diff).to) for diff in diffs
-    ]
-    return fingerprint(sorted(facts, key=lambda fact: fact[0]))[-8:]
+def open_changes(report: SuiteReport) -> list[AcceptedChange]:
+    """Return everything that blocks and could be accepted."""
+    diffs = [diff for diff in report.blocking if acceptable_as(diff) and not diff.accepted]
+    findings = [finding for finding in report.findings if finding.acceptable]
+    return [*map(change_for, diffs), *map(change_for_finding, findings)]
 
 
-def matching_digest(diffs: list[CaseDiff]) -> str:
-    """Names these changes for one command: each with its level while that fits, else exactly this set."""
+def bulk_change(kind: CaseKind, diffs: list[CaseDiff]) -> BulkChange:
+    """Name these changes for one command: each with its score if that fits, else just this set."""
     if len(diffs) > MOST_NAMED:
-        return _digest(diffs, with_scores=True)
-    return ",".join(
-        f"{_digest([diff], with_scores=False)}:{grant_for(diff).to or 0:.6g}" for diff in diffs
-    )
+        return BulkChange(kind, _set_digest(diffs))
+    named = (f"{_case_digest(diff)}:{change_for(diff).to or 0:.6g}" for diff in diffs)
+    return BulkChange(kind, ",".join(named))
 
 
-def renames(acceptances: list[Acceptance]) -> dict[str, str]:
-    return {
-        grant.id: grant.was for _, grant in grants(acceptances, "rename") if grant.id and grant.was
-    }
+def _case_digest(diff: CaseDiff) -> str:
+    return digest([(diff.id, diff.base, diff.definition, False)])[-8:]
 
 
-def starts_from(grant: Grant, base: float | None, tolerance: float) -> bool:
-    return grant.base is None or (
-        base is not None and abs(grant.base - base) <= tolerance + ROUNDING
-    )
+def _set_digest(diffs: Iterable[CaseDiff]) -> str:
+    ordered = sorted(diffs, key=lambda diff: diff.id)
+    return digest([(d.id, d.base, d.definition, change_for(d).to) for d in ordered])[-8:]
 
 
-def cover(
-    report: SuiteReport, diffs: Sequence[CaseDiff], acceptances: list[Acceptance], tolerance: float
-) -> None:
-    """Lifts the block from each change that an acceptance names."""
-    by_id = {diff.id: diff for diff in diffs} if acceptances else {}
-    for acceptance, grant in grants(spelt_out(acceptances, diffs), "rename", *CASE_KINDS):
-        diff = by_id.get(grant.id) if grant.id is not None else None
-        if diff and grant.kind == "rename" and diff.was == grant.was:
-            record(report, acceptance, f"{grant.was} renamed to {diff.id}")
-        elif diff and diff.blocking and _covers(grant, diff, tolerance):
-            _lift(report, acceptance, diff)
+def expand_bulk(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) -> list[Acceptance]:
+    """Replace each bulk change by the single changes that it stands for, if there are any."""
+    expanded = []
+    for acceptance in acceptances:
+        changes: list[AcceptedChange] = []
+        for change in acceptance.changes:
+            singles = _singles(change, diffs) if isinstance(change, BulkChange) else []
+            changes += singles or [change]
+        expanded.append(replace(acceptance, changes=changes))
+    return expanded
 
 
-def _matched(kind: str, matching: str, diffs: Sequence[CaseDiff]) -> list[Grant]:
-    alike = [diff for diff in diffs if acceptable_as(diff) == kind]
-    if ":" not in matching:
-        waiting = open_changes(alike, kind)
-        return [*map(grant_for, waiting)] if _digest(waiting, with_scores=True) == matching else []
-    levels = dict(re.findall(r"(\w+):(\d+(?:\.\d+)?(?:e-\d+)?)", matching))
-    named = ((diff, levels.get(_digest([diff], with_scores=False))) for diff in alike)
-    return [
-        replace(grant_for(diff), to=float(level) if kind == "regressed" else None)
-        for diff, level in named
-        if level is not None
-    ]
+def _singles(bulk: BulkChange, diffs: Sequence[CaseDiff]) -> list[CaseChange]:
+    alike = [diff for diff in diffs if acceptable_as(diff) == bulk.kind]
+    if ":" not in bulk.matching:
+        return [change_for(diff) for diff in alike] if _set_digest(alike) == bulk.matching else []
+    scores = dict(re.findall(r"(\w+):(\d+(?:\.\d+)?(?:e-\d+)?)", bulk.matching))
+    singles = []
+    for diff in alike:
+        if (score := scores.get(_case_digest(diff))) is not None:
+            change = change_for(diff)
+            singles.append(change if change.to is None else replace(change, to=float(score)))
+    return singles
 
 
-def spelt_out(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) -> list[Acceptance]:
-    """With each grant made by `matching` replaced by the single changes that it stands for, where there are any."""
-
-    def singles(grant: Grant) -> list[Grant]:
-        return (_matched(grant.kind, grant.matching, diffs) if grant.matching else []) or [grant]
-
-    return [
-        replace(one, changes=[single for grant in one.changes for single in singles(grant)])
-        for one in acceptances
-    ]
+def renames(acceptances: Iterable[Acceptance]) -> dict[str, str]:
+    return {rename.id: rename.was for _, rename in changes_of(acceptances, Rename)}
 
 
-def _covers(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
-    if grant.kind != acceptable_as(diff) or not starts_from(grant, diff.base, tolerance):
+def covering(
+    diffs: Sequence[CaseDiff], acceptances: Sequence[Acceptance], tolerance: float
+) -> dict[str, tuple[Acceptance, CaseChange]]:
+    """Return, by case id, the first acceptance that covers each change."""
+    if not acceptances:
+        return {}
+    open_diffs = {diff.id: diff for diff in diffs if acceptable_as(diff) and not diff.accepted}
+    found: dict[str, tuple[Acceptance, CaseChange]] = {}
+    for acceptance, change in changes_of(expand_bulk(acceptances, diffs), CaseChange):
+        diff = open_diffs.get(change.id)
+        if diff and diff.id not in found and _covers(change, diff, tolerance):
+            found[diff.id] = acceptance, change
+    return found
+
+
+def _covers(change: CaseChange, diff: CaseDiff, tolerance: float) -> bool:
+    slack = tolerance + PRINTED_PRECISION
+    if change.kind != acceptable_as(diff):
         return False
-    if grant.kind == "redefined":
-        return grant.definition == diff.definition
-    return grant.kind == "removed" or _reaches(grant, diff, tolerance)
-
-
-def _reaches(grant: Grant, diff: CaseDiff, tolerance: float) -> bool:
-    if grant.to is None or diff.candidate is None:
+    if change.base is not None and (diff.base is None or abs(change.base - diff.base) > slack):
         return False
-    if diff.candidate >= grant.to - tolerance - ROUNDING:
+    if change.kind == "removed":
         return True
-    if not diff.history or not diff.trials:
+    if change.kind == "redefined":
+        return change.definition == diff.definition
+    if change.to is None or diff.candidate is None:
         return False
-    from gate.stats.engine import case_within
-
-    return case_within(diff.history, diff.trials, grant.to)
-
-
-def _lift(report: SuiteReport, acceptance: Acceptance, diff: CaseDiff) -> None:
-    diff.blocking, diff.accepted = False, acceptance.reason
-    record(report, acceptance, describe(grant_for(diff)))
+    if diff.candidate >= change.to - slack:
+        return True
+    return bool(diff.history and diff.trials and case_within(diff.history, diff.trials, change.to))
 
 
-def describe(grant: Grant) -> str:
-    if grant.kind in ("rename", "suite-rename"):
-        return f"{grant.was} renamed to {grant.id}"
-    subject = grant.id or {
-        "suite-drop": "the mean",
-        "cost": "the cost",
-        "method": "the way of measuring",
-    }.get(grant.kind)
-    if grant.to is not None and grant.base is not None:
-        return f"{subject} from {grant.base:.3g} to {grant.to:.3g}"
-    return (
-        f"{subject or 'every case that was'} {'changed' if grant.kind == 'method' else grant.kind}"
-    )
+def apply(
+    diffs: list[CaseDiff], acceptances: Sequence[Acceptance], tolerance: float
+) -> tuple[list[CaseDiff], list[Accepted]]:
+    """Return the diffs with the accepted ones marked, and what each acceptance covered."""
+    if not acceptances:
+        return diffs, []
+    covered = covering(diffs, acceptances, tolerance)
+    renamed = {(rename.was, rename.id): one for one, rename in changes_of(acceptances, Rename)}
+    marked, used = [], []
+    for diff in diffs:
+        if diff.was is not None and (diff.was, diff.id) in renamed:
+            used.append(accepted(renamed[diff.was, diff.id], Rename(diff.id, diff.was)))
+        if diff.id in covered:
+            acceptance, _ = covered[diff.id]
+            used.append(accepted(acceptance, change_for(diff)))
+            diff = diff._replace(accepted=acceptance.reason, acceptance=acceptance.id)
+        marked.append(diff)
+    return marked, used
 
 
-def record(report: SuiteReport, acceptance: Acceptance, change: str) -> None:
-    listed = next((entry for entry in report.accepted if entry.id == acceptance.id), None)
-    if listed is None:
-        report.accepted.append(listed := Accepted(acceptance.id, acceptance.reason, []))
-    listed.changes.append(change)
+def accepted(acceptance: Acceptance, *changes: AcceptedChange) -> Accepted:
+    return Accepted(acceptance.id, acceptance.reason, [describe(change) for change in changes])
+
+
+def describe(change: AcceptedChange) -> str:
+    """Say in a few words what was accepted."""
+    if isinstance(change, Rename | SuiteRename):
+        return f"{change.was} renamed to {change.id}"
+    if isinstance(change, MethodChange):
+        return "the way of measuring changed"
+    if isinstance(change, BulkChange):
+        return f"every case that was {change.kind}"
+    if isinstance(change, RuleChange):
+        subject = "the mean" if change.kind == "suite-drop" else f"the {change.kind}"
+    else:
+        subject = change.id
+    if change.to is not None and change.base is not None:
+        return f"{subject} from {change.base:.3g} to {change.to:.3g}"
+    return f"{subject} {change.kind}"

@@ -1,134 +1,166 @@
-"""Lines a candidate's trials up against the base, case by case. Pure, and strict: noise is weighed afterwards."""
+"""Lines a candidate's trials up against the baseline, case by case, with no allowance for noise."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cached_property
 
-from gate.model.baseline import level
-from gate.model.case import SKIPPED, Case, fingerprint, judge_scores, mark_incomplete
+from gate.model.baseline import BaselineEntry, baseline_score
+from gate.model.case import Case, judge_scores, mark_incomplete
 from gate.model.evidence import Evidence
 from gate.model.report import CaseDiff
+from gate.support.hashing import digest
+from gate.support.numbers import EPSILON, mean
 
-EPSILON = 1e-9  # so that 0.8 - 0.7 is not more than a tolerance of 0.1
 LOST = "NotReported"
 
 
-def compare(
-    base: Sequence[Case],
+def line_up(
+    entries: Sequence[BaselineEntry],
     evidence: Evidence,
     tolerance: float,
     renames: Mapping[str, str],
     comparable: bool = True,
 ) -> list[CaseDiff]:
-    """`renames` maps new ids to old ones. When the runs are not `comparable`, every shared case is redefined."""
-    found, repeats = _gather(evidence)
-    unmatched = {case["id"]: case for case in base}
-    aliases = cache(
-        lambda: {case.get("legacy_id"): case["id"] for case in base if "legacy_id" in case}
-    )
-    limit = tolerance + EPSILON
+    """Return a diff for every case of either side.
+
+    `renames` maps new ids to old ones. Unless `comparable`, every shared case is redefined.
+    """
+    found = _deciding_trials(evidence)
+    repeats = _measured_trials(evidence) if len(evidence.runs) > 1 else {}
+    unmatched = {entry["id"]: entry for entry in entries}
+    former = _FormerIds(entries, renames)
     diffs = []
     for name, case in found.items():
-        before = unmatched.pop(name, None)
-        was = None
-        if before is None:
-            olds = (renames.get(name), case.get("legacy_id"), aliases().get(name))
-            was = next((old for old in olds if old in unmatched and old not in found), None)
-            before = unmatched.pop(was) if was is not None else None
-        diffs.append(diff := _diff(before, case, repeats.get(name), limit, comparable))
-        diff.was = was
+        entry, was = unmatched.pop(name, None), None
+        if entry is None:
+            was = next(
+                (old for old in former.of(case) if old in unmatched and old not in found), None
+            )
+            entry = None if was is None else unmatched.pop(was)
+        diff = _diff(entry, case, repeats.get(name), tolerance + EPSILON, comparable)
+        diffs.append(diff if was is None else diff._replace(was=was))
     crashed = any(run.casegate.crashed for run in evidence.first)
-    for name, before in unmatched.items():
-        diffs.append(
-            CaseDiff(name, "incomplete" if crashed else "removed", level(before), None, True)
-        )
-        diffs[-1].detail = lost(name) if crashed else None
-        diffs[-1].definition = before.get("fingerprint")
-    return diffs
+    return diffs + [_missing(entry, crashed) for entry in unmatched.values()]
 
 
-def _gather(evidence: Evidence) -> tuple[dict[str, Case], dict[str, list[Case]]]:
-    """Each case's deciding trial, and all the measured trials of those that have several."""
-    lead, *others = evidence.first
-    found = {case["id"]: case for case in lead.cases}
-    repeats: dict[str, list[Case]] = {}
-    for run in others:
+class _FormerIds:
+    """The ids under which the baseline may know a case."""
+
+    def __init__(self, entries: Sequence[BaselineEntry], renames: Mapping[str, str]) -> None:
+        self._entries, self._renames = entries, renames
+
+    @cached_property
+    def _by_legacy_id(self) -> dict[str | None, str]:
+        return {e["legacy_id"]: e["id"] for e in self._entries if "legacy_id" in e}
+
+    def of(self, case: Case) -> list[str]:
+        name = case["id"]
+        ids = (self._renames.get(name), case.get("legacy_id"), self._by_legacy_id.get(name))
+        return [old for old in ids if old is not None]
+
+
+def _deciding_trials(evidence: Evidence) -> dict[str, Case]:
+    """Return each case's first trial, or its first native repeat that was not measured."""
+    found = {case["id"]: case for case in evidence.lead.cases}
+    for run in evidence.first[1:]:
         for case in run.cases:
-            if found.setdefault(case["id"], case)["score"] is not None and case["score"] is None:
+            earlier = found.setdefault(case["id"], case)
+            if earlier["score"] is not None and case["score"] is None:
                 found[case["id"]] = case
-    if len(evidence.runs) > 1:
-        for runs in evidence.rounds:
-            for run in runs:
-                for case in run.cases:
-                    if case["score"] is not None:
-                        repeats.setdefault(case["id"], []).append(case)
-    return found, repeats
+    return found
+
+
+def _measured_trials(evidence: Evidence) -> dict[str, list[Case]]:
+    trials: dict[str, list[Case]] = {}
+    for batch in evidence.judged_batches:
+        for run in batch:
+            for case in run.cases:
+                if case["score"] is not None:
+                    trials.setdefault(case["id"], []).append(case)
+    return trials
 
 
 def _diff(
-    before: Case | None, case: Case, trials: list[Case] | None, limit: float, comparable: bool
+    entry: BaselineEntry | None,
+    case: Case,
+    trials: list[Case] | None,
+    limit: float,
+    comparable: bool,
 ) -> CaseDiff:
-    score = case["score"]
-    base = None if before is None else level(before) if "history" in before else before["score"]
+    name, score = case["id"], case["score"]
+    base = None if entry is None else baseline_score(entry)
     if score is None:
-        only_listed = before is None and case.get("error") == SKIPPED
-        return CaseDiff(case["id"], "incomplete", base, None, not only_listed, case)
-    diff = CaseDiff(case["id"], "unchanged", base, score, False, case)
+        return CaseDiff(name, "incomplete", base, None, case)
+    scores, detail = None, case
     if trials and len(trials) > 1:
-        diff.trials = [trial["score"] or 0.0 for trial in trials]
-        diff.candidate = score = sum(diff.trials) / len(trials)
-        diff.detail = min(trials, key=lambda trial: trial["score"] or 0.0)
-    if before is None or base is None:
-        diff.change, diff.why = "new", None if before is None else "not measured in the base"
-        return diff
-    if "history" in before:
-        diff.history = before["history"]
-        diff.trials = diff.trials or [score]
-    drop = base - score
-    declared = before.get("fingerprint")
-    if not comparable:
-        return _redefined(diff, case, "measured in another way")
+        scores = [trial["score"] or 0.0 for trial in trials]
+        score, detail = mean(scores), trials[scores.index(min(scores))]
+    if entry is None:
+        return CaseDiff(name, "new", None, score, detail, scores)
+    if base is None:
+        return CaseDiff(name, "new", None, score, detail, scores, why="not measured in the base")
+    history = entry.get("history")
+    if history is not None:
+        scores = scores or [score]
+    why = _why_redefined(entry, case) if comparable else "measured in another way"
+    if why:
+        facts = (name, "redefined", base, score, detail, scores, history)
+        return CaseDiff(*facts, why=why, definition=definition(case))  # type: ignore[arg-type]
+    if base - score > limit:
+        return CaseDiff(name, "regressed", base, score, detail, scores, history)
+    change = "improved" if score - base > EPSILON else "unchanged"
+    diff = CaseDiff(name, change, base, score, detail, scores, history)  # type: ignore[arg-type]
+    if entry.get("scores") != case.get("scores") and _drop_in_shared_judges(entry, case) > limit:
+        why = "the judges that both runs share scored lower"
+        return diff._replace(change="regressed", why=why, by_shared_judges=True)
+    return diff
+
+
+def _why_redefined(entry: BaselineEntry, case: Case) -> str | None:
+    declared = entry.get("fingerprint")
     if declared and declared != case.get("fingerprint"):
-        return _redefined(diff, case, "its input or expectation changed")
-    if (judges := before.get("scores")) and judges != case.get("scores"):
-        old, new = judge_scores(before), judge_scores(case)
-        if old.keys() != new.keys():
-            if (dropped := old.keys() - new.keys()) and not case.get("cut_short"):
-                return _redefined(diff, case, f"judge dropped: {', '.join(sorted(dropped))}")
-            # Means over different judges can hide a drop in those that both sides have.
-            if drop <= limit < (hidden := _drop_in_shared(old, new, diff.history)):
-                drop, diff.why = hidden, "the judges that both runs share scored lower"
-    if drop > limit:
-        diff.change, diff.blocking = "regressed", True
-    elif drop < -EPSILON:
-        diff.change = "improved"
-    return diff
+        return "its input or expectation changed"
+    if entry.get("scores") == case.get("scores") or case.get("cut_short"):
+        return None
+    dropped = judge_scores(entry).keys() - judge_scores(case).keys()
+    return f"judge dropped: {', '.join(sorted(dropped))}" if dropped else None
 
 
-def _drop_in_shared(
-    old: dict[str, float | None], new: dict[str, float | None], history: list[float] | None
-) -> float:
-    """The baseline keeps judges' scores from one trial only, so a noisy case must also fall below its whole history."""
-    pairs = [
-        (was, now)
-        for name, was in old.items()
-        if was is not None and (now := new.get(name)) is not None
-    ]
-    if not pairs:
+def _drop_in_shared_judges(entry: BaselineEntry, case: Case) -> float:
+    """Return the fall in the judges that both sides have, which a mean over others can hide.
+
+    The entry has its judges' scores from one trial, so a noisy case must also fall below its
+    whole history.
+    """
+    old, new = judge_scores(entry), judge_scores(case)
+    before, after = [], []
+    for name, was in old.items():
+        if was is not None and (now := new.get(name)) is not None:
+            before.append(was)
+            after.append(now)
+    if old.keys() == new.keys() or not before:
         return 0.0
-    before, after = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    return float(min([before, *(history or ())]) - after)
+    return min([mean(before), *entry.get("history", ())]) - mean(after)
 
 
-def _redefined(diff: CaseDiff, case: Case, why: str) -> CaseDiff:
-    diff.change, diff.blocking, diff.why, diff.definition = "redefined", True, why, definition(case)
-    return diff
+def _missing(entry: BaselineEntry, crashed: bool) -> CaseDiff:
+    name = entry["id"]
+    diff = CaseDiff(
+        name, "removed", baseline_score(entry), None, definition=entry.get("fingerprint")
+    )
+    return diff._replace(change="incomplete", detail=lost(name)) if crashed else diff
 
 
 def definition(case: Case, *more: object) -> str:
-    """Names what a case now is. With a fingerprint the judges are left out, since a failing one can stop the rest."""
-    return fingerprint(case.get("fingerprint") or sorted(judge_scores(case)), *more)[-12:]
+    """Return a digest of what a case now is.
+
+    With a fingerprint the judges are left out, since a failing one can stop the rest.
+    """
+    return digest(case.get("fingerprint") or sorted(judge_scores(case)), *more)[-12:]
 
 
 def lost(name: str) -> Case:
-    message = "The runner failed without reporting it. If it was deleted on purpose, make the runner exit with 0."
+    message = (
+        "The runner failed without reporting it. "
+        "If it was deleted on purpose, make the runner exit with 0."
+    )
     return mark_incomplete({"id": name}, LOST, message)

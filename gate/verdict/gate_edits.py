@@ -1,30 +1,29 @@
-"""What a change does to the gate itself: to the config, and to a baseline. Pure."""
+"""What a change does to the gate itself: to the config, and to a baseline."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from gate.model.acceptance import Acceptance
-from gate.model.baseline import level
-from gate.model.case import fingerprint
-from gate.model.config import POLICY_KEYS, RUN_KEYS, Config
+from gate.model.acceptance import Acceptance, as_document
+from gate.model.baseline import Baseline, baseline_score
+from gate.model.config import POLICY_KEYS, RUN_KEYS, Config, Suite
 from gate.model.evidence import Evidence
-from gate.model.report import CaseDiff, SuiteReport
-from gate.model.run import SCHEMA, Result, Run
-from gate.verdict import acceptances as covering
-from gate.verdict.diff import compare, definition
+from gate.model.report import Accepted, CaseDiff
+from gate.model.run import new_run
+from gate.support.hashing import digest
+from gate.verdict import acceptances as accepting
+from gate.verdict.diff import definition, line_up
 
 BOOKKEEPING = "(the baseline's own records)"
+_AFTER_MERGE = "applies after the merge"
 
 
 def config_changes(before: Config, after: Config) -> list[str]:
-    changes = _edits(
-        "all suites", before, after, ["max_cost_usd", "release_tags"], "applies after the merge"
-    )
+    """Describe each difference between two configs."""
+    changes = _edits("all suites", before, after, ["max_cost_usd", "release_tags"], _AFTER_MERGE)
     for name in before.suites | after.suites:
         old, new = before.suites.get(name), after.suites.get(name)
         if old and new:
-            changes += _edits(name, old, new, POLICY_KEYS, "applies after the merge")
+            changes += _edits(name, old, new, POLICY_KEYS, _AFTER_MERGE)
             changes += _edits(name, old, new, RUN_KEYS, "used in this check")
         else:
             changes.append(f"{name}: suite {'removed' if old else 'added'}")
@@ -32,58 +31,59 @@ def config_changes(before: Config, after: Config) -> list[str]:
 
 
 def _edits(owner: str, before: object, after: object, keys: list[str], effect: str) -> list[str]:
-    def shown(value: object) -> str:
-        return "unset" if value is None else json.dumps(value, ensure_ascii=False)
+    edits = []
+    for key in keys:
+        old, new = getattr(before, key), getattr(after, key)
+        if old != new:
+            edits.append(f"{owner}: {key} from {_shown(old)} to {_shown(new)} ({effect})")
+    return edits
 
-    values = ((key, getattr(before, key), getattr(after, key)) for key in keys)
-    return [
-        f"{owner}: {key} from {shown(old)} to {shown(new)} ({effect})"
-        for key, old, new in values
-        if old != new
-    ]
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def same_but_for_policy(before: Config, after: Config) -> bool:
-    def how(config: Config) -> object:
-        return {
-            name: [getattr(suite, key) for key in RUN_KEYS] for name, suite in config.suites.items()
-        }
+    def how(suites: Mapping[str, Suite]) -> object:
+        return {name: [getattr(suite, key) for key in RUN_KEYS] for name, suite in suites.items()}
 
-    return how(before) == how(after)
+    return how(before.suites) == how(after.suites)
 
 
-def worsened(before: Run, after: Run | None, renames: Mapping[str, str]) -> list[CaseDiff]:
-    """Each lowered, dropped or redefined entry, and each rewritten history."""
-    entries = {case["id"]: case for case in after.cases} if after else {}
-    levels = Run(SCHEMA, Result([case | {"score": level(case)} for case in entries.values()]))
+def worsened(
+    before: Baseline, after: Baseline | None, renames: Mapping[str, str]
+) -> list[CaseDiff]:
+    """Return each lowered, dropped or redefined entry, and each rewritten history."""
+    entries = after.by_id() if after else {}
+    scores = new_run([entry | {"score": baseline_score(entry)} for entry in entries.values()])
     edits = []
-    for diff in compare(before.cases, Evidence([levels]), 0.0, renames):
+    for diff in line_up(before.entries, Evidence([scores]), 0.0, renames):
         history = entries[diff.id].get("history") if diff.id in entries else None
         if diff.change in ("improved", "unchanged") and history != diff.history:
-            diff.change, diff.blocking, diff.why = "redefined", True, "its history was rewritten"
-            diff.definition = definition(entries[diff.id], history)
+            diff = diff._replace(
+                change="redefined",
+                why="its history was rewritten",
+                definition=definition(entries[diff.id], history),
+            )
         if diff.blocking:
-            edits.append(replace(diff, detail=None, trials=history))
+            edits.append(diff._replace(detail=None, trials=history))
     return edits
 
 
 def judge_edit(
-    report: SuiteReport, before: Run, after: Run | None, acceptances: list[Acceptance]
-) -> list[CaseDiff]:
-    """What an edit made worse, blocking unless accepted."""
-    edits = worsened(before, after, covering.renames(acceptances))
+    before: Baseline, after: Baseline | None, acceptances: Sequence[Acceptance]
+) -> tuple[list[CaseDiff], list[Accepted]]:
+    """Return what an edit of a baseline made worse, and the acceptances that cover any of it."""
+    edits = worsened(before, after, accepting.renames(acceptances))
     if after and _rewrites_records(before, after):
-        mark = fingerprint(after.casegate.spent, after.casegate.trials, after.casegate.method)[-12:]
+        spent = [as_document(acceptance) for acceptance in after.spent]
+        mark = digest(spent, after.info.trials, after.info.method)[-12:]
         why = "its spent acceptances, trial count or method changed"
-        edits.append(CaseDiff(BOOKKEEPING, "redefined", None, None, True, why=why, definition=mark))
-    covering.cover(report, edits, acceptances, 0.0)
-    return edits
+        edits.append(CaseDiff(BOOKKEEPING, "redefined", None, None, why=why, definition=mark))
+    return accepting.apply(edits, acceptances, 0.0)
 
 
-def _rewrites_records(before: Run, after: Run) -> bool:
-    old, new = before.casegate, after.casegate
-    return (
-        new.spent[: len(old.spent)] != old.spent
-        or (new.trials or 0) < (old.trials or 0)
-        or new.method != old.method
-    )
+def _rewrites_records(before: Baseline, after: Baseline) -> bool:
+    keeps_spent = after.spent[: len(before.spent)] == before.spent
+    keeps_trials = (after.info.trials or 0) >= (before.info.trials or 0)
+    return not (keeps_spent and keeps_trials and after.info.method == before.info.method)

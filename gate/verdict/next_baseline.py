@@ -1,252 +1,169 @@
-"""The next baseline, from the old one and the evidence. Pure, so that a check can recompute a promotion."""
+"""Works out the next baseline from the old one and the evidence, so a check can do it again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gate.model.acceptance import Acceptance, as_document, grants
-from gate.model.baseline import entry
-from gate.model.case import SKIPPED, Case, judge_name, judge_scores, total_cost
+from gate.model.acceptance import Acceptance, CaseChange, RuleChange, changes_of
+from gate.model.baseline import Baseline, BaselineEntry, BaselineInfo, to_entry
+from gate.model.case import Case, judge_name, judge_scores, total_cost
 from gate.model.evidence import Evidence, as_scored, scores_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, SuiteReport
-from gate.model.run import SCHEMA, WHOLE_ROLES, Result, Run, RunInfo
-from gate.support.errors import Refusal
-from gate.verdict import acceptances as covering
-from gate.verdict.diff import lost
-from gate.verdict.judge import faults, judge
+from gate.model.run import Run
+from gate.verdict.acceptances import expand_bulk, unaccepted
+from gate.verdict.judge import judge
 
-COST_DRIFT = (
-    0.25  # stored costs predict the next check's, so they are renewed once they are this far off
-)
+COST_DRIFT = 0.25  # stored costs predict the next check's, so they are renewed when this far off
+_STARTS_ANEW = ("new", "redefined")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Promotion:
     name: str
-    old: Run | None
+    old: Baseline | None
     evidence: Evidence
     policy: Policy
     acceptances: Sequence[Acceptance] = ()  # the unspent ones
-    # A merge spends every acceptance that it brought, used or not, or one could lie in wait for a later regression.
+    # A merge spends every acceptance that it brought, or one could wait for a later regression.
     spend_all: bool = True
 
     @cached_property
     def report(self) -> SuiteReport:
-        return judge(
-            self.name,
-            self.old,
-            self.evidence,
-            self.policy,
-            self.acceptances,
-            seek_improvements=True,
-        )
+        facts = self.name, self.old, self.evidence, self.policy, self.acceptances
+        return judge(*facts, seek_improvements=True)
+
+    @cached_property
+    def scored(self) -> Evidence:
+        return as_scored(self.evidence, self.policy.scored_errors)
 
     @property
     def full_history(self) -> int:
-        return (self.old and self.old.casegate.trials) or 0
+        return (self.old.info.trials or 0) if self.old else 0
 
     @cached_property
-    def _spending(self) -> list[Acceptance]:
+    def spending(self) -> list[Acceptance]:
+        """Return the acceptances that this promotion spends. A release needs each case named."""
         used = {accepted.id for accepted in self.report.accepted}
-        return [
-            acceptance for acceptance in self.acceptances if self.spend_all or acceptance.id in used
-        ]
+        spending = [one for one in self.acceptances if self.spend_all or one.id in used]
+        return expand_bulk(spending, self.report.cases)
+
+    def _spends(self, kind: str) -> bool:
+        return any(change.kind == kind for _, change in changes_of(self.spending, RuleChange))
 
     @cached_property
     def _renewed(self) -> dict[str, CaseDiff]:
-        """The cases whose history is measured afresh. All other history stays as it is."""
-        everything = bool(grants(self._spending, "suite-drop"))
-        named = {grant.id for _, grant in grants(self._spending, "regressed")}
-        return {
-            diff.id: diff
-            for diff in self.report.cases
-            if self.full_history
-            and diff.candidate is not None
-            and (
-                everything
-                or diff.id in named
-                or diff.accepted
-                or not diff.history
-                or diff.change in _RENEWING
-            )
-        }
+        """Return the cases whose history is measured afresh. All other history stays as it is."""
+        if not self.full_history:
+            return {}
+        everything = self._spends("suite-drop")
+        changes = changes_of(self.spending, CaseChange)
+        named = {change.id for _, change in changes if change.kind == "regressed"}
+        renewed = {}
+        for diff in self.report.cases:
+            moved = diff.accepted or diff.id in named or diff.change in (*_STARTS_ANEW, "improved")
+            if diff.candidate is not None and (everything or moved or not diff.history):
+                renewed[diff.id] = diff
+        return renewed
+
+    @cached_property
+    def _fresh_scores(self) -> dict[str, list[float]]:
+        """Return the unbiased scores of each renewed case.
+
+        Trials that showed a change were picked for being extreme, so only a new case's count.
+        """
+        later = scores_by_case(self.scored.with_role("history"))
+        fresh = {}
+        for name, diff in self._renewed.items():
+            judged = _trials(diff) if diff.change in _STARTS_ANEW else []
+            fresh[name] = judged + later.get(name, [])
+        return fresh
 
     def wanted(self) -> dict[str, int]:
-        """The trials that the renewed histories still lack."""
-        fresh = self._fresh_scores()
-        missing = {name: self.full_history - len(fresh[name]) for name in self._renewed}
+        """Return the trials that the renewed histories still lack."""
+        if self.policy.max_runs <= 1:
+            return {}
+        full = self.full_history
         return {
-            name: count for name, count in missing.items() if count > 0 and self.policy.max_runs > 1
+            name: full - len(had) for name, had in self._fresh_scores.items() if len(had) < full
         }
 
-    def _fresh_scores(self) -> dict[str, list[float]]:
-        """Trials that showed a change were picked for being extreme, so only a new case's count as history."""
-        evidence = as_scored(self.evidence, self.policy.scored_errors)
-        after = scores_by_case(evidence.with_role("history"))
-        return {
-            name: (_trials(diff) if diff.change in ("new", "redefined") else [])
-            + after.get(name, [])
-            for name, diff in self._renewed.items()
-        }
-
-    def baseline(self) -> Run:
-        first = as_scored(self.evidence, self.policy.scored_errors).first
-        lead = first[0]
-        before = {case["id"]: case for case in self.old.cases} if self.old else {}
-        diffs = {diff.id: diff for diff in self.report.cases}
-        was, now = total_cost(before.values()), total_cost(lead.cases)
-        renew_costs = bool(grants(self._spending, "cost")) or abs(
-            (now or 0) - (was or 0)
-        ) > COST_DRIFT * (was or 0)
-        fresh = self._fresh_scores()
+    def baseline(self) -> Baseline:
+        before = self.old.by_id() if self.old else {}
+        cases = {case["id"]: case for run in reversed(self.scored.first) for case in run.cases}
+        was, now = total_cost(before.values()) or 0, total_cost(self.scored.lead.cases) or 0
+        renew_costs = self._spends("cost") or abs(now - was) > COST_DRIFT * was
         entries = []
-        for case in {case["id"]: case for run in reversed(first) for case in run.cases}.values():
-            diff = diffs[case["id"]]
-            if diff.candidate is None:
-                continue
-            new, old = entry(case), before.get(diff.was or diff.id)
-            new["score"] = (
-                diff.candidate
-            )  # what was judged: the mean, where the runner repeated the case
-            if diff.id in fresh:
-                history = (
-                    fresh[diff.id]
-                    if diff.change in ("new", "redefined")
-                    else fresh[diff.id] + _trials(diff)
-                )
-                if len(history) > 1:
-                    new["history"] = history[: self.full_history]
-            elif old and "history" in old:
-                new = _carried_over(old, new)
-            if old and "usage" in old and not renew_costs:
-                new["usage"] = old["usage"]
-            entries.append(new)
-        promoted = self._record(lead, entries, self.full_history or None)
+        for diff in self.report.cases:
+            if diff.candidate is not None:
+                old = before.get(diff.was or diff.id)
+                entry = self._entry(diff, cases[diff.id], old)
+                if old and "usage" in old and not renew_costs:
+                    entry["usage"] = old["usage"]
+                entries.append(entry)
+        promoted = self.record(self.scored.lead, entries, self.full_history or None)
         if self.drops_left_out():
-            promoted.casegate.digest = (
-                None  # it does not stand for this state, which must not be skipped as measured
-            )
+            # It does not stand for this state, which must not be skipped as measured.
+            return replace(promoted, info=replace(promoted.info, digest=None))
         return promoted
 
+    def _entry(self, diff: CaseDiff, case: Case, old: BaselineEntry | None) -> BaselineEntry:
+        entry = to_entry(case)
+        entry["score"] = diff.candidate  # the mean, where the runner repeated the case
+        if diff.id in self._renewed:
+            history = self._fresh_scores[diff.id]
+            if diff.change not in _STARTS_ANEW:
+                history = history + _trials(diff)
+            if len(history) > 1:
+                entry["history"] = history[: self.full_history]
+        elif old and "history" in old:
+            return _carried_over(old, entry)
+        return entry
+
     def drops_left_out(self) -> list[str]:
-        """What fell with no acceptance, and so keeps its history."""
-        fallen = [
-            diff.id
-            for diff in covering.open_changes(self.report.cases, "regressed")
-            if diff.history
-        ]
-        return fallen + [
-            "the suite as a whole" for block in self.report.blocks if block.kind == "suite-drop"
-        ]
+        """Return what fell with no acceptance, and so keeps its history."""
+        fallen = [diff.id for diff in unaccepted(self.report.cases, "regressed") if diff.history]
+        if any(finding.kind == "suite-drop" for finding in self.report.findings):
+            fallen.append("the suite as a whole")
+        return fallen
 
-    def calibrated(self, trials: int) -> Run:
-        evidence = as_scored(self.evidence, self.policy.scored_errors)
-        sound = sound_trials(evidence)
-        scores = scores_by_case(evidence.with_role(*CALIBRATING))
-        # The most complete trial, with any gap filled from the others.
-        lead = max(sound, key=lambda run: sum(case["score"] is not None for case in run.cases))
-        entries: dict[str, Case] = {}
-        for run in [lead, *evidence.with_role(*CALIBRATING)]:
-            for case in run.cases:
-                if case["score"] is not None and case["id"] not in entries:
-                    entries[case["id"]] = entry(case) | {"history": scores[case["id"]][:trials]}
-        for name, case in planned_cases(sound, self.old, self.acceptances).items():
-            if len(scores.get(name, ())) < 2:
-                cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
-                raise Refusal(
-                    f"{name} was measured fewer than two times ({cause}). Fix that and calibrate again."
-                )
-        return self._record(lead, list(entries.values()), trials)
-
-    def _record(self, lead: Run, entries: list[Case], trials: int | None) -> Run:
-        source = lead.casegate
-        stamp = RunInfo(
+    def record(self, lead: Run, entries: list[BaselineEntry], trials: int | None) -> Baseline:
+        """Make a baseline of these entries, which says what it was made from."""
+        info = BaselineInfo(
             suite=self.name,
-            runner=source.runner,
-            digest=source.digest,
-            setting=source.setting,
-            own_files=source.own_files,
-            method=source.method,
+            runner=lead.casegate.runner,
+            digest=lead.casegate.digest,
+            setting=lead.casegate.setting,
+            own_files=lead.casegate.own_files,
+            method=lead.casegate.method,
             runs=sorted(run.id for run in self.evidence.runs if run.id),
             trials=trials,
-            spent=[
-                *(self.old.casegate.spent if self.old else ()),
-                *map(as_document, map(self._spelt_out, self._spending)),
-            ],
         )
-        entries.sort(key=lambda case: case["id"])
-        return Run(SCHEMA, Result(entries), id=lead.id, candidate=lead.candidate, casegate=stamp)
-
-    def _spelt_out(self, acceptance: Acceptance) -> Acceptance:
-        """A release needs the cases that a bulk acceptance stood for."""
-        kinds = {grant.kind for grant in acceptance.changes if grant.matching}
-        if not kinds:
-            return acceptance
-        covered = (
-            covering.grant_for(diff)
-            for diff in self.report.cases
-            if diff.accepted == acceptance.reason
-        )
-        return replace(
-            acceptance,
-            changes=[grant for grant in covered if grant.kind in kinds] or acceptance.changes,
-        )
-
-
-_RENEWING = ("new", "redefined", "improved")
-CALIBRATING = (*WHOLE_ROLES, "history")  # confirmations follow low scores, and would bias a history
+        spent = [*(self.old.spent if self.old else ()), *self.spending]
+        entries = sorted(entries, key=lambda entry: entry["id"])
+        return Baseline(entries, info, spent, lead.id, lead.candidate)
 
 
 def _trials(diff: CaseDiff) -> list[float]:
     return diff.trials or [diff.candidate or 0.0]
 
 
-def _carried_over(old: Case, new: Case) -> Case:
-    """What the case is comes from the run; what it scores stays, so that noise makes no commit."""
+def _carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
+    """Take what the case is from the run, and keep its scores, so that noise makes no commit."""
     known = judge_scores(old)
-    judges = (old.get("scores") or []) + [
-        judge for judge in new.get("scores") or () if judge_name(judge) not in known
-    ]
+    added = [judge for judge in new.get("scores") or () if judge_name(judge) not in known]
     carried = new | {"score": old["score"], "history": old["history"]}
-    if judges:
+    if judges := (old.get("scores") or []) + added:
         carried["scores"] = judges
     return carried
 
 
-def sound_trials(evidence: Evidence) -> list[Run]:
-    whole = evidence.with_role(*WHOLE_ROLES)
-    return [run for run in whole if not faults([run])]
+def differs(old: Baseline | None, new: Baseline) -> bool:
+    """Return True if the new baseline is worth a commit. Coming from another run is not."""
+    return old is None or _substance(old) != _substance(new)
 
 
-def planned_cases(
-    trials: list[Run], old: Run | None, acceptances: Sequence[Acceptance]
-) -> dict[str, Case]:
-    """When every trial failed on its way out, the old baseline's cases may be lost rather than removed."""
-    reported = {case["id"]: case for run in trials for case in run.cases}
-    if old and all(run.casegate.crashed for run in trials):
-        gone = {
-            grant.was or grant.id for _, grant in grants(list(acceptances), "removed", "rename")
-        }
-        reported = {
-            case["id"]: lost(case["id"]) for case in old.cases if case["id"] not in gone
-        } | reported
-    return {name: case for name, case in reported.items() if case.get("error") != SKIPPED}
-
-
-def differs(old: Run | None, new: Run) -> bool:
-    """Whether it is worth a commit. Which run it came from is not."""
-
-    def substance(run: Run) -> object:
-        stamp = run.casegate
-        return (
-            run.cases,
-            run.candidate.model,
-            stamp.suite,
-            stamp.setting,
-            stamp.method,
-            stamp.trials,
-            stamp.spent,
-        )
-
-    return old is None or substance(old) != substance(new)
+def _substance(baseline: Baseline) -> object:
+    info = baseline.info
+    measurement = info.suite, info.setting, info.method, info.trials, baseline.candidate.model
+    return baseline.entries, baseline.spent, measurement

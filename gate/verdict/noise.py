@@ -1,112 +1,81 @@
-"""Replaces the strict reading of calibrated cases with what their history says. Pure."""
+"""Puts a calibrated suite's cases to the statistics, and relabels them by the outcome."""
 
-from gate.model.acceptance import Acceptance, grants
+from collections.abc import Sequence
+from functools import cached_property
+
+from gate.model.acceptance import Acceptance
 from gate.model.evidence import Evidence, scores_by_case
 from gate.model.policy import Policy
-from gate.model.report import Block, CaseDiff, SuiteReport, SuiteTest
-from gate.stats.case_test import LAUNCHES
-from gate.stats.engine import Finding, Scores, assess, case_within, suite_within
-from gate.verdict import acceptances as covering
+from gate.model.report import CaseDiff, Change
+from gate.model.run import Run
+from gate.stats.accepted import suite_within
+from gate.stats.allocate import MOST_BATCHES, Allowance
+from gate.stats.engine import Batch, CaseOutcome, Done, Engine
+from gate.stats.summary import trials_by_case
+from gate.verdict.acceptances import covering
 
-MOST_TRIALS_OF_ACCEPTED = 20
-
-
-def spare_executions(evidence: Evidence, policy: Policy) -> int:
-    spent = sum(len(run.cases) for run in evidence.first + evidence.with_role("confirmation"))
-    return max(0, int(policy.max_runs * len(evidence.first[0].cases)) - spent)
-
-
-def weigh(
-    report: SuiteReport,
-    evidence: Evidence,
-    policy: Policy,
-    acceptances: list[Acceptance],
-    may_ask: bool,
-    seek_improvements: bool,
-) -> None:
-    report.calibrated = True
-    report.appeals_left = max(0, policy.max_appeals - len(evidence.batches("appeal")))
-    # An accepted drop is settled, and must not count against the suite's mean as well.
-    weighed = {
-        diff.id: diff
-        for diff in report.cases
-        if len(diff.history or ()) > 1
-        and diff.change in ("regressed", "improved", "unchanged")
-        and not diff.accepted
-        and not diff.why
-    }
-    launches = max(0, LAUNCHES - 1 - len(evidence.batches("confirmation"))) if may_ask else 0
-    spare = spare_executions(evidence, policy) if launches else 0
-    report.wanted = _to_rule_out_a_break(report.cases, acceptances, spare)
-    if not weighed:
-        return
-    history = {name: diff.history or [] for name, diff in weighed.items()}
-    rounds: list[Scores] = [
-        {name: scores for name, scores in scores_by_case(runs).items() if name in history}
-        for runs in evidence.rounds
-    ]
-    found = assess(
-        history,
-        rounds,
-        tolerance=policy.tolerance,
-        spare=spare - sum(report.wanted.values()),
-        launches=launches,
-        seek_improvements=seek_improvements,
-    )
-    report.wanted |= found.wanted
-    for name, diff in weighed.items():
-        _relabel(diff, found.cases[name])
-    suite = found.suite
-    report.suite_test = SuiteTest(suite.state, suite.p_value, suite.base, suite.candidate)
-    if suite.state == "held":
-        return
-    for acceptance, grant in grants(acceptances, "suite-drop"):
-        if grant.to is not None and suite_within(history, rounds, grant.to):
-            covering.record(report, acceptance, covering.describe(grant))
-            return
-    doubt = (
-        "more than its noise explains"
-        if suite.state == "dropped"
-        else "and the budget ran out before it was settled"
-    )
-    message = f"The suite as a whole fell from {suite.base:.3f} to {suite.candidate:.3f}, {doubt}."
-    report.blocks.append(Block("suite-drop", message, suite.base, suite.candidate))
+_CHANGES: dict[str, Change] = {
+    "dropped": "regressed",
+    "unsettled": "regressed",
+    "flaky": "flaky",
+    "improved": "improved",
+    "held": "unchanged",
+}
 
 
-def _to_rule_out_a_break(
-    diffs: list[CaseDiff], acceptances: list[Acceptance], spare: int
-) -> dict[str, int]:
-    """One failure is within the noise of "passes half the time", and so is a case that is wholly broken."""
-    levels = {grant.id: grant.to or 0.0 for _, grant in grants(acceptances, "regressed")}
-    wanted = {}
-    for diff in diffs:
-        if (
-            diff.accepted
-            and diff.history
-            and diff.trials
-            and (diff.candidate or 0) < levels.get(diff.id, 0)
-        ):
-            counts = range(1, MOST_TRIALS_OF_ACCEPTED + 1)
-            telling = next(
-                (n for n in counts if not case_within(diff.history, [0.0] * n, levels[diff.id])), 0
-            )
-            if (more := min(telling - len(diff.trials), spare)) > 0:
-                wanted[diff.id] = more
-                spare -= more
-    return wanted
+class NoiseTest:
+    """The cases that have a history to be weighed against, and their trials so far."""
+
+    def __init__(
+        self,
+        diffs: Sequence[CaseDiff],
+        evidence: Evidence,
+        policy: Policy,
+        acceptances: Sequence[Acceptance],
+        seek_improvements: bool,
+    ) -> None:
+        self._evidence, self._policy = evidence, policy
+        history = {diff.id: diff.history for diff in diffs if diff.history and _is_weighed(diff)}
+        covered = covering(diffs, acceptances, policy.tolerance)
+        accepted = {name: one.to or 0.0 for name, (_, one) in covered.items() if name in history}
+        self.engine = Engine(history, policy.tolerance, accepted, seek_improvements)
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return [self.as_batch(runs) for runs in self._evidence.judged_batches]
+
+    def as_batch(self, runs: Sequence[Run]) -> Batch:
+        return Batch(scores_by_case(runs), sum(len(run.cases) for run in runs))
+
+    @property
+    def allowance(self) -> Allowance:
+        """Return what `max_runs` leaves for confirmation."""
+        evidence = self._evidence
+        confirming = evidence.batches("confirmation")
+        spent = sum(len(run.cases) for batch in [evidence.first, *confirming] for run in batch)
+        executions = int(self._policy.max_runs * len(evidence.lead.cases)) - spent
+        return Allowance(max(0, executions), MOST_BATCHES - 1 - len(confirming))
+
+    @cached_property
+    def outcome(self) -> Done:
+        return self.engine.conclude(self.batches)
+
+    def relabel(self, diffs: Sequence[CaseDiff]) -> list[CaseDiff]:
+        outcomes = self.outcome.cases
+        return [_relabel(d, outcomes[d.id]) if d.id in outcomes else d for d in diffs]
+
+    def mean_within(self, accepted: float) -> bool:
+        """Return True if the suite's mean is no worse than an accepted one."""
+        history = {name: self.engine.history[name] for name in self.outcome.cases}
+        trials = trials_by_case(history, [batch.scores for batch in self.batches])
+        return suite_within(history, trials, accepted)
 
 
-def _relabel(diff: CaseDiff, finding: Finding) -> None:
-    diff.p_value = finding.p_value
-    diff.blocking = finding.state in ("dropped", "unsettled")
-    diff.why = "too few trials to tell it from noise" if finding.state == "unsettled" else None
-    if diff.blocking:
-        diff.change = "regressed"
-    else:
-        diff.change = (
-            "flaky"
-            if finding.state == "flaky"
-            else "improved"
-            if finding.state == "improved"
-            else "unchanged"
-        )
+def _is_weighed(diff: CaseDiff) -> bool:
+    comparable = diff.change in ("regressed", "improved", "unchanged") and not diff.by_shared_judges
+    return comparable and len(diff.history or ()) > 1
+
+
+def _relabel(diff: CaseDiff, outcome: CaseOutcome) -> CaseDiff:
+    why = "too few trials to tell it from noise" if outcome.state == "unsettled" else None
+    return diff._replace(change=_CHANGES[outcome.state], p_value=outcome.p_value, why=why)

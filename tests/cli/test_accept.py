@@ -54,7 +54,7 @@ def test_many_changes_get_one_command(repo):
 def test_values_come_from_the_latest_run(repo):
     repo.gated().commit(agent(GOOD | {"refund": 0.5, "billing": 0, "greeting": {"error": "Boom"}}))
     assert "Run `casegate check` first" in repo("accept", "refnud", "--reason", "x", code=2).err
-    repo.check(1)
+    assert repo.blocked() == {"billing regressed", "greeting incomplete", "refund regressed"}
     assert "cannot be accepted" in repo("accept", "greeting", "--reason", "x", code=2).err
     assert "nothing to accept" in repo("accept", "warranty", "--reason", "x", code=2).err
     assert "reason is empty" in repo("accept", "refund", "--reason", " ", code=2).err
@@ -62,7 +62,7 @@ def test_values_come_from_the_latest_run(repo):
     repo.commit(agent(GOOD | {"refund": 0.5, "billing": 0}))
     assert "“new policy”" in repo("check", "-o", "markdown").out
     repo.commit(agent(GOOD | {"refund": 0.4, "billing": 0}))
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
 
 
 def test_its_own_promotion_spends_it_and_an_unrelated_one_does_not(repo):
@@ -79,7 +79,7 @@ def test_its_own_promotion_spends_it_and_an_unrelated_one_does_not(repo):
     repo.merge()
     assert "intended change" in repo.read("evals/support/baseline.json")
     repo.commit(agent(GOOD | {"refund": 0}))
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
     repo.take_the_way_out()
 
 

@@ -1,5 +1,7 @@
 """A noisy suite, end to end."""
 
+import re
+
 import pytest
 
 from tests.toy import BASELINE, GOOD, INPUTS, agent, priced
@@ -148,7 +150,10 @@ def test_show_tells_what_the_gate_can_see(repo):
 def test_calibration_does_not_drop_the_cases_that_a_crash_lost(repo, death):
     before = repo.gated().read(BASELINE)
     repo.commit(agent(GOOD | {"warranty": {"die": death}}))
-    repo("baseline", "calibrate", "--trials", "2", code=2)
+    assert re.search(
+        "did not finish|warranty was measured fewer",
+        repo("baseline", "calibrate", "--trials", "2", code=2).err,
+    )
     assert repo.read(BASELINE) == before
 
 
@@ -157,4 +162,4 @@ def test_a_promotion_by_hand_does_not_bury_a_drop_that_it_left_out(repo):
     repo("run")
     assert "the history of refund stays" in repo("baseline", "promote").err
     repo.merge()
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}

@@ -36,23 +36,37 @@ def test_a_regression_blocks_and_the_json_has_the_public_shape(repo):
 
 
 @pytest.mark.parametrize(
-    ("table", "code"),
+    ("table", "code", "cause"),
     [
-        pytest.param(without(GOOD, "refund"), 1, id="a case deleted"),
-        pytest.param(without(GOOD, "refund") | {"refund-2": 0}, 1, id="a regressed case renamed"),
-        pytest.param({}, 2, id="zero cases"),
-        pytest.param({"greeting": 1}, 1, id="nearly all outputs missing"),
-        pytest.param(GOOD | {"refund": float("nan")}, 1, id="a NaN score"),
-        pytest.param(WORSE | {"warranty": 1}, 1, id="one down, one up"),
-        pytest.param(GOOD | {"refund": {"error": "Timeout"}}, 1, id="an error under a floor"),
-        pytest.param(GOOD | {"refund": {"die": 3}}, 1, id="a crash"),
-        pytest.param(GOOD | {"last": {"die": "raise"}}, 1, id="an exception in a new case"),
-        pytest.param(GOOD | {"last": {"die": "mid-line"}}, 1, id="death mid-line"),
+        pytest.param(without(GOOD, "refund"), 1, '"removed": 1', id="a case deleted"),
+        pytest.param(
+            without(GOOD, "refund") | {"refund-2": 0},
+            1,
+            '"removed": 1',
+            id="a regressed case renamed",
+        ),
+        pytest.param({}, 2, "Nothing was measured", id="zero cases"),
+        pytest.param({"greeting": 1}, 1, '"removed": 3', id="nearly all outputs missing"),
+        pytest.param(GOOD | {"refund": float("nan")}, 1, "ScoreInvalid", id="a NaN score"),
+        pytest.param(WORSE | {"warranty": 1}, 1, '"regressed": 1', id="one down, one up"),
+        pytest.param(
+            GOOD | {"refund": {"error": "Timeout"}},
+            1,
+            '"incomplete": 1',
+            id="an error under a floor",
+        ),
+        pytest.param(GOOD | {"refund": {"die": 3}}, 1, "NotReported", id="a crash"),
+        pytest.param(
+            GOOD | {"last": {"die": "raise"}}, 1, "did not finish", id="an exception in a new case"
+        ),
+        pytest.param(
+            GOOD | {"last": {"die": "mid-line"}}, 1, "not valid JSON", id="death mid-line"
+        ),
     ],
 )
-def test_wrong_passes_of_other_gates(repo, table, code):
+def test_wrong_passes_of_other_gates(repo, table, code, cause):
     repo.gated(GOOD, "min_score = 0.1").commit(agent(table))
-    assert repo.check(code).json["verdict"] != "pass"
+    assert cause in repo.check(code).out
 
 
 def test_a_base_that_does_not_exist_is_not_a_missing_baseline(repo):
@@ -123,7 +137,7 @@ def test_a_policy_change_passes_unmeasured_and_applies_after_the_merge(repo, toy
 def test_an_unreadable_base_is_an_error_that_a_repair_alone_gets_past(repo, path):
     whole = repo.gated().read(path)
     repo.commit({path: "<<<<<<< HEAD"})
-    repo.check(2)
+    assert path in repo.check(2).err
     repo.merge()
     repo.commit({path: whole, **agent(WORSE)})
     assert "touches nothing else" in repo.check(2).err
@@ -179,7 +193,7 @@ def test_a_run_of_another_commit_is_not_taken_for_this_one(repo):
     assert "other inputs" in repo.check(2, "--run", new["id"]).err
     (dirty,) = repo("run", "-o", "json").suite["runs"]
     repo.git("checkout", ".")
-    repo.check(2, "--run", dirty["id"])
+    assert "other inputs" in repo.check(2, "--run", dirty["id"]).err
 
 
 def test_several_suites_give_one_verdict_side_by_side(repo, toy):
@@ -194,7 +208,7 @@ def test_several_suites_give_one_verdict_side_by_side(repo, toy):
         ("sales", "block"),
     ]
     repo.check(0, "-p", "support")
-    repo.check(1, "-p", "evals/sales")
+    assert repo.blocked("-p", "evals/sales") == {"pitch regressed"}
 
 
 def test_a_renamed_suite_keeps_its_baseline(repo, toy):
@@ -213,7 +227,7 @@ def test_a_renamed_suite_keeps_its_baseline(repo, toy):
 
 def test_locally_nobody_can_approve_under_require_review(repo):
     repo.gated(GOOD, "require_review = true").commit(agent(WORSE))
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
     repo("accept", "refund", "--reason", "mine")
     assert repo.check(1).json["blocks"][0]["kind"] == "review"
 
@@ -257,7 +271,7 @@ def test_a_spent_suite_rename_does_not_excuse_a_later_deletion(repo, toy):
     repo.promote()
     repo.merge()
     repo.commit({"casegate.toml": toy.config(name="help")})
-    repo.check(1)
+    assert repo.blocked() == {f"{name} removed" for name in GOOD}
 
 
 def test_a_config_and_a_baseline_can_be_repaired_together(repo):

@@ -10,7 +10,7 @@ import pytest
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.verdict.next_baseline import Promotion
-from tests.records import document, run
+from tests.records import baseline, document, run
 from tests.toy import BASELINE, GOOD, agent
 
 
@@ -117,8 +117,11 @@ def test_a_replay_or_an_empty_run_is_neither_promoted_nor_gated_on(repo, tmp_pat
     repo.gated()
     (tmp_path / "run.json").write_text(json.dumps(document(table, **stamp)))
     repo("compare", "--baseline", tmp_path / "run.json")
-    repo("baseline", "promote", tmp_path / "run.json", code=2)
-    repo.check(2, "--run", tmp_path / "run.json")
+    assert ("replayed" if stamp else "is empty") in repo(
+        "baseline", "promote", tmp_path / "run.json", code=2
+    ).err
+    err = repo.check(2, "--run", tmp_path / "run.json").err
+    assert ("replayed" if stamp else "hold no cases") in err
 
 
 def test_promotion_by_hand_takes_lower_scores_but_never_overwrites_what_it_cannot_read(repo):
@@ -138,7 +141,7 @@ def test_a_promotion_that_the_default_branch_s_run_gives_passes_unmeasured(repo,
     toy.reset()
     assert (repo.check(0).suite["status"], toy.executed) == ("recomputed", [])
     repo.edit_baseline(lambda cases: cases["billing"].update(score=0.9))
-    repo.check(1)
+    assert repo.blocked() == {"billing regressed", "refund regressed"}
 
 
 def test_a_full_disk_leaves_the_old_baseline(repo):
@@ -151,7 +154,10 @@ def test_a_full_disk_leaves_the_old_baseline(repo):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
     for command in (["baseline", "promote"], ["check"]):
-        repo(*command, code=2, preexec_fn=fill_the_disk, env={"PYTHONDONTWRITEBYTECODE": "1"})
+        done = repo(
+            *command, code=2, preexec_fn=fill_the_disk, env={"PYTHONDONTWRITEBYTECODE": "1"}
+        )
+        assert "Cannot write" in done.err or "Nothing was measured" in done.err
     assert (repo.read(BASELINE), repo.git("status", "--porcelain")) == (before, "")
 
 
@@ -188,14 +194,15 @@ def test_a_kill_at_any_line_of_the_write_leaves_one_whole_baseline(repo):
 def test_a_promotion_stores_the_score_that_was_judged():
     repeats = Evidence([run({"a": 0}), run({"a": 1})])
     assert (
-        Promotion("suite", run({"a": 0.5}), repeats, Policy()).baseline().cases[0]["score"] == 0.5
+        Promotion("suite", baseline({"a": 0.5}), repeats, Policy()).baseline().entries[0]["score"]
+        == 0.5
     )
 
 
 def test_a_promotion_keeps_a_case_that_only_a_later_repeat_has():
     repeats = Evidence([run({"a": 1}), run({"a": 1, "b": 1})])
     assert [
-        case["id"] for case in Promotion("suite", None, repeats, Policy()).baseline().cases
+        case["id"] for case in Promotion("suite", None, repeats, Policy()).baseline().entries
     ] == ["a", "b"]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.model.acceptance import parse_file
-from gate.model.baseline import parse_baseline
+from gate.model.acceptance import load_acceptance
+from gate.model.baseline import load_baseline
 from gate.model.config import POLICY_KEYS, RUN_KEYS, TOP_KEYS, parse_config
 from gate.support.errors import Refusal
 from tests.toy import BASELINE, GOOD, agent
@@ -46,7 +46,6 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(repo, tmp_path):
         ("tolerance = nan", "suites.a.tolerance"),
         ("tolerance = true", "suites.a.tolerance"),
         ('must_pass = "safety-*"', "suites.a.must_pass"),
-        ('runner = "vitset"', "Choose one of"),
         ('baseline = "../up.json"', "outside the repository"),
         ('baseline = "/etc/passwd"', "outside the repository"),
         ('[suites.b]\npath = "./evals/"', "share evals/baseline.json"),
@@ -57,6 +56,11 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(repo, tmp_path):
 def test_a_bad_config_names_the_cause(line, message):
     with pytest.raises(Refusal, match=message):
         parse_config(f'[suites.a]\npath = "evals"\n{line}'.encode())
+
+
+def test_an_unknown_runner_is_refused_with_the_known_ones(repo):
+    repo.write({"casegate.toml": '[suites.a]\npath = "evals"\nrunner = "vitset"'})
+    assert "Choose one of" in repo("run", code=2).err
 
 
 def test_the_docs_name_every_config_key():
@@ -96,8 +100,8 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(repo, content, message
 
 
 READERS = {
-    "baseline.json": parse_baseline,
-    "acceptance.json": parse_file,
+    "baseline.json": load_baseline,
+    "acceptance.json": load_acceptance,
     "casegate.toml": parse_config,
 }
 SPLICES = [b"null", b"[]", b"{}", b"-1", b"1e999", b'"x"', b"true", b"\xff", b"", b"[[0]]"]

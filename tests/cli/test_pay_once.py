@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.model.config import Suite
-from gate.repo.digest import identify
 from gate.repo.project import Project
+from gate.repo.state import state_of
+from gate.support.log import Log
+from gate.support.secrets import Redactor
 from tests.toy import GOOD, INPUTS, agent, priced
 
 WORSE = GOOD | {"refund": 0}
@@ -35,7 +37,7 @@ def test_a_glob_that_matches_nothing_is_an_error(repo, toy):
 def test_main_does_not_skip_what_was_never_measured(repo):
     repo.gated(GOOD, INPUTS).commit(agent(WORSE))
     repo.merge()
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
 
 
 def test_an_input_behind_a_link_counts(repo):
@@ -45,7 +47,7 @@ def test_an_input_behind_a_link_counts(repo):
     (repo.path / "agent/support.json").symlink_to("../shared/table.json")
     repo.merge()
     repo.commit({"shared/table.json": json.dumps(WORSE)})
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
 
 
 def test_another_value_of_a_declared_variable_is_measured_and_never_stored(repo, toy):
@@ -65,7 +67,7 @@ def test_checking_again_cannot_reroll_a_failure_and_measures_only_what_was_incom
         "billing": {"series": [{"error": "Boom"}, 1]},
     }
     repo.gated(GOOD, INPUTS).commit(agent(table))
-    repo.check(1)
+    assert repo.blocked() == {"billing incomplete", "refund regressed"}
     assert repo.check(1).changes == {"refund": "regressed"}
     repo("accept", "refund", "--reason", "x")
     assert "That saved 4 case executions ($1.00)" in repo("check").out
@@ -109,10 +111,10 @@ WORDS = st.text("abc/ ", min_size=1, max_size=6).map(lambda text: f"x{text}x")
     WORDS,
 )
 def test_changing_any_defining_input_forces_a_new_measurement(tmp_path_factory, change, word):
-    project = Project(tmp_path_factory.getbasetemp())
+    project = Project(tmp_path_factory.getbasetemp(), Log(Redactor()))
 
     def digest(files=FILES, suite=SUITE, agent=None, env=None):
-        return identify(project, suite, files, agent, {"MODEL": "m"} | (env or {})).digest
+        return state_of(project, suite, files, agent, {"MODEL": "m"} | (env or {})).digest
 
     changed = {
         "edit": lambda: digest(FILES | {"agent/deep/b.md": f"100644 {word}"}),
@@ -208,11 +210,11 @@ def test_confirmation_follows_the_join(repo, toy):
 
 def test_shards_do_not_slip_under_the_budget(repo, toy):
     repo.gated(priced(GOOD, 1)).commit({"casegate.toml": toy.config("max_cost_usd = 1.5")})
-    repo("run", "--shard", "1/4", code=2)
+    assert "max_cost_usd = 1.5" in repo("run", "--shard", "1/4", code=2).err
     assert toy.executed == []
 
 
 def test_a_case_skipped_for_want_of_a_key_is_tried_again(repo):
     repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"refund": {"series": [{"error": "Skipped"}, 1]}}))
-    repo.check(1)
+    assert repo.blocked() == {"refund incomplete"}
     repo.check(0)

@@ -61,7 +61,7 @@ def test_a_case_that_was_accepted_and_then_fixed_is_protected_again(repo):
     land(repo, refund=0)
     land(repo, refund=1)
     repo.commit(agent(GOOD | {"refund": 0}))
-    repo("release", code=1)
+    assert repo("release", "-o", "json", code=1).changes == {"refund": "regressed"}
 
 
 def test_a_case_added_since_the_release_is_held_to_the_current_baseline(repo):
@@ -124,7 +124,7 @@ def test_a_pass_of_one_suite_does_not_make_a_blocked_tag_the_reference(repo, toy
     repo.git("tag", "v1")
     land(repo, refund=0)
     repo.git("tag", "v2")
-    repo("release", code=1)
+    assert "1 regressed" in repo("release", code=1).out
     repo("release", "-p", "sales")
     repo.commit()
     assert repo("release", "-o", "json", code=1).suite["since"] == "v1"

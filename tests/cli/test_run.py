@@ -17,7 +17,8 @@ def script(repo, body, *settings):
     config = "\n".join(
         ["[suites.s]", 'path = "evals"', f"command = '{sys.executable} evals/run.py'", *settings]
     )
-    prelude = "import json, os, subprocess, sys, time\nout = open(os.environ['CASEGATE_OUTPUT'], 'w', buffering=1)\n"
+    prelude = "import json, os, subprocess, sys, time\n"
+    prelude += "out = open(os.environ['CASEGATE_OUTPUT'], 'w', buffering=1)\n"
     repo.commit({"casegate.toml": config, "evals/run.py": prelude + body})
 
 
@@ -132,7 +133,7 @@ def test_a_timeout_or_cancellation_ends_the_whole_tree_and_keeps_what_was_measur
 @pytest.mark.parametrize("command", ["check", "run"])
 def test_an_interrupted_run_resumes_without_paying_twice(repo, toy, command):
     repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"warranty": {"series": [{"die": 137}, 0]}}))
-    repo(command, code=int(command == "check"))
+    assert "did not finish" in repo(command, code=int(command == "check")).out
     repo(command)
     assert sorted(toy.executed) == sorted([*GOOD, "warranty"])
     assert repo("compare", "--baseline", "-o", "json").changes == {}
@@ -141,7 +142,7 @@ def test_an_interrupted_run_resumes_without_paying_twice(repo, toy, command):
 def test_a_resume_does_not_overlook_a_case_that_the_baseline_lacks(repo):
     table = GOOD | {"warranty": {"series": [{"die": 137}, 0]}, "added": {"error": "Boom"}}
     repo.gated(GOOD, INPUTS).commit(agent(table) | {"evals/support/cases.txt": "one more"})
-    repo.check(1)
+    assert "problem" in repo.blocked()
     assert repo.check(1).changes == {"added": "incomplete"}
 
 
@@ -169,7 +170,7 @@ def test_two_checks_at_once_both_reach_the_verdict(repo):
     assert [
         json.loads(process.communicate()[0])["suites"][0]["counts"]["regressed"] for process in both
     ] == [1, 1]
-    repo.check(1)
+    assert repo.blocked() == {"refund regressed"}
 
 
 @pytest.mark.parametrize(
@@ -182,4 +183,4 @@ def test_two_checks_at_once_both_reach_the_verdict(repo):
 )
 def test_a_crash_is_told_from_a_failing_exit_code(repo, ending, code):
     script(repo, "out.write(json.dumps({'id': 'a', 'score': 0}))\n" + ending)
-    repo.check(code)
+    assert ("did not finish" in repo.check(code).out) == bool(code)

@@ -1,4 +1,4 @@
-"""Each judge scores a reply from 0 to 1 and says why. The gate quotes the reason when a case regresses."""
+"""Each judge scores a reply from 0 to 1 and says why. The gate quotes the reason."""
 
 
 def states_the_facts(reply: str, facts: list[str]) -> dict[str, object]:

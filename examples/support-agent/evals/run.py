@@ -17,7 +17,7 @@ CASES = json.loads((HERE / "cases.json").read_text(encoding="utf-8"))
 
 
 def wanted_ids() -> list[str]:
-    """Every case, unless casegate asks for certain ones (each as often as it wants trials) or for one shard."""
+    """Return every case, unless casegate asks for certain ones or for one shard."""
     index, count = map(int, os.environ.get("CASEGATE_SHARD", "1/1").split("/"))
     share = list(CASES)[index - 1 :: count]
     if path := os.environ.get("CASEGATE_CASES"):
@@ -27,7 +27,8 @@ def wanted_ids() -> list[str]:
 
 def measure(case_id: str) -> dict[str, object]:
     case = CASES[case_id]
-    # It covers what the case asks and expects, so an edited case is not mistaken for a changed agent.
+    # It covers what the case asks and expects, so an edited case is not mistaken for a changed
+    # agent.
     identity = {
         "id": case_id,
         "fingerprint": hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest(),

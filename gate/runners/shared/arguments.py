@@ -21,7 +21,7 @@ def executable(launch: Launch, *default: str) -> list[str]:
 
 
 def node_tool(launch: Launch, name: str) -> tuple[list[str], dict[str, str]]:
-    """The project's own copy of a tool, with the PATH that npx would give it; else the one on PATH."""
+    """Return the project's own copy of a tool and the PATH that npx gives it, else its name."""
     suite = launch.root / launch.path
     for folder in (suite, *suite.parents):
         scripts = folder / "node_modules" / ".bin"

@@ -14,6 +14,8 @@ from gate.init.repository import Repository
 from gate.init.scaffold import new_suites
 from gate.init.workflows import WorkflowPlan
 from gate.model.config import Suite
+from gate.support.log import Log
+from gate.support.secrets import Redactor
 
 TEST = "def test_a(): pass\n"
 PYTEST = {"evals/test_a.py": TEST}
@@ -54,7 +56,7 @@ def adopt(root: Path, files: dict[str, object]) -> Adopted:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         text = content if isinstance(content, str) else json.dumps(content)
         (root / name).write_bytes(text.encode())
-    imports = Imports(Repository(root, files))
+    imports = Imports(Repository(root, files, Log(Redactor())))
     discovery = discover(imports)
     suites = new_suites([learn(imports, found) for found in discovery.suites])
     plan = for_suites(WorkflowPlan(action="o/casegate@v1"), imports.repository, suites)

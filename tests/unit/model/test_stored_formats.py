@@ -6,20 +6,25 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from gate.model.acceptance import dump_file, parse_file
-from gate.model.run import Run, dump_record, parse_record
+from gate.model.acceptance import dump_acceptance, load_acceptance
+from gate.model.baseline import dump_baseline, load_baseline
+from gate.model.run import Run, dump_run, load_run
 from gate.support.fast_validator import validator
+from gate.support.secrets import Redactor
 
 VERSIONS = sorted((Path(__file__).parents[2] / "formats").iterdir())
+FILES = {
+    "run.json": (load_run, lambda run: dump_run(run, Redactor())),
+    "baseline.json": (load_baseline, lambda baseline: dump_baseline(baseline, Redactor())),
+    "acceptance.json": (load_acceptance, dump_acceptance),
+}
 
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", ["baseline.json", "run.json", "acceptance.json"])
 def test_nothing_is_lost_by_reading_and_writing(folder, name):
     stored = (folder / name).read_bytes()
-    read, write = (
-        (parse_file, dump_file) if name == "acceptance.json" else (parse_record, dump_record)
-    )
+    read, write = FILES[name]
     assert json.loads(write(read(stored, name))) == json.loads(stored)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -12,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.model.report import Report
-from gate.model.run import dump_record
-from gate.report import markdown
-from gate.report.formats import parse_report, render
-from gate.support import secrets as redact
+from gate.model.run import dump_run
+from gate.report import formats
+from gate.report.json import parse_report
+from gate.support.secrets import Redactor, secret_values
 from tests.records import accepting, run, verdict
 from tests.rig.logs import parse_commands
 
@@ -54,6 +55,13 @@ OWN_TAGS = {
 OWN_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
 
 
+REDACTOR = Redactor(secret_values({"VENDOR_API_KEY": 'p@ss"<w*rd>-é-123'}))
+
+
+def render(report, form):
+    return formats.render(report, form, REDACTOR)
+
+
 def report_with(text):
     judge = {"name": text, "score": 0, "reasoning": text}
     base = {f"r{text}": 1, f"i{text}": 1, f"x{text}": 1, f"a{text}": 1}
@@ -65,8 +73,8 @@ def report_with(text):
         text: 1,
     }
     suite = verdict(base, candidate, accepting(("regressed", f"a{text}", 1, 0), reason=text))
-    suite.edited_files, suite.notes = [text], [text]
-    return Report(suites=[suite], gate_changes=[text]).conclude()
+    suite = replace(suite, edited_files=[text], notes=[text])
+    return Report(suites=[suite], gate_changes=[text])
 
 
 class Rendered(HTMLParser):
@@ -121,7 +129,7 @@ def test_a_report_survives_the_trip_to_another_job():
 
 def test_junit_fails_whenever_the_gate_does():
     suite = verdict({"a": 1, "b": 1, "c": 0}, {"a": 0, "b": None, "c": 0}, min_score=0.5)
-    (tree,) = ElementTree.fromstring(render(Report(suites=[suite]).conclude(), "junit"))
+    (tree,) = ElementTree.fromstring(render(Report(suites=[suite]), "junit"))
     assert [tree.get(key) for key in ("tests", "failures", "errors")] == ["4", "2", "1"]
     assert [len(tree.findall(f".//{tag}")) for tag in ("testcase", "failure", "error")] == [4, 2, 1]
 
@@ -137,7 +145,7 @@ def test_the_comment_fits_and_drops_blocking_cases_last(regressions, width):
         dict.fromkeys(bad, 1) | dict.fromkeys(good, 0),
         dict.fromkeys(bad, failing) | dict.fromkeys(good, 1),
     )
-    text = markdown.render(Report(suites=[suite]).conclude())
+    text = render(Report([suite]), "markdown")
     shown = text.count("| `b")
     assert len(text.encode()) <= 65_000 and "casegate accept" in text
     if regressions < 5000:
@@ -164,9 +172,7 @@ def test_the_comment_quotes_failing_criteria_and_keeps_broken_cases_apart():
             "verifier_output": "Traceback here",
         },
     }
-    text = render(
-        Report(suites=[verdict({"refund": 1, "cancel": 1}, candidate)]).conclude(), "markdown"
-    )
+    text = render(Report(suites=[verdict({"refund": 1, "cancel": 1}, candidate)]), "markdown")
     order = [
         "[!CAUTION]",
         "### Regressed",
@@ -182,15 +188,7 @@ def test_the_comment_quotes_failing_criteria_and_keeps_broken_cases_apart():
 
 def test_scored_timeouts_suggest_scored_errors():
     suite = verdict({"a": 0, "b": 1}, {"a": {"score": 0, "error": "AgentTimeoutError"}, "b": 1})
-    assert "scored_errors" in render(Report(suites=[suite]).conclude(), "table")
-
-
-@pytest.fixture
-def secret_in_the_environment(monkeypatch):
-    monkeypatch.setenv("VENDOR_API_KEY", 'p@ss"<w*rd>-é-123')
-    redact.secret_values.cache_clear()
-    yield
-    redact.secret_values.cache_clear()
+    assert "scored_errors" in render(Report(suites=[suite]), "table")
 
 
 @pytest.mark.parametrize(
@@ -205,10 +203,11 @@ def secret_in_the_environment(monkeypatch):
     ],
 )
 @pytest.mark.parametrize("lead", [" ", "\n", "\x1b[31m", "x" * 390 + " "])
-def test_secrets_reach_no_format_even_when_cut(secret_in_the_environment, secret, lead):
+def test_secrets_reach_no_format_even_when_cut(secret, lead):
     report = report_with(lead + secret)
     assert not re.search(
-        "Zq9|ZQ9|p@", dump_record(run({lead + secret: {"score": 1, "output": lead + secret}}))
+        "Zq9|ZQ9|p@",
+        dump_run(run({lead + secret: {"score": 1, "output": lead + secret}}), REDACTOR),
     )
     for form in ("table", "markdown", "json", "junit", "html"):
         assert not re.search("Zq9|ZQ9|p@|rd&gt;|rd>", render(report, form))
@@ -220,4 +219,4 @@ def test_ordinary_words_are_not_taken_for_secrets():
         "risk-assessment-of-the-refund-policy",
         "ask-about-billing-and-shipping",
     ):
-        assert redact.redact(text) == text
+        assert REDACTOR.text(text) == text

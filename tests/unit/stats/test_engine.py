@@ -7,9 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gate.stats import accepted as acceptance
+from gate.stats.accepted import case_within
+from gate.stats.allocate import Allowance
 from gate.stats.case_test import MOST_TRIALS, CaseTest
-from gate.stats.engine import Assessment, Scores, assess, case_within, suite_within
-from gate.stats.suite_test import read_suite
+from gate.stats.engine import Batch, Done, Engine, More
+from gate.stats.sampling import sample_until_decided
+from gate.stats.suite_test import suite_result
+from gate.stats.summary import Scores, trials_by_case
 
 
 def passed(times: int, of: int = 10) -> list[float]:
@@ -18,27 +23,34 @@ def passed(times: int, of: int = 10) -> list[float]:
 
 def settle(
     history: Scores, score: Callable[[str], float], *, max_runs: int = 4, seek: bool = False
-) -> tuple[Assessment, list[Scores]]:
+) -> tuple[Done, list[Scores]]:
     """Runs whatever is asked for, as a check does."""
     rounds: list[Scores] = []
-    wanted, spare = dict.fromkeys(history, 1), max_runs * len(history)
-    while wanted:
+
+    def run(wanted, most):
         rounds.append({case: [score(case) for _ in range(count)] for case, count in wanted.items()})
-        spare -= sum(wanted.values())
-        found = assess(
-            history,
-            rounds,
-            tolerance=0,
-            spare=spare,
-            launches=6 - len(rounds),
-            seek_improvements=seek,
-        )
-        wanted = found.wanted
-    return found, rounds
+        return Batch(rounds[-1], sum(wanted.values()))
+
+    first = run(dict.fromkeys(history, 1), len(history))
+    engine, allowance = (
+        Engine(history, seek_improvements=seek),
+        Allowance((max_runs - 1) * len(history), 5),
+    )
+    return sample_until_decided(engine, [first], allowance, run), rounds
 
 
-def final(history: Scores, *rounds: Scores, tolerance: float = 0) -> Assessment:
-    return assess(history, rounds, tolerance=tolerance, spare=0, launches=0)
+def wanted_by(history, rounds, spare, launches, seek=False):
+    engine = Engine(history, seek_improvements=seek)
+    decision = engine.decide([Batch(scores) for scores in rounds], Allowance(spare, launches))
+    return decision.wanted if isinstance(decision, More) else {}
+
+
+def suite_within(history, rounds, accepted):
+    return acceptance.suite_within(history, trials_by_case(history, rounds), accepted)
+
+
+def final(history: Scores, *rounds: Scores, tolerance: float = 0) -> Done:
+    return Engine(history, tolerance).conclude([Batch(scores) for scores in rounds])
 
 
 STEADY = {f"steady-{number}": passed(10) for number in range(20)}
@@ -88,10 +100,9 @@ def test_a_broken_case_is_named_and_rerun_alone(culprit: str) -> None:
 
 
 def test_one_failure_is_cleared_by_one_pass() -> None:
-    found = assess(
-        NOISY, [ALL_PASS | {"shaky": [0]}, {"shaky": [1]}], tolerance=0, spare=60, launches=4
-    )
-    assert (found.cases["shaky"].state, found.wanted) == ("flaky", {})
+    rounds = [ALL_PASS | {"shaky": [0]}, {"shaky": [1]}]
+    assert final(NOISY, *rounds).cases["shaky"].state == "flaky"
+    assert wanted_by(NOISY, rounds, spare=60, launches=4) == {}
 
 
 def test_a_doubt_that_cannot_be_settled_blocks_but_plain_noise_does_not() -> None:
@@ -137,7 +148,8 @@ def test_reruns_of_a_suspect_do_not_move_the_suites_mean() -> None:
 
 
 def test_the_suites_p_value_is_close_to_that_of_shuffling() -> None:
-    # 60 cases each failed once in 11 trials, 10 of them in the candidate's: under shuffling that count is binomial.
+    # 60 cases each failed once in 11 trials, 10 of them in the candidate's: under shuffling that
+    # count is binomial.
     history = {
         str(case): passed(10) if case < 10 else [float(run != case % 10) for run in range(10)]
         for case in range(60)
@@ -146,7 +158,7 @@ def test_the_suites_p_value_is_close_to_that_of_shuffling() -> None:
     chance = [
         comb(60, count) * (1 / 11) ** count * (10 / 11) ** (60 - count) for count in range(61)
     ]
-    assert read_suite(history, trials, 0).p_value == pytest.approx(
+    assert suite_result(history, trials, 0).p_value == pytest.approx(
         sum(chance[11:]) + chance[10] / 2, rel=0.1
     )
 
@@ -204,18 +216,16 @@ names = st.sampled_from("abcde")
 def test_any_evidence_gets_an_affordable_answer_in_any_order(
     history: Scores, rounds: list[Scores], spare: int, launches: int, seek: bool
 ) -> None:
+    backwards, batches = dict(reversed(list(history.items()))), [Batch(one) for one in rounds]
     found, reordered = (
-        assess(cases, rounds, tolerance=0, spare=spare, launches=launches, seek_improvements=seek)
-        for cases in (history, dict(reversed(list(history.items()))))
+        Engine(cases, seek_improvements=seek).conclude(batches) for cases in (history, backwards)
     )
-    assert (found.cases, found.wanted, found.suite.state) == (
-        reordered.cases,
-        reordered.wanted,
-        reordered.suite.state,
-    )
+    wanted = wanted_by(history, rounds, spare, launches, seek)
+    assert (found.cases, found.suite.state) == (reordered.cases, reordered.suite.state)
+    assert wanted == wanted_by(backwards, rounds, spare, launches, seek)
     assert found.cases.keys() == history.keys()
-    assert sum(found.wanted.values()) <= (spare if launches else 0)
-    assert all(count > 0 for count in found.wanted.values())
+    assert sum(wanted.values()) <= (spare if launches else 0)
+    assert all(count > 0 for count in wanted.values())
     assert all(0 <= (finding.p_value or 0) <= 1 for finding in found.cases.values())
 
 

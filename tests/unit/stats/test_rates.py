@@ -10,7 +10,8 @@ from benchmarks.noise import Experiment, Scenario, all_worse, one_broken, one_fa
 from benchmarks.noise_agents import Agent, families, profiles
 from benchmarks.noise_gate import baseline_of
 from benchmarks.noise_merges import Repository
-from gate.stats.summary import mean, pooled_variance
+from gate.stats.summary import pooled_variance
+from gate.support.numbers import mean
 
 AGENTS = profiles() | families()
 

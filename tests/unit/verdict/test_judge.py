@@ -1,22 +1,35 @@
 """The comparison and the verdict, as pure functions."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.model.acceptance import Acceptance, Grant
+from gate.model.acceptance import (
+    Acceptance,
+    BulkChange,
+    CaseChange,
+    MethodChange,
+    Rename,
+    RuleChange,
+)
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.support.errors import Refusal
 from gate.verdict.acceptances import (
     acceptable_as,
+    bulk_change,
+    change_for,
     describe,
-    grant_for,
-    matching_digest,
-    open_changes,
+    unaccepted,
 )
 from gate.verdict.judge import judge
-from tests.records import accepting, only, run, verdict
+from tests.records import accepting, baseline, only, run, verdict, wanted_by
+
+
+def matching_digest(diffs):
+    return bulk_change("regressed", diffs).matching
 
 
 def judged(**scores):
@@ -119,20 +132,20 @@ def test_a_missing_case_is_removed_unless_the_runner_crashed():
 def test_means_cover_the_cases_that_both_sides_measured():
     base = {"a": 1, "b": 0.5, "gone": 0, "broken": 0, "other": {"score": 0, "fingerprint": "x"}}
     report = verdict(base, {"a": 0.5, "b": 0.5, "new": 1, "broken": None, "other": 1})
-    assert (report.base.scores, report.candidate.scores) == ({"mean": 0.75}, {"mean": 0.5})
+    assert (report.base.mean, report.candidate.mean) == (0.75, 0.5)
     assert (report.base.overall_mean, report.candidate.overall_mean) == (0.3, 0.75)
     assert (report.base.cases, report.base.trials, report.candidate.trials) == (5, 1, 1)
 
 
 @pytest.mark.parametrize("candidate", [{}, {"a": {"error": "Skipped"}}])
 def test_nothing_measured_never_passes(candidate):
-    assert "Nothing was measured" in verdict(None, candidate).blocks[0].message
+    assert "Nothing was measured" in verdict(None, candidate).findings[0].message
 
 
 def test_duplicate_ids_and_suite_problems_never_pass():
     twice = run({"a": 1})
     twice.cases.append(twice.cases[0])
-    assert "share one id: a" in verdict({"a": 1}, Evidence([twice])).blocks[0].message
+    assert "share one id: a" in verdict({"a": 1}, Evidence([twice])).findings[0].message
     assert (
         verdict({"a": 1}, Evidence([run({"a": 1}, problems=["a file failed to load"])])).verdict
         == "block"
@@ -171,7 +184,7 @@ def test_reruns_of_suspects_do_not_move_the_mean_but_whole_trials_do():
     first = [run({"a": 0, "b": 1})]
     suspect = verdict(None, Evidence(first, [run({"a": 1}, role="confirmation", launch="x")]))
     whole = verdict(None, Evidence(first, [run({"a": 1, "b": 1}, role="confirmation", launch="x")]))
-    assert [(one.candidate.scores["mean"], one.candidate.trials) for one in (suspect, whole)] == [
+    assert [(one.candidate.mean, one.candidate.trials) for one in (suspect, whole)] == [
         (0.5, 1),
         (0.75, 2),
     ]
@@ -191,8 +204,8 @@ def test_floors_hold_with_or_without_a_baseline_and_despite_acceptances():
         == "block"
     )
     assert verdict(
-        {"safe": 0}, {"b": 0}, accepting(Grant("rename", "b", was="safe")), must_pass=("safe",)
-    ).blocks
+        {"safe": 0}, {"b": 0}, accepting(Rename("b", "safe")), must_pass=("safe",)
+    ).findings
     assert "protects nothing" in verdict(None, {"a": 1}, must_pass=("typo",)).notes[0]
 
 
@@ -211,10 +224,10 @@ def test_scored_errors_count_only_the_listed_kinds_with_a_valid_score():
 
 def test_another_way_of_measuring_is_refused_until_accepted():
     fresh = Evidence([run({"a": 0}, method="fresh-steps")])
-    for acceptances in ((), accepting(Grant("method", definition="other"))):
+    for acceptances in ((), accepting(MethodChange("other"))):
         with pytest.raises(Refusal, match="different ways"):
             verdict({"a": 1}, fresh, acceptances)
-    report = verdict({"a": 1}, fresh, accepting(Grant("method", definition="fresh-steps")))
+    report = verdict({"a": 1}, fresh, accepting(MethodChange("fresh-steps")))
     assert (report.verdict, only(report).change, report.counts["accepted"]) == (
         "pass",
         "redefined",
@@ -238,10 +251,10 @@ def test_a_rise_in_cost_blocks_only_under_its_policy():
         ).verdict
         == "pass"
     )
-    assert verdict(costing(0.5), costing(0.71), max_cost_increase=0.2).blocks[0].kind == "cost"
+    assert verdict(costing(0.5), costing(0.71), max_cost_increase=0.2).findings[0].kind == "cost"
     assert verdict(costing(0.5), {"a": 1}, max_cost_increase=0.2).verdict == "block"
     assert "unknown" in verdict({"a": 1}, costing(1), max_cost_increase=0.2).notes[0]
-    to_two = accepting(Grant("cost", to=2))
+    to_two = accepting(RuleChange("cost", to=2))
     assert (
         verdict(costing(0.5), costing(1.9), to_two, max_cost_increase=0.2).counts["accepted"] == 1
     )
@@ -249,7 +262,7 @@ def test_a_rise_in_cost_blocks_only_under_its_policy():
 
 
 @pytest.mark.parametrize(
-    ("candidate", "grant", "passes"),
+    ("candidate", "change", "passes"),
     [
         (0.5, ("regressed", "a", 1, 0.5), True),
         (0.7, ("regressed", "a", 1, 0.5), True),
@@ -264,8 +277,8 @@ def test_a_rise_in_cost_blocks_only_under_its_policy():
         ({"error": "Skipped"}, ("regressed", "a", 1, 0), False),
     ],
 )
-def test_an_acceptance_covers_one_change(candidate, grant, passes):
-    report = verdict({"a": 1, "other": 1}, {"a": candidate, "other": 1}, accepting(grant))
+def test_an_acceptance_covers_one_change(candidate, change, passes):
+    report = verdict({"a": 1, "other": 1}, {"a": candidate, "other": 1}, accepting(change))
     assert (report.verdict == "pass", report.counts["accepted"]) == (passes, int(passes))
 
 
@@ -278,12 +291,12 @@ def test_an_acceptance_survives_a_baseline_that_moved_within_the_tolerance():
 
 def test_a_redefinition_is_accepted_as_that_definition_only():
     base, second, third = ({"a": {"score": 1, "fingerprint": name}} for name in "123")
-    acceptances = accepting(grant_for(only(verdict(base, second))))
+    acceptances = accepting(change_for(only(verdict(base, second))))
     assert [verdict(base, one, acceptances).verdict for one in (second, third)] == ["pass", "block"]
 
 
 def test_a_rename_still_compares_scores():
-    rename = accepting(Grant("rename", "new", was="old"))
+    rename = accepting(Rename("new", "old"))
     assert verdict({"old": 1}, {"new": 1}, rename).accepted[0].changes == ["old renamed to new"]
     assert only(verdict({"old": 1}, {"new": 0}, rename)).change == "regressed"
     assert verdict({"new": 1}, {"new": 1}, rename).accepted == []
@@ -292,7 +305,7 @@ def test_a_rename_still_compares_scores():
 def test_a_bulk_acceptance_covers_exactly_its_set():
     base, worse = dict.fromkeys("abc", 1), {"a": 0.5, "b": 0, "c": 1}
     digest = matching_digest([diff for diff in verdict(base, worse).cases if diff.blocking])
-    bulk = accepting(Grant("regressed", matching=digest))
+    bulk = accepting(BulkChange("regressed", matching=digest))
     assert verdict(base, worse, bulk).counts["accepted"] == 2
     assert verdict(base, worse | {"c": 0}, bulk).counts["blocking"] == 1
     assert verdict(base, worse | {"b": 1}, bulk).verdict == "pass"
@@ -302,7 +315,7 @@ def test_a_bulk_acceptance_covers_exactly_its_set():
 def test_a_very_large_set_is_accepted_by_one_digest():
     base = {str(index): 1 for index in range(101)}
     digest = matching_digest(verdict(base, dict.fromkeys(base, 0)).cases)
-    bulk = accepting(Grant("regressed", matching=digest))
+    bulk = accepting(BulkChange("regressed", matching=digest))
     assert (len(digest), verdict(base, dict.fromkeys(base, 0), bulk).verdict) == (8, "pass")
     assert verdict(base, dict.fromkeys(base, 0) | {"0": 0.5}, bulk).verdict == "block"
     assert verdict(base | {"x": 1}, dict.fromkeys([*base, "x"], 0), bulk).verdict == "block"
@@ -322,7 +335,7 @@ def test_an_acceptance_allows_for_the_case_s_noise_and_no_more():
 def test_a_noisy_bulk_acceptance_holds_each_case_to_its_own_level():
     base = NOISY | {"b": NOISY["a"]}
     bulk = accepting(
-        Grant("regressed", matching=matching_digest(verdict(base, {"a": 0.5, "b": 0}).cases))
+        BulkChange("regressed", matching=matching_digest(verdict(base, {"a": 0.5, "b": 0}).cases))
     )
     assert [verdict(base, {"a": score, "b": 0}, bulk).verdict for score in (0.45, 0.1)] == [
         "pass",
@@ -331,13 +344,13 @@ def test_a_noisy_bulk_acceptance_holds_each_case_to_its_own_level():
 
 
 def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
-    base = run({"a": {"score": 1, "history": [1] * 9 + [0]}} | dict.fromkeys("bcdef", 1))
+    base = baseline({"a": {"score": 1, "history": [1] * 9 + [0]}} | dict.fromkeys("bcdef", 1))
     evidence, half = (
         Evidence([run(dict.fromkeys("bcdef", 1) | {"a": 0})]),
         accepting(("regressed", "a", 0.9, 0.5)),
     )
-    assert judge("suite", base, evidence, Policy(), half, may_ask=True).wanted == {"a": 6}
-    evidence.later = [run({"a": 0}, role="confirmation", launch="x") for _ in range(6)]
+    assert wanted_by(base, evidence, Policy(), half) == {"a": 6}
+    evidence = evidence.plus([run({"a": 0}, role="confirmation", launch="x") for _ in range(6)])
     assert judge("suite", base, evidence, Policy(), half).verdict == "block"
 
 
@@ -369,7 +382,7 @@ def test_it_passes_exactly_when_all_was_measured_and_nothing_fell(base, candidat
 @given(TABLES, CANDIDATES)
 def test_accepting_everything_leaves_only_what_was_not_measured(base, candidate):
     acceptances = accepting(
-        *(grant_for(diff) for diff in verdict(base, candidate).cases if diff.blocking)
+        *(change_for(diff) for diff in verdict(base, candidate).cases if diff.blocking)
     )
     left = {diff.id for diff in verdict(base, candidate, acceptances).cases if diff.blocking}
     assert left == {name for name, score in candidate.items() if score not in (0, 0.25, 0.5, 1)}
@@ -419,9 +432,7 @@ def test_only_what_blocks_and_is_of_that_kind_is_open_to_acceptance():
     diffs = verdict(
         base, candidate, accepting(("regressed", "accepted", 1, 0)), must_pass=("accepted",)
     ).cases
-    assert [
-        [diff.id for diff in open_changes(diffs, kind)] for kind in ("regressed", "removed")
-    ] == [
+    assert [[diff.id for diff in unaccepted(diffs, kind)] for kind in ("regressed", "removed")] == [
         ["fell"],
         ["gone"],
     ]
@@ -429,13 +440,13 @@ def test_only_what_blocks_and_is_of_that_kind_is_open_to_acceptance():
 
 
 def test_each_acceptance_lists_its_own_changes_once():
-    first, second = ("regressed", "a", 1, 0), Grant("removed", "b")
+    first, second = ("regressed", "a", 1, 0), CaseChange("removed", "b")
     acceptances = [
-        Acceptance("suite", "one", [Grant(*first), second], "1"),
+        Acceptance("suite", "one", [CaseChange(*first), second], "1"),
         Acceptance("suite", "two", [second], "2"),
     ]
     acceptances[1].changes.extend(
-        [Grant("removed", "c"), Grant("removed", "absent"), Grant("rename", "absent", was="x")]
+        [CaseChange("removed", "c"), CaseChange("removed", "absent"), Rename("absent", "x")]
     )
     report = verdict(dict.fromkeys("abcd", 1), {"a": 0, "d": 1}, acceptances)
     assert [(one.reason, one.changes) for one in report.accepted] == [
@@ -445,17 +456,17 @@ def test_each_acceptance_lists_its_own_changes_once():
 
 
 @pytest.mark.parametrize(
-    ("grant", "words"),
+    ("change", "words"),
     [
-        (Grant("rename", "b", was="a"), "a renamed to b"),
-        (Grant("suite-drop", base=0.9, to=0.8), "the mean from 0.9 to 0.8"),
-        (Grant("cost", base=1, to=2), "the cost from 1 to 2"),
-        (Grant("method"), "the way of measuring changed"),
-        (Grant("regressed", to=0, matching="x"), "every case that was regressed"),
+        (Rename("b", "a"), "a renamed to b"),
+        (RuleChange("suite-drop", base=0.9, to=0.8), "the mean from 0.9 to 0.8"),
+        (RuleChange("cost", base=1, to=2), "the cost from 1 to 2"),
+        (MethodChange("x"), "the way of measuring changed"),
+        (BulkChange("regressed", "x"), "every case that was regressed"),
     ],
 )
-def test_an_accepted_change_in_words(grant, words):
-    assert describe(grant) == words
+def test_an_accepted_change_in_words(change, words):
+    assert describe(change) == words
 
 
 def test_a_failing_exit_is_noted_only_when_nothing_else_tells_of_it():
@@ -469,20 +480,20 @@ def test_a_failing_exit_is_noted_only_when_nothing_else_tells_of_it():
 def test_floors_and_cost_limits_cope_with_nothing_to_measure_against():
     assert [
         block.kind
-        for block in verdict(None, {"a": None}, min_score=0.5, max_cost_increase=0).blocks
+        for block in verdict(None, {"a": None}, min_score=0.5, max_cost_increase=0).findings
     ] == ["problem"]
     assert verdict(None, Evidence([run({"a": None}), run({"a": None})])).candidate.trials == 1
 
 
 def test_an_incomplete_must_pass_case_is_incomplete_and_not_failed():
-    assert verdict(None, {"a": None, "b": 1}, must_pass=("a",)).blocks == []
+    assert verdict(None, {"a": None, "b": 1}, must_pass=("a",)).findings == []
 
 
 def test_each_side_names_its_runs():
-    base, candidate = run({"a": 1}, runs=["one", "two"]), run({"a": 1})
-    candidate.id = "three"
+    base, candidate = baseline({"a": 1}, runs=["one", "two"]), replace(run({"a": 1}), id="three")
+    other_run = replace(baseline({"a": 1}), id="three")
     reports = [
-        judge("suite", before, Evidence([candidate]), Policy()) for before in (base, candidate)
+        judge("suite", before, Evidence([candidate]), Policy()) for before in (base, other_run)
     ]
     assert [(one.base.runs, one.candidate.runs) for one in reports] == [
         (["one", "two"], ["three"]),

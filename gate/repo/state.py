@@ -1,4 +1,4 @@
-"""One digest of everything that defines a measurement. It serves both skipping and reuse."""
+"""The state that a run measures, and its digest. It serves both skipping and reuse."""
 
 import os
 from collections.abc import Mapping
@@ -6,25 +6,25 @@ from dataclasses import dataclass
 
 from pathspec import GitIgnoreSpec
 
-from gate.model.case import fingerprint
 from gate.model.config import RUN_KEYS, Suite
 from gate.repo.project import Project
 from gate.repo.trees import SUBMODULE, SYMLINK, Files
 from gate.support.errors import Refusal
+from gate.support.hashing import digest
 from gate.support.paths import CONFIG, RUNS, is_under
 
 
 @dataclass(frozen=True)
-class Identity:
+class State:
     digest: str
     setting: str | None  # None when nothing outside git is declared
     own_files: str
     files: Files
 
 
-def identify(
+def state_of(
     project: Project, suite: Suite, files: Files, agent: str | None, environment: Mapping[str, str]
-) -> Identity:
+) -> State:
     """With no `inputs`, the whole tree defines the measurement."""
     # The config counts by the keys that say how to run, so that a policy edit costs nothing.
     files = {
@@ -39,10 +39,10 @@ def identify(
         else files
     )
     declared = [(name, environment.get(name)) for name in sorted(suite.env)]
-    setting = _hash(agent, declared) if agent or declared else None
+    setting = digest(agent, declared) if agent or declared else None
     how = [getattr(suite, key) for key in RUN_KEYS if key != "baseline"]
-    return Identity(
-        _hash(defining, how, suite.name, suite.only, setting), setting, _hash(own), defining
+    return State(
+        digest(defining, how, suite.name, suite.only, setting), setting, digest(own), defining
     )
 
 
@@ -95,7 +95,3 @@ def _with_link_targets(project: Project, chosen: Files, files: Files) -> Files:
         if more.keys() <= chosen.keys()
         else _with_link_targets(project, chosen | more, files)
     )
-
-
-def _hash(*parts: object) -> str:
-    return fingerprint(*parts).removeprefix("sha256:")

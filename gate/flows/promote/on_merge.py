@@ -1,0 +1,91 @@
+"""The default branch's job: measure, gate, and propose the next baselines."""
+
+from collections.abc import Callable
+
+from gate.flows.promote.steps import next_baseline, require_fit
+from gate.flows.result import Result
+from gate.measure.conditions import Conditions
+from gate.measure.sampling import decide
+from gate.measure.session import Plan, Session
+from gate.measure.suite_session import SuiteSession
+from gate.model.acceptance import Acceptance, dump_acceptance, new_acceptance
+from gate.model.baseline import dump_baseline
+from gate.model.report import Report
+from gate.repo.project import Project
+from gate.verdict.acceptances import open_changes
+from gate.verdict.next_baseline import differs
+
+DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
+_REBASELINE_ROUNDS = 3  # setting one drop aside can bring another out
+
+
+def promote_on_merge(
+    project: Project,
+    conditions: Conditions,
+    plan: Plan,
+    just_pushed: Callable[[], list[str]],
+    rebaseline: bool = False,
+) -> Result:
+    """Propose every suite's baseline, or none. `rebaseline` accepts what the branch now scores."""
+    session = Session(project, conditions, plan, project.config.max_cost_usd)
+    for suite in session.chosen():
+        session.add_with_own_baseline(suite)
+    for one in session.suites:
+        must_measure = plan.fresh or session.was_given(one.suite)
+        if not must_measure and _already_promoted(session, one, just_pushed):
+            one.pass_unmeasured("skipped")
+    session.measure_all(seek_improvements=True)
+    files: dict[str, str] = {}
+    if rebaseline:
+        drift = [acceptance for one in session.suites for acceptance in _accept_drift(one)]
+        files = {acceptance.path: dump_acceptance(acceptance) for acceptance in drift}
+    if all(report.verdict == "pass" for report in session.reports()):
+        files |= _new_baselines(session)
+    else:
+        files = {}
+    report = Report(session.reports(), "promotion", commit=project.tree.commit)
+    return Result(report, session.runs(), files)
+
+
+def _new_baselines(session: Session) -> dict[str, str]:
+    files = {}
+    for one in session.suites:
+        if one.evidence:
+            promotion = one.promotion()
+            require_fit(one, promotion)
+            baseline = next_baseline(one, promotion)
+            if differs(one.baseline, baseline):
+                files[one.suite.baseline] = dump_baseline(baseline, session.project.log.redactor)
+    return files
+
+
+def _already_promoted(
+    session: Session, one: SuiteSession, just_pushed: Callable[[], list[str]]
+) -> bool:
+    """Return True if the baseline was made from this state, so a promotion's push ends here."""
+    if one.acceptances or not one.baseline:
+        return False
+    if one.suite.inputs:
+        return _made_from_this_state(one)
+    # With no inputs the state is the whole tree, and suites are promoted together.
+    if not any(_made_from_this_state(other) for other in session.suites if not other.suite.inputs):
+        return False
+    pushed = just_pushed()
+    return bool(pushed) and all(session.project.is_bookkeeping(path, one.suite) for path in pushed)
+
+
+def _made_from_this_state(one: SuiteSession) -> bool:
+    return one.baseline is not None and one.baseline.info.digest == one.provenance.digest
+
+
+def _accept_drift(one: SuiteSession) -> list[Acceptance]:
+    """Accept whatever blocks and can be accepted, and judge again."""
+    made = []
+    for _ in range(_REBASELINE_ROUNDS):
+        changes = open_changes(one.report) if one.report else []
+        if not changes or not one.evidence:
+            break
+        made.append(new_acceptance(one.suite.name, DRIFT_REASON, changes))
+        one.acceptances = sorted([*one.acceptances, made[-1]], key=lambda each: each.path)
+        decide(one, one.evidence, seek_improvements=True)
+    return made

@@ -1,0 +1,70 @@
+"""The steps that every promotion takes."""
+
+from gate.measure.suite_session import SuiteSession
+from gate.measure.trials import extra_trials
+from gate.model.baseline import Baseline
+from gate.model.run import WHOLE_ROLES
+from gate.support.errors import Refusal
+from gate.verdict.acceptances import unaccepted
+from gate.verdict.next_baseline import Promotion
+
+
+def require_fit(one: SuiteSession, promotion: Promotion) -> None:
+    if cause := _why_unfit(one, promotion):
+        raise Refusal(f"Cannot promote: run {promotion.evidence.lead.id or 'given'} {cause}.")
+
+
+def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:
+    first, report = promotion.evidence.first, promotion.report
+    info = first[0].casegate
+    if len({(run.commit, run.casegate.digest) for run in first}) > 1:
+        return "is mixed with runs of another commit or state. Name one run"
+    if any(run.candidate.recipe_git_dirty for run in first):
+        which = ", ".join(["dirty", *one.provenance.uncommitted[:3]])
+        return (
+            f"was made with uncommitted changes ({which}). "
+            "Commit them or ignore them in git, and run again"
+        )
+    if info.replay:
+        return "replayed a conversation. Run the suite itself"
+    if info.partial or info.shard or info.role not in WHOLE_ROLES:
+        return "is partial: it covers only some of the suite. Run the whole suite"
+    if not first[0].cases:
+        return "is empty. Run a suite that has cases"
+    if problems := [finding.message for finding in report.findings if finding.kind == "problem"]:
+        return f"is incomplete. {problems[0]} Fix that and run again"
+    if gaps := [diff.id for diff in report.blocking if diff.change == "incomplete"]:
+        return f"is incomplete: {', '.join(gaps[:5])} had no score. Fix the cause and run again"
+    if (info.ad_hoc or one.suite.only) and _drops_cases(promotion, one.suite.only):
+        return (
+            "is partial: it was narrowed, and lacks cases that the baseline has. "
+            "Run the whole suite"
+        )
+    return None
+
+
+def _drops_cases(promotion: Promotion, only: str | None) -> bool:
+    """Return True if the run lacks a case of the baseline, outside the one file that was run."""
+    before = promotion.old.by_id() if promotion.old else {}
+    gone = [before[diff.id] for diff in promotion.report.blocking if diff.change == "removed"]
+    return any(only is None or entry.get("file") not in (None, only) for entry in gone)
+
+
+def next_baseline(one: SuiteSession, promotion: Promotion, may_measure: bool = True) -> Baseline:
+    """Measure the histories that are to be renewed, and return the new baseline."""
+    for _ in range(1 + one.suite.retry_errors if may_measure else 0):
+        wanted = promotion.wanted()
+        while wanted and one.budget.why_refused(one.price(wanted)):  # a short history beats none
+            wanted = {name: count - 1 for name, count in wanted.items() if count > 1}
+        if not wanted:
+            break
+        one.evidence = promotion.evidence.plus(extra_trials(one, wanted, "history"))
+        promotion = one.promotion(promotion.spend_all)
+    if dropped := unaccepted(promotion.report.cases, "removed"):
+        one.say(f"dropping {len(dropped)} cases that the run lacks, such as {dropped[0].id}.")
+    if fallen := promotion.drops_left_out():
+        one.say(
+            f"the history of {', '.join(fallen[:5])} stays as it was, so that drop still blocks. "
+            "To take it in, accept it and promote again, or run `casegate baseline calibrate`."
+        )
+    return promotion.baseline()

@@ -1,0 +1,68 @@
+"""Words a request as a shell command that can be pasted."""
+
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+from gate.model.acceptance import (
+    AcceptedChange,
+    BulkChange,
+    CaseChange,
+    Drift,
+    MethodChange,
+    Rename,
+    SuiteRename,
+)
+from gate.support.secrets import Redactor
+
+
+class Accept(NamedTuple):
+    """A request to accept one change."""
+
+    suite: str
+    change: AcceptedChange
+
+
+Request = Accept | Sequence[str]  # any other command is given as its words
+
+
+def command_line(request: Request, redactor: Redactor) -> str:
+    if not isinstance(request, Accept):
+        return shlex.join(request)
+    ids, flags = _arguments(request.change)
+    ids = [redactor.name(name) for name in ids]  # before any encoding hides a secret
+    if any(map(_needs_encoding, ids)):
+        ids = [quote(name, safe="").replace("-", "%2D") for name in ids]
+        flags = ["--encoded", *flags]
+    reason = ["--reason", "intended change"]
+    return shlex.join(["casegate", "accept", *ids, "-p", request.suite, *flags, *reason])
+
+
+def _arguments(change: AcceptedChange) -> tuple[list[str], list[str]]:
+    """Return the case ids and the flags that spell the change out."""
+    if isinstance(change, Rename):
+        return [change.was, change.id], ["--rename"]
+    if isinstance(change, SuiteRename):
+        return [], ["--rename-suite", change.was]
+    if isinstance(change, Drift):
+        return [], ["--drift", change.was]
+    if isinstance(change, MethodChange):
+        return [], ["--method", change.definition]
+    if isinstance(change, BulkChange):
+        return [], ["--all", change.kind, "--matching", change.matching]
+    figures = [*_figure("--from", change.base), *_figure("--to", change.to)]
+    if not isinstance(change, CaseChange):
+        return [], [f"--{change.kind}", *figures]
+    if change.definition:
+        figures += ["--definition", change.definition]
+    return [change.id], ["--as", change.kind, *figures]
+
+
+def _figure(flag: str, value: float | None) -> list[str]:
+    return [] if value is None else [flag, f"{value:.6f}".rstrip("0").rstrip(".")]
+
+
+def _needs_encoding(name: str) -> bool:
+    """Return True for an id that a report would alter, or that would read as an option."""
+    return not name.isprintable() or name.startswith("-") or "##[" in name or "  " in name

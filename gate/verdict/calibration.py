@@ -1,0 +1,56 @@
+"""Works out a calibrated baseline: every case with all its scores as history."""
+
+from gate.model.acceptance import removed_ids
+from gate.model.baseline import Baseline, BaselineEntry, to_entry
+from gate.model.case import SKIPPED, Case, measured_scores
+from gate.model.evidence import Evidence, scores_by_case
+from gate.model.run import WHOLE_ROLES, Run
+from gate.support.errors import Refusal
+from gate.verdict.acceptances import renames
+from gate.verdict.comparison import run_problems
+from gate.verdict.diff import lost
+from gate.verdict.next_baseline import Promotion
+
+CALIBRATING = (*WHOLE_ROLES, "history")  # confirmations follow low scores, and would bias a history
+
+
+def calibrated(promotion: Promotion, trials: int) -> Baseline:
+    runs = promotion.scored.with_role(*CALIBRATING)
+    scores = scores_by_case(runs)
+    for name, case in planned_cases(promotion).items():
+        if len(scores.get(name, ())) < 2:
+            cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
+            raise Refusal(
+                f"{name} was measured fewer than two times ({cause}). Fix that and calibrate again."
+            )
+    # Entries come from the most complete trial, with any gap filled from the others.
+    lead = max(finished_trials(promotion.scored), key=lambda run: len(measured_scores(run.cases)))
+    entries: dict[str, BaselineEntry] = {}
+    for run in [lead, *runs]:
+        for case in run.cases:
+            name = case["id"]
+            if case["score"] is not None and name not in entries:
+                entries[name] = to_entry(case) | {"history": scores[name][:trials]}
+    return promotion.record(lead, list(entries.values()), trials)
+
+
+def missing_trials(promotion: Promotion, trials: int) -> dict[str, int]:
+    """Return how many more scores each case needs."""
+    scores = scores_by_case(promotion.scored.with_role(*CALIBRATING))
+    return {name: max(0, trials - len(scores.get(name, ()))) for name in planned_cases(promotion)}
+
+
+def finished_trials(evidence: Evidence) -> list[Run]:
+    return [run for run in evidence.with_role(*WHOLE_ROLES) if not run_problems([run])]
+
+
+def planned_cases(promotion: Promotion) -> dict[str, Case]:
+    """Return the cases that the suite has, each as last reported."""
+    trials, old = finished_trials(promotion.scored), promotion.old
+    cases: dict[str, Case] = {}
+    # When every trial ended on an error, the old baseline's cases may be lost and not removed.
+    if old and all(run.casegate.crashed for run in trials):
+        gone = {*removed_ids(promotion.acceptances), *renames(promotion.acceptances).values()}
+        cases = {name: lost(name) for name in old.by_id() if name not in gone}
+    cases |= {case["id"]: case for run in trials for case in run.cases}
+    return {name: case for name, case in cases.items() if case.get("error") != SKIPPED}

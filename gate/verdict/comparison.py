@@ -1,0 +1,157 @@
+"""A baseline and the evidence, lined up and classified. Every rule works from this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gate.model.acceptance import Acceptance, MethodChange, changes_of
+from gate.model.baseline import Baseline
+from gate.model.case import duplicate_ids, total_cost
+from gate.model.evidence import Evidence, as_scored
+from gate.model.policy import Policy
+from gate.model.report import COMPARED_CHANGES, CaseDiff, Side
+from gate.model.run import Run
+from gate.stats.suite_test import whole_trials
+from gate.support.errors import Refusal
+from gate.support.numbers import mean, mean_or_none
+from gate.verdict.acceptances import renames
+from gate.verdict.diff import line_up
+from gate.verdict.noise import NoiseTest
+
+DEFAULT_METHOD = "default"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each stage is worked out once, when it is first needed."""
+
+    baseline: Baseline | None
+    raw_evidence: Evidence
+    policy: Policy
+    acceptances: Sequence[Acceptance] = ()
+    seek_improvements: bool = False
+
+    def plus(self, runs: list[Run]) -> "Comparison":
+        """Return the comparison with extra trials added."""
+        return replace(self, raw_evidence=self.raw_evidence.plus(runs)) if runs else self
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Return the evidence as the policy scores it."""
+        return as_scored(self.raw_evidence, self.policy.scored_errors)
+
+    @cached_property
+    def method_acceptance(self) -> Acceptance | None:
+        """Return the acceptance that lets two ways of measuring be compared, if they differ."""
+        if self.baseline is None:
+            return None
+        was = self.baseline.info.method or DEFAULT_METHOD
+        now = self.evidence.lead.casegate.method or DEFAULT_METHOD
+        if was == now:
+            return None
+        for acceptance, change in changes_of(self.acceptances, MethodChange):
+            if change.definition == now:
+                return acceptance
+        raise Refusal(
+            f"The two sides were measured in different ways ({was} and {now}), so their scores "
+            "cannot be compared. Measure both alike, or switch for good with "
+            f"`casegate accept --method {now} --reason ...`."
+        )
+
+    @cached_property
+    def strict_diffs(self) -> list[CaseDiff]:
+        entries = self.baseline.entries if self.baseline else []
+        renamed, comparable = renames(self.acceptances), not self.method_acceptance
+        return line_up(entries, self.evidence, self.policy.tolerance, renamed, comparable)
+
+    @cached_property
+    def noise(self) -> NoiseTest | None:
+        """Return the statistics' view of the cases; None unless the baseline is calibrated."""
+        diffs = self.strict_diffs
+        if not any(diff.history for diff in diffs):
+            return None
+        return NoiseTest(
+            diffs, self.evidence, self.policy, self.acceptances, self.seek_improvements
+        )
+
+    @cached_property
+    def diffs(self) -> list[CaseDiff]:
+        return self.noise.relabel(self.strict_diffs) if self.noise else self.strict_diffs
+
+    @cached_property
+    def measured(self) -> list[CaseDiff]:
+        return [diff for diff in self.diffs if diff.candidate is not None]
+
+    @cached_property
+    def compared(self) -> list[CaseDiff]:
+        return [diff for diff in self.diffs if diff.change in COMPARED_CHANGES]
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """Return what is wrong with the measurement as a whole."""
+        problems = run_problems(self.evidence.first)
+        if all(diff.candidate is None for diff in self.strict_diffs):
+            problems.append("Nothing was measured: no case has a score.")
+        return problems
+
+    @cached_property
+    def trials(self) -> int:
+        """Return how many trials the suite as a whole has had."""
+        if len(self.evidence.runs) == 1 or not self.measured:
+            return 1
+        return whole_trials({diff.id: diff.trials or [0.0] for diff in self.measured})
+
+    def candidate_mean(self, diffs: Sequence[CaseDiff]) -> float | None:
+        """Return the mean over whole trials. Only suspects have more, which would bias it."""
+        trials = self.trials
+        scores = [mean(d.trials[:trials]) if d.trials else d.candidate or 0.0 for d in diffs]
+        return _rounded_mean(scores)
+
+    @cached_property
+    def candidate_side(self) -> Side:
+        lead = self.evidence.lead
+        overall = shared = self.candidate_mean(self.measured)
+        if self.baseline and len(self.compared) < len(self.measured):
+            shared = self.candidate_mean(self.compared)
+        return Side(
+            mean=shared,
+            overall_mean=overall,
+            runs=[run.id for run in self.evidence.runs if run.id],
+            commit=lead.commit,
+            agent=lead.candidate.agent,
+            model=lead.candidate.model,
+            trials=self.trials,
+            cases=len(lead.cases),
+            cost_usd=total_cost(lead.cases),
+        )
+
+    @cached_property
+    def base_side(self) -> Side:
+        if (baseline := self.baseline) is None:
+            return Side()
+        return Side(
+            mean=_rounded_mean([diff.base or 0.0 for diff in self.compared]),
+            overall_mean=_rounded_mean([d.base for d in self.diffs if d.base is not None]),
+            runs=baseline.info.runs or ([baseline.id] if baseline.id else []),
+            commit=baseline.candidate.recipe_git_commit_sha,
+            agent=baseline.candidate.agent,
+            model=baseline.candidate.model,
+            trials=baseline.info.trials or 1,
+            cases=len(baseline.entries),
+            cost_usd=total_cost(baseline.entries),
+        )
+
+
+def run_problems(runs: Sequence[Run]) -> list[str]:
+    """Return what is wrong with these runs, apart from single cases."""
+    messages = [problem for run in runs for problem in run.casegate.problems]
+    twice = list(dict.fromkeys(name for run in runs for name in duplicate_ids(run.cases)))
+    if twice:
+        shown = ", ".join(twice[:5])
+        messages.append(f"Several cases share one id: {shown}. Give each case its own.")
+    return list(dict.fromkeys(messages))
+
+
+def _rounded_mean(scores: list[float]) -> float | None:
+    value = mean_or_none(scores)
+    return None if value is None else round(value, 12)
