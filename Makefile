@@ -48,6 +48,7 @@ lint: .venv/.dev .tools/conda/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict gate host
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(WITH_TOOLS) actionlint
 	$(WITH_TOOLS) shellcheck .ci/run .ci/offline .ci/stand-in-images .ci/tag-release host/start.sh \
 		examples/support-agent/demo.sh
