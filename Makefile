@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
-PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-strip-extras \
 	--custom-compile-command "make requirements"
 WITH_TOOLS := PATH="$(BIN):$(CURDIR)/.tools/conda/bin:$$PATH"
 OPENAPI := $(CURDIR)/.tools/node/node_modules/@octokit/openapi/generated/api.github.com.json
