@@ -21,6 +21,7 @@ from gate.support.log import Log
 
 MAX_LOG_BYTES = 8 * 2**20
 GRACE_SECONDS = 3  # GitHub kills a cancelled step after ten
+STOP_POLL_SECONDS = 0.5
 _MARK = "CASEGATE_PROCESS"
 _SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
 _WITHHELD = {
@@ -30,6 +31,7 @@ _WITHHELD = {
     *(f"CASEGATE_{name}" for name in ("OUTPUT", "TRIAL", "AGENT", "SHARD", "CASES")),
 }
 Child = subprocess.Popen[bytes]
+ShouldStop = Callable[[], str | None]
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,13 @@ class Executor:
         *,
         stdout: IO[bytes] | None = None,
         keep_children: bool = False,
+        should_stop: ShouldStop | None = None,
     ) -> Exit:
-        """Run the command to its end. `describe` gives a line of progress."""
+        """Run the command to its end.
+
+        `describe` gives a line of progress. `should_stop` is asked twice a second, and a reason
+        that it gives ends the process.
+        """
         if self.cancellation.requested:
             raise Refusal("Cancelled. Run the command again to go on.")
         mark = os.urandom(8).hex()
@@ -79,7 +86,7 @@ class Executor:
             output = child.stderr or child.stdout
             pump = threading.Thread(target=self._pass_on, args=(output, tail), daemon=True)
             pump.start()
-            ended_by = self._wait(child, describe)
+            ended_by = self._wait(child, describe, should_stop)
             if ended_by:
                 _end_tree(child.pid, mark)
             if not keep_children and hasattr(os, "killpg"):
@@ -114,11 +121,14 @@ class Executor:
                 "`setup`), or set the suite's `command`."
             ) from error
 
-    def _wait(self, child: Child, describe: Callable[[], str] | None) -> str | None:
+    def _wait(
+        self, child: Child, describe: Callable[[], str] | None, should_stop: ShouldStop | None
+    ) -> str | None:
         """Wait for the process. Return the reason to end it, if one comes up first."""
         waiter = threading.Thread(target=child.wait, daemon=True)
         waiter.start()
         deadline = time.monotonic() + self.timeout_minutes * 60
+        next_poll = time.monotonic() + STOP_POLL_SECONDS
         with self.log.progress(describe) as show_progress:
             while True:
                 waiter.join(0.1)
@@ -128,6 +138,10 @@ class Executor:
                     return "it was cancelled"
                 if time.monotonic() > deadline:
                     return f"it ran past timeout_minutes = {self.timeout_minutes:g}"
+                if should_stop and time.monotonic() > next_poll:
+                    if reason := should_stop():
+                        return reason
+                    next_poll = time.monotonic() + STOP_POLL_SECONDS
                 show_progress()
 
     def _pass_on(self, stream: IO[bytes], tail: bytearray) -> None:
