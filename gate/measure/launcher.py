@@ -106,7 +106,7 @@ class Launcher:
         return self.read(launch, exit), exit
 
     def read(self, launch: Launch, exit: Exit) -> list[Run]:
-        source = Source(launch.out, launch.root, launch, exit.code, exit.tail)
+        source = Source(launch.out, launch.root, launch, exit.code)
         name = self.runner_name
         try:
             runs = as_runs(read_with(name, source), name, "The runner's results")

@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 
 from gate.measure.cancellation import Cancellation
-from gate.runners.protocol import Command
+from gate.runners.protocol import BASH, Command
 from gate.support.errors import Refusal
 from gate.support.log import Log
 
@@ -99,15 +99,13 @@ class Executor:
     def _start(self, command: Command, mark: str, stdout: IO[bytes] | None) -> Child:
         inherited = {key: value for key, value in self.environment.items() if key not in _WITHHELD}
         env = {**inherited, **command.env, _MARK: mark}
-        argv = command.argv
-        program = argv if isinstance(argv, str) else argv[0]
-        if not isinstance(argv, str):
-            # Windows finds npx.cmd only this way.
-            argv = [which(program, path=env.get("PATH")) or program, *argv[1:]]
+        program, *args = (
+            [*BASH, "-c", command.argv] if isinstance(command.argv, str) else command.argv
+        )
         try:
             return subprocess.Popen(
-                argv,
-                shell=isinstance(argv, str),
+                # Windows finds npx.cmd only this way.
+                [which(program, path=env.get("PATH")) or program, *args],
                 cwd=command.cwd or self.root,
                 env=env,
                 stdin=subprocess.DEVNULL,

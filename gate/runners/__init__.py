@@ -24,7 +24,8 @@ RUNNERS = (
 )
 # Formats with nothing to start: a command writes them, or they are handed over.
 READ_ONLY = ("junit",)
-READERS = tuple(sorted((*RUNNERS, *READ_ONLY)))
+# In the order that they are offered a file. Other formats have an id and a score on each line too.
+READERS = (*sorted({*RUNNERS, *READ_ONLY} - {"command"}), "command")
 
 
 def reader(name: str) -> Reader:

@@ -9,12 +9,14 @@ from typing import Any, Protocol, runtime_checkable
 from gate.model.case import Case
 from gate.runners.shared.adoption import Adoption
 from gate.support.errors import Refusal
-from gate.support.files import parse_json, read_text
+from gate.support.files import parse_json, read_results
+
+BASH = ("bash", "-o", "pipefail")  # a failure anywhere in a pipeline fails it
 
 
 @dataclass
 class Command:
-    argv: Sequence[str] | str  # a string goes to the shell; only a user's own words may be one
+    argv: Sequence[str] | str  # a string goes to `BASH`; only a user's own words may be one
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path | None = None  # the repository root unless given
 
@@ -47,11 +49,10 @@ class Source:
     root: Path  # the repository, which ids are relative to
     launch: Launch | None = None  # None when the results were handed over
     exit_code: int | None = None  # negative after a signal
-    log_tail: str = ""  # the end of what the runner printed
 
     @cached_property
     def text(self) -> str:
-        return read_text(self.path)
+        return read_results(self.path)
 
     @cached_property
     def document(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from gate.model.case import Case
 from gate.model.run import Candidate, Run, RunInfo, RunResult, parse_run
 from gate.model.schema import SCHEMA, is_record, parse_cases, validated
 from gate.runners.protocol import Reading, Source
+from gate.runners.shared.measures import MALFORMED
 from gate.support.errors import Refusal
 from gate.support.files import check_size, parse_json
 
@@ -41,19 +42,25 @@ def _records_under(path: Path) -> list[Path]:
     return []
 
 
-def claimant(source: Source) -> str:
+def find_claimant(source: Source) -> str | None:
+    """Return the name of the reader that knows the results' format, if one does."""
     if source.path.is_file():
         check_size(source.path.stat().st_size, source.path)
-    for name in runners.READERS:
-        if runners.reader(name).claims(source):
-            return name
+    return next((name for name in runners.READERS if runners.reader(name).claims(source)), None)
+
+
+def claimant(source: Source) -> str:
+    if name := find_claimant(source):
+        return name
     hint = ""
     if source.path.is_file() and source.text.lstrip().startswith(("{", "[")):
         try:
             parse_json(source.text.lstrip().partition("\n")[0], source.path)
         except Refusal:
             parse_json(source.text, source.path)  # broken JSON is the likelier cause
-        hint = ' JSON Lines need one object a line, each with an "id".'
+        hint = (
+            ' JSON Lines need one object a line, with an "id" and a "score", "scores" or "error".'
+        )
     known = "; ".join(runners.reader(name).FORMAT for name in runners.READERS)
     raise Refusal(
         f"{source.path} is in no format that casegate knows.{hint} "
@@ -65,14 +72,7 @@ def read_with(name: str, source: Source) -> Reading:
     runner = runners.reader(name)
     try:
         return runner.read(source)
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except (*MALFORMED, RecursionError) as error:
         raise Refusal(
             f"{source.path} is not laid out as {runner.FORMAT} should be "
             f"({type(error).__name__}: {error}). "

@@ -1,6 +1,8 @@
 """Reading files within the stated limits, and writing them whole or not at all."""
 
+import codecs
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,11 @@ MAX_FILE_BYTES = 512 * 2**20
 MAX_CASES = 1_000_000
 # Parsing costs memory by the value, so a small file of tiny values needs its own limit.
 MAX_JSON_VALUES = 20_000_000
+REPLACEMENT = "\ufffd"  # stands for a byte or a character that is not text
+
+_RAW_SURROGATE = rb"\xed[\xa0-\xbf][\x80-\xbf]"
+# An escaped backslash and a whole pair are matched too, so that neither is taken for a lone half.
+_ESCAPES = r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 
 
 def check_size(size: int, name: object) -> None:
@@ -43,8 +50,25 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
+def decode_results(data: bytes, name: object) -> str:
+    """Decode what a runner wrote. It was paid for, so a bad byte is replaced and not refused."""
+    try:
+        return decode(data, name)
+    except Refusal:
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise
+    return re.sub(_RAW_SURROGATE, REPLACEMENT.encode(), data).decode("utf-8-sig", errors="replace")
+
+
+def read_results(path: Path) -> str:
+    return decode_results(read_bytes(path), path)
+
+
 def parse_json(text: str, name: object) -> Any:
-    """Parse JSON. Bare NaN is read, since runners write it. The parser refuses deep nesting."""
+    """Parse JSON, with the bare NaN and the lone surrogates that runners write.
+
+    Text that was cut inside an emoji leaves such a surrogate. The parser refuses deep nesting.
+    """
     if len(text) > MAX_JSON_VALUES and text.count(",") > MAX_JSON_VALUES:
         raise Refusal(
             f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite."
@@ -52,7 +76,13 @@ def parse_json(text: str, name: object) -> Any:
     try:
         return from_json(text, cache_strings="keys")
     except ValueError as error:
+        if "hex escape" in str(error) and (mended := re.sub(_ESCAPES, _mend, text)) != text:
+            return parse_json(mended, name)
         raise Refusal(f"{name} is not valid JSON: {error}. Repair it or write it again.") from error
+
+
+def _mend(escape: re.Match[str]) -> str:
+    return r"\ufffd" if escape[1] else escape[0]
 
 
 def write_whole(path: Path, text: str) -> None:

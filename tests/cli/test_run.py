@@ -174,13 +174,28 @@ def test_two_checks_at_once_both_reach_the_verdict(repo):
 
 
 @pytest.mark.parametrize(
-    ("ending", "code"),
+    ("ending", "finished"),
     [
-        ("raise RuntimeError('a\\n\\nb\\nc\\nd\\ne')", 1),
-        ("raise ExceptionGroup('tasks', [ValueError()])", 1),
-        ("import atexit; atexit.register(lambda: 1 / 0); sys.exit(1)", 0),
+        ("sys.exit(1)", False),
+        ("raise RuntimeError('The agent crashed')", False),
+        ("""out.write('{"done": true}'); sys.exit(1)""", True),
     ],
 )
-def test_a_crash_is_told_from_a_failing_exit_code(repo, ending, code):
-    script(repo, "out.write(json.dumps({'id': 'a', 'score': 0}))\n" + ending)
-    assert ("did not finish" in repo.check(code).out) == bool(code)
+def test_a_command_that_fails_is_unfinished_unless_it_says_that_it_is_done(repo, ending, finished):
+    script(repo, "print(json.dumps({'id': 'a', 'score': 0}), file=out)\n" + ending)
+    assert ("did not finish" not in repo("run").out) == finished
+    done = repo("baseline", "promote", code=0 if finished else 2)
+    assert finished or '{"done": true}' in done.err
+
+
+def test_a_failure_early_in_a_pipeline_is_seen(repo):
+    command = """(echo '{"id": "a", "score": 1}'; exit 3) | tee "$CASEGATE_OUTPUT" """
+    config = f'[suites.s]\npath = "evals"\ncommand = {json.dumps(command)}'
+    repo.commit({"casegate.toml": config, "evals/keep": ""})
+    assert "its command exited with 3" in repo.check(1).out
+
+
+def test_a_retry_does_not_hide_that_the_command_died(repo):
+    repo.gated(GOOD, INPUTS)
+    repo.commit(agent(GOOD | {"refund": {"series": [FLAKE, 1]}, "added": {"die": "raise"}}))
+    assert "did not finish" in repo.check(1).out

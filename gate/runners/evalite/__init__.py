@@ -1,6 +1,5 @@
 """evalite."""
 
-import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -37,7 +36,8 @@ def command(launch: Launch) -> Command:
     save_plan(launch, {"suite": suite.as_posix(), **_selection(launch)})
     copy_script(Path(__file__).with_name("setup.mjs"), launch.out)
     preload = copy_script(Path(__file__).with_name("preload.mjs"), launch.out)
-    node_options = f"{os.environ.get('NODE_OPTIONS', '')} --import={preload.as_uri()}".strip()
+    inherited = launch.environment.get("NODE_OPTIONS", "")
+    node_options = f"{inherited} --import={preload.as_uri()}".strip()
     start, path_variable = node_tool(launch, "evalite")
     env = {"NODE_OPTIONS": node_options} | path_variable | agent_variable(launch)
     args = take(launch.args, "--outputPath")[1]

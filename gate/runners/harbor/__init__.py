@@ -85,7 +85,7 @@ def command(launch: Launch) -> Command | None:
     where = ["--path", suite_argument(launch)] if is_local else []
     job = ["--jobs-dir", str(launch.out), "--job-name", _JOB, "--yes", "--quiet"]
     # `--agent module:Class` is imported, and Harbor does not look in the working directory.
-    env = ENV | prepend("PYTHONPATH", launch.root) | {"PYTHONDONTWRITEBYTECODE": "1"}
+    env = ENV | prepend(launch, "PYTHONPATH", launch.root) | {"PYTHONDONTWRITEBYTECODE": "1"}
     return Command([*executable(launch, "harbor"), "run", *where, *job, *args], env)
 
 

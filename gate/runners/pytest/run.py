@@ -52,7 +52,7 @@ def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], di
         "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
         "DEEPEVAL_CACHE_FOLDER": str(launch.out / DEEPEVAL_STATE),
     }
-    return options, env | prepend("PYTHONPATH", launch.out) | agent_variable(launch)
+    return options, env | prepend(launch, "PYTHONPATH", launch.out) | agent_variable(launch)
 
 
 def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:

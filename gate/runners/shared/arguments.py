@@ -26,12 +26,14 @@ def node_tool(launch: Launch, name: str) -> tuple[list[str], dict[str, str]]:
     for folder in (suite, *suite.parents):
         scripts = folder / "node_modules" / ".bin"
         if local := shutil.which(name, path=scripts):
-            return executable(launch, local), prepend("PATH", scripts)
+            return executable(launch, local), prepend(launch, "PATH", scripts)
     return executable(launch, name), {}
 
 
-def prepend(variable: str, folder: Path) -> dict[str, str]:
-    return {variable: os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))}
+def prepend(launch: Launch, variable: str, folder: Path) -> dict[str, str]:
+    """Return a search path of the launch's environment, with the folder put first."""
+    inherited = launch.environment.get(variable)
+    return {variable: os.pathsep.join(filter(None, [str(folder), inherited]))}
 
 
 def agent_variable(launch: Launch) -> dict[str, str]:

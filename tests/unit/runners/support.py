@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gate import runners
 from gate.runners import reading as results
-from gate.runners.protocol import Launch, Source
+from gate.runners.protocol import BASH, Launch, Source
 
 SAMPLES = Path(__file__).parent / "samples"
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -87,7 +87,7 @@ def drive(runner, root, path, *, prefix=(), env=os.environ, **fields):
     """Really starts the runner, once, and gives a run for each trial."""
 
     def start(command):
-        argv = ["sh", "-c", command.argv] if isinstance(command.argv, str) else command.argv
+        argv = [*BASH, "-c", command.argv] if isinstance(command.argv, str) else command.argv
         done = subprocess.run(
             [*prefix, *argv],
             cwd=command.cwd or root,
@@ -99,7 +99,9 @@ def drive(runner, root, path, *, prefix=(), env=os.environ, **fields):
         print(done.stdout, done.stderr)
         return done
 
-    launch = new_launch(root, path, lambda command: start(command).stdout, **fields)
+    launch = new_launch(
+        root, path, lambda command: start(command).stdout, environment=env, **fields
+    )
     command = runners.load(runner).command(launch)
     return finish(runner, launch, start(command).returncode) if command else []
 

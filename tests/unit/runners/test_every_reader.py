@@ -309,3 +309,21 @@ def test_a_damaged_file_gives_records_or_a_refusal(tmp_path, sample, rounds=60):
             0 <= case["score"] <= 1 if case["complete"] else case["score"] is None for case in cases
         )
         victim.write_bytes(intact)
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [
+        ("pytest", "PYTHONPATH"),
+        ("harbor", "PYTHONPATH"),
+        ("vitest", "PATH"),
+        ("evalite", "NODE_OPTIONS"),
+    ],
+)
+def test_a_search_path_extends_the_launchs_and_not_casegates_own(repo, monkeypatch, name, variable):
+    monkeypatch.setenv(variable, "casegates-own")
+    (write(repo, {"node_modules/.bin/vitest": ""}) / "node_modules/.bin/vitest").chmod(0o755)
+    launch = new_launch(repo, "evals", environment={variable: "the-suites"})
+    value = runners.load(name).command(launch).env[variable]
+    assert "the-suites" in value
+    assert "casegates-own" not in value
