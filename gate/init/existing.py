@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gate.init.discover import Found
+from gate.init.grouping import Found
 from gate.init.invocation import Fit, Invocation, best_invocation
 from gate.init.repository import YAML, Repository, join, mapping, sequence
 from gate.init.scripts import all_calls

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathspec import GitIgnoreSpec
 
 from gate.init import node, python
-from gate.init.discover import is_test
 from gate.init.existing import EvalJob
 from gate.init.imports import Imports, code
+from gate.init.names import is_test
 from gate.init.repository import JAVASCRIPT, SOURCE, Repository, folders_above, parent
 from gate.support.paths import is_under
 

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gate.init import node
-from gate.init.discover import Found
 from gate.init.existing import EvalJob
 from gate.init.frameworks import adoption_of, toolchain_of
+from gate.init.grouping import Found
 from gate.init.preparation import Preparation
 from gate.init.python import PythonInstall, project_folder, python_install
 from gate.init.repository import JAVASCRIPT, Repository

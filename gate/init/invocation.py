@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from gate.init.discover import Found, is_named_for_evals
 from gate.init.frameworks import adoption_of
+from gate.init.grouping import Found
+from gate.init.names import is_named_for_evals
 from gate.init.repository import Repository, join, parent
 from gate.init.scripts import Call, calls, npm_scripts
 from gate.support.paths import is_under

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.init.discover import EVAL_MARK, Found
+from gate.init.classify import EVAL_MARK
 from gate.init.existing import EvalJob, eval_job
 from gate.init.frameworks import adoption_of
+from gate.init.grouping import Found
 from gate.init.imports import Imports, code
 from gate.init.inputs import inputs
 from gate.init.install import install, preparing_commands

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
 
 from gate import __version__, runners
-from gate.init.discover import Discovery, Found, chosen, discover
+from gate.init.discover import Discovery, chosen, discover
 from gate.init.frameworks import adoption_of
+from gate.init.grouping import Found
 from gate.init.imports import Imports
 from gate.init.learn import Learnt, learn
 from gate.init.plan import for_suites

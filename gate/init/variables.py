@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gate.init.discover import home
 from gate.init.existing import EvalJob
 from gate.init.imports import code
 from gate.init.invocation import Fit
+from gate.init.names import home
 from gate.init.providers import implied_keys, is_for_a_model
 from gate.init.python import PROJECT_FILES
 from gate.init.repository import JAVASCRIPT, Repository
