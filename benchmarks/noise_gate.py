@@ -6,8 +6,9 @@ from random import Random
 
 from benchmarks.noise_agents import Agent
 from gate.model.acceptance import Acceptance
-from gate.model.baseline import Baseline, BaselineEntry, BaselineInfo
+from gate.model.baseline import Baseline, BaselineInfo
 from gate.model.case import Case, mark_incomplete
+from gate.model.entry import BaselineEntry
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport

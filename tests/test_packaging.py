@@ -84,7 +84,7 @@ def test_tests_run_on_the_versions_that_ship():
 def test_every_requirement_has_hashes_and_no_address(name):
     text = re.sub(r" *#.*", "", (PROJECT / name).read_text()).replace("\\\n", "")
     for line in filter(None, text.splitlines()):
-        assert re.fullmatch(r"[\w.-]+==[^/]+ --hash=sha256:[0-9a-f]{64}", line)
+        assert re.fullmatch(r"[\w.\[\]-]+==[^/]+ --hash=sha256:[0-9a-f]{64}", line)
 
 
 def test_the_root_config_gates_the_example_as_its_own_config_does():

@@ -59,6 +59,7 @@ class _AcceptCommand(click.Command):
 @click.option("--as", "kind", type=_KINDS, hidden=True)
 @click.option("--from", "start", type=click.FloatRange(0), hidden=True)
 @click.option("--definition", hidden=True)
+@click.option("--failing", type=(str, click.FloatRange(0, 1)), multiple=True, hidden=True)
 @click.option("--matching", hidden=True)
 @click.option("--encoded", is_flag=True, hidden=True)
 def accept(cases: tuple[str, ...], encoded: bool, **options: Any) -> None:
@@ -74,8 +75,9 @@ def accept(cases: tuple[str, ...], encoded: bool, **options: Any) -> None:
 
     if not all(isfinite(options[key] or 0) for key in ("start", "to")):
         raise Refusal("--from and --to take a number. Copy them from the report.")
-    if encoded:
-        cases = tuple(map(unquote, cases))
+    decode = unquote if encoded else str
+    cases = tuple(map(decode, cases))
+    options["failing"] = {decode(name): share for name, share in options["failing"]}
     rules = tuple(rule.kind for name, rule in _acceptable_rules().items() if options.pop(name))
     request = flow.AcceptRequest(cases=cases, rules=rules, **options)
     project = shared.project()

@@ -1,6 +1,6 @@
 """`casegate accept`: works out an acceptance, from what is stated or what a check would block."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gate.flows.check.judge import check_stored_runs
@@ -20,8 +20,8 @@ from gate.model.acceptance import (
     SuiteRename,
     new_acceptance,
 )
-from gate.model.baseline import baseline_score
 from gate.model.case import is_score
+from gate.model.entry import baseline_score
 from gate.model.report import CaseDiff, SuiteReport
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -51,6 +51,7 @@ class AcceptRequest:
     to: float | None = None
     definition: str | None = None
     matching: str | None = None
+    failing: dict[str, float] = field(default_factory=dict)
 
 
 def accept(project: Project, conditions: Conditions, request: AcceptRequest) -> list[Acceptance]:
@@ -127,7 +128,9 @@ class _Resolver:
             )
         if kind == "redefined" and not request.definition:
             raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
-        change = CaseChange(kind, name, request.start, request.to, request.definition)
+        # A report's command, which states the kind, also states every verdict that fell.
+        failing = request.failing or ({} if request.kind and request.to else None)
+        change = CaseChange(kind, name, request.start, request.to, request.definition, failing)
         return (
             replace(change, base=self._baseline_scores.get(name)) if change.base is None else change
         )

@@ -9,6 +9,7 @@ from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
 from gate.model.baseline import dump_baseline
+from gate.model.entry import entry_scores
 from gate.model.evidence import Evidence
 from gate.model.report import Report, SuiteReport
 from gate.model.run import Run
@@ -16,7 +17,7 @@ from gate.repo.project import Project
 from gate.stats.summary import varies
 from gate.support.errors import Refusal
 from gate.verdict.calibration import CALIBRATING, calibrated, finished_trials, missing_trials
-from gate.verdict.comparison import Comparison
+from gate.verdict.judge import settings_hint
 from gate.verdict.next_baseline import Promotion, differs
 
 SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
@@ -50,7 +51,7 @@ def calibrate(
         baseline = calibrated(_collect(one, count), count)
         if differs(one.baseline, baseline):
             files[one.suite.baseline] = dump_baseline(baseline, project.log.redactor)
-        varying = sum(varies(entry["history"]) for entry in baseline.entries)
+        varying = sum(varies(entry_scores(entry)) for entry in baseline.entries)
         note = f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."
         one.report = SuiteReport(one.suite.name, has_baseline=bool(one.baseline), notes=[note])
     report = Report(session.reports(), "calibration", commit=project.tree.commit)
@@ -126,9 +127,12 @@ def _add(one: SuiteSession, runs: list[Run]) -> None:
     one.evidence = Evidence(runs)
     if runs[0].casegate.replay:
         raise Refusal("A replayed conversation cannot be a baseline. Calibrate the suite itself.")
-    problems = Comparison(None, one.evidence, one.suite).problems
-    if problems and not runs[0].casegate.problems:
-        raise Refusal(f"{problems[0]} Stopped after one trial; `casegate run` shows each case.")
+    promotion = one.promotion()
+    if promotion.comparison.problems and not runs[0].casegate.problems:
+        raise Refusal(
+            f"{promotion.comparison.problems[0]} Stopped after one trial; `casegate run` shows "
+            f"each case.{settings_hint(promotion.report)}"
+        )
 
 
 def _missing(one: SuiteSession, count: int) -> dict[str, int] | None:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from gate.model.baseline import Baseline, BaselineEntry, BaselineInfo, as_trials
+from gate.model.baseline import Baseline, BaselineInfo, as_trials
 from gate.model.case import duplicate_ids
-from gate.model.evidence import Evidence, as_scored, scores_by_case
+from gate.model.entry import BaselineEntry, to_entry
+from gate.model.evidence import Evidence, measured_by_case, scored_run
 from gate.model.policy import Policy
 from gate.model.report import Report
 from gate.model.run import Run
 from gate.repo import run_lookup
 from gate.repo.run_store import RunStore
 from gate.support.errors import Refusal
-from gate.support.numbers import mean
 from gate.verdict.judge import judge
 
 if TYPE_CHECKING:
@@ -57,10 +57,10 @@ def _as_baseline(runs: list[Run], policy: Policy, name: str) -> Baseline:
             f"{name} holds the case {twice[0]} twice, so it cannot be the base. "
             "Give each case its own id."
         )
-    runs = as_scored(Evidence(runs), policy.scored_errors).first
+    runs = [scored_run(run, policy) for run in runs]
     lead, cases = runs[0], runs[0].cases
     if len(runs) > 1:
-        means = {case: mean(scores) for case, scores in scores_by_case(runs).items()}
-        cases = [case | {"score": means.get(case["id"])} for case in cases]
+        measured = measured_by_case(runs)
+        cases = [to_entry(measured[c["id"]]) if c["id"] in measured else c for c in cases]
     info = BaselineInfo(method=lead.casegate.method, trials=len(runs))
     return Baseline(cast(list[BaselineEntry], cases), info, id=lead.id, candidate=lead.candidate)

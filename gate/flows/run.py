@@ -8,6 +8,7 @@ from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
 from gate.model.config import Suite
+from gate.model.evidence import scored_run
 from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -22,13 +23,14 @@ class RunRequest:
 
 def run_suites(
     project: Project, conditions: Conditions, plan: Plan, request: RunRequest
-) -> dict[str, list[Run]]:
-    """Return the new runs of each chosen suite."""
+) -> list[tuple[Suite, list[Run]]]:
+    """Return the new runs of each chosen suite, as its policy scores them."""
     session = Session(project, conditions, plan, project.config.max_cost_usd)
     for suite in session.chosen():
         _add(session, suite, request)
     _require_budget(session, request.trials)
-    return {one.suite.name: _run_trials(session, one, request.trials) for one in session.suites}
+    made = {one: _run_trials(session, one, request.trials) for one in session.suites}
+    return [(one.suite, [scored_run(run, one.suite) for run in runs]) for one, runs in made.items()]
 
 
 def _add(session: Session, suite: Suite, request: RunRequest) -> None:

@@ -1,6 +1,7 @@
 """`casegate runs`: lists the stored runs."""
 
 from gate.model.case import measured_scores, total_cost
+from gate.model.evidence import scored_run
 from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -20,7 +21,8 @@ def list_runs(
             continue
         chosen = names is None or run.casegate.suite in names
         if chosen and (every_role or run.casegate.role in WHOLE_ROLES):
-            rows.append(_row(run))
+            suite = project.config.suites.get(run.casegate.suite or "")
+            rows.append(_row(scored_run(run, suite) if suite else run))
         if len(rows) == limit:
             break
     return rows

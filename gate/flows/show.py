@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from gate.model.baseline import entry_scores
 from gate.model.case import total_cost
 from gate.model.config import Suite
-from gate.model.policy import matches
+from gate.model.policy import selects
 from gate.repo.project import Project
 from gate.stats.power import outlook
 from gate.stats.suite_test import suite_mean
@@ -19,8 +18,13 @@ def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
             f"There is no baseline at {suite.baseline}. "
             "Make one with `casegate baseline calibrate`."
         )
-    history = {entry["id"]: entry_scores(entry) for entry in baseline.entries}
-    trials, cost = max(map(len, history.values())), total_cost(baseline.entries)
+    entries = [
+        one
+        for one in baseline.entries
+        if not suite.quarantine_reason(one["id"], one.get("tags") or ())
+    ]
+    history = {entry["id"]: entry.get("history") or [entry["score"] or 0.0] for entry in entries}
+    trials, cost = max(map(len, history.values()), default=1), total_cost(baseline.entries)
     facts: dict[str, Any] = {
         "name": suite.name,
         "commit": baseline.candidate.recipe_git_commit_sha,
@@ -38,7 +42,13 @@ def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
     }
     if trials == 1:
         return facts
-    must_pass = [name for name in history if any(matches(name, glob) for glob in suite.must_pass)]
+    must_pass = [
+        entry["id"]
+        for entry in entries
+        if any(
+            selects(pattern, entry["id"], entry.get("tags") or ()) for pattern in suite.must_pass
+        )
+    ]
     seen = outlook(
         history,
         tolerance=suite.tolerance,

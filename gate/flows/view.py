@@ -34,12 +34,13 @@ def view(project: Project, name: str | None, choice: str | None) -> Report:
     """Return a report on a run, beside its suite's baseline where there is one."""
     runs = _named_or_latest(project, name, choice)
     info = runs[0].casegate
+    policy = Policy()
     if choice or info.suite in project.config.suites or (info.path and project.has_file(info.path)):
-        suite = project.suite_of(runs[0], choice)
+        policy = suite = project.suite_of(runs[0], choice)
         baseline = project.baseline(suite)
         if baseline and baseline.info.method == info.method:
             return Report([_against(project, suite, baseline, runs)], "compare")
-    alone = judge(info.suite or "suite", None, Evidence(runs), Policy())
+    alone = judge(info.suite or "suite", None, Evidence(runs), policy)
     return Report([alone], "run", commit=runs[0].commit)
 
 

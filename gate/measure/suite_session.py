@@ -11,9 +11,10 @@ from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.case import Case, total_cost
 from gate.model.config import Suite
-from gate.model.evidence import Evidence
+from gate.model.evidence import Evidence, scored_run
 from gate.model.report import Status, SuiteReport
 from gate.model.run import Role, Run
+from gate.model.verdicts import has_passed
 from gate.repo.project import Project
 from gate.repo.run_store import NATIVE, new_id, now
 from gate.support.errors import Refusal
@@ -59,11 +60,13 @@ class SuiteSession:
         return Promotion(self.suite.name, *facts, spend_all)
 
     def remember(self, runs: Iterable[Run]) -> None:
-        """Keep each case as last measured, to predict its cost and to select it."""
+        """Keep each case as last seen, to predict its cost and to select it."""
         for run in runs:
             for case in run.cases:
-                if case["score"] is not None or case["id"] not in self.seen:
-                    self.seen[case["id"]] = case
+                last = self.seen.get(case["id"])
+                if last and case["score"] is None and "usage" in last:
+                    case = case | {"usage": last["usage"]}  # an error costs less than a trial
+                self.seen[case["id"]] = (last or case) | case
 
     @property
     def selects(self) -> bool:
@@ -71,7 +74,9 @@ class SuiteSession:
         return self.launcher.runner.SELECTS and not self._ignores_selection
 
     def price(self, wanted: Mapping[str, int] | None = None) -> float | None:
-        return predict_cost(self.seen, wanted if wanted is not None and self.selects else None)
+        if wanted is None or not self.selects:
+            return predict_cost(self.seen, None)
+        return predict_cost(self.seen, self._with_whole_groups(wanted))
 
     def may_start(self, wanted: Mapping[str, int] | None = None) -> bool:
         if reason := self.budget.why_refused(self.price(wanted)):
@@ -94,6 +99,7 @@ class SuiteSession:
         trial = trial or self.last_trial + 1
         self.last_trial = max(self.last_trial, trial)
         out = self.project.store.folder(f"{name}/{NATIVE}")
+        wanted = wanted and self._with_whole_groups(wanted)
         selection = wanted if self.selects else None
         times = provenance.modification_times()
         runs, exit = self.launcher.run(
@@ -121,6 +127,15 @@ class SuiteSession:
             records.append(provenance.stamp(run))
         return records
 
+    def _with_whole_groups(self, wanted: Mapping[str, int]) -> dict[str, int]:
+        """Add the cases that the wanted ones depend on."""
+        groups: dict[str | None, int] = {}
+        for name, count in wanted.items():
+            if group := self.seen[name].get("group") if name in self.seen else None:
+                groups[group] = max(count, groups.get(group, 0))
+        members = (case for case in self.seen.values() if case.get("group") in groups)
+        return dict(wanted) | {case["id"]: groups[case["group"]] for case in members}
+
     def _without_unselected(self, runs: list[Run], wanted: Mapping[str, int]) -> list[Run]:
         """Drop what a runner lists as skipped only because it was not asked for."""
         runs = [
@@ -134,11 +149,13 @@ class SuiteSession:
 
     def save(self, runs: Iterable[Run]) -> None:
         for run in runs:
-            result = replace(run.result, completion_reason=_completion_reason(run))
+            result = replace(
+                run.result, completion_reason=_completion_reason(scored_run(run, self.suite))
+            )
             self.project.store.save(replace(run, result=result))
 
 
 def _completion_reason(run: Run) -> str:
     if run.casegate.problems or any(case["score"] is None for case in run.cases):
         return "completed_with_errors"
-    return "stop" if all(case["score"] == 1 for case in run.cases) else "scored_failure"
+    return "stop" if all(map(has_passed, run.cases)) else "scored_failure"

@@ -10,10 +10,10 @@ from gate.measure.budget import RAISE_THE_LIMIT
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import removed_ids
 from gate.model.case import SKIPPED, Case
-from gate.model.evidence import count_scored_errors
+from gate.model.evidence import scored_run
+from gate.model.failures import is_worth_retrying
 from gate.model.run import Fresh, Role, Run
 from gate.repo.run_store import new_id
-from gate.runners.shared.failures import is_worth_retrying
 
 IsGap = Callable[[Case], bool]
 
@@ -103,7 +103,7 @@ def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
 
 
 def _gaps(session: SuiteSession, runs: list[Run], is_gap: IsGap) -> Counter[str]:
-    scored = (count_scored_errors(run, session.suite.scored_errors) for run in runs)
+    scored = (scored_run(run, session.suite) for run in runs)
     return Counter(case["id"] for run in scored for case in run.cases if is_gap(case))
 
 
@@ -121,7 +121,7 @@ def _filled(
     filled = []
     for run in runs:
         cases, replaced = list(run.cases), []
-        for index, case in enumerate(count_scored_errors(run, session.suite.scored_errors).cases):
+        for index, case in enumerate(scored_run(run, session.suite).cases):
             if is_gap(case) and offered.get(case["id"]):
                 cases[index] = offered[case["id"]].pop(0)
                 replaced.append(case)

@@ -32,6 +32,9 @@ class CaseChange:
     base: Amount | None = None  # from this score in the baseline
     to: Amount | None = None  # down to this score
     definition: str | None = None  # what a redefined case has become
+    # The verdicts that may fall, each down to this share of passes. Left out, as when the score is
+    # typed by hand, any may fall along with the score.
+    failing: dict[str, Amount] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,16 @@
 """baseline.json: what each case is expected to score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, cast
 
 from gate.model import migrations, schema
 from gate.model.acceptance import Acceptance, as_document, parse_acceptance
-from gate.model.case import NOT_APPLICABLE, Case, Score, duplicate_ids, is_score
+from gate.model.case import duplicate_ids
+from gate.model.entry import BaselineEntry, is_well_formed, trials_of
 from gate.model.migrations import Document
 from gate.model.run import Candidate, Run, new_run
 from gate.support.errors import Refusal
-from gate.support.fast_validator import Unchecked
-from gate.support.numbers import mean
 from gate.support.secrets import Redactor
-
-_KEPT = ("id", "complete", "score", "fingerprint", "file", "selector", "legacy_id")
-_KEPT_OF_JUDGE = ("name", "step", "score")
-
-
-class BaselineEntry(Case, total=False):
-    history: list[Annotated[float, Unchecked]]  # a calibrated case's scores, in the order measured
 
 
 @dataclass(frozen=True)
@@ -58,48 +49,12 @@ class _Outline:
     casegate: BaselineInfo = field(default_factory=BaselineInfo)
 
 
-def to_entry(case: Case) -> BaselineEntry:
-    """Cut a case down to the keys that a baseline may hold, so that no model output gets in."""
-    entry = _only(case, _KEPT)
-    if judges := case.get("scores"):
-        entry["scores"] = [_judge_entry(judge) for judge in judges]
-    usage = case.get("usage") or {}
-    if stated := {who: tokens for who, tokens in usage.items() if isinstance(tokens, dict)}:
-        entry["usage"] = stated
-    return cast(BaselineEntry, entry)
-
-
-def _judge_entry(judge: Score) -> dict[str, Any]:
-    entry = _only(judge, _KEPT_OF_JUDGE)
-    if not is_score(judge.get("score")):
-        entry |= {"score": None, "status": NOT_APPLICABLE}
-    return entry
-
-
-def _only(source: Any, keys: Sequence[str]) -> dict[str, Any]:
-    return {key: source[key] for key in keys if source.get(key) is not None}
-
-
-def baseline_score(entry: BaselineEntry) -> float | None:
-    """Return the mean of the entry's history, else its one score."""
-    history = entry.get("history")
-    return mean(history) if history else entry["score"]
-
-
-def entry_scores(entry: BaselineEntry) -> list[float]:
-    """Return the entry's history, else its one score."""
-    return entry.get("history") or [entry["score"] or 0.0]
-
-
 def as_trials(baseline: Baseline) -> list[Run]:
     """Return the trials that a baseline holds, to judge it as a candidate."""
+    by_case = [trials_of(entry) for entry in baseline.entries]
     runs = []
-    for trial in range(baseline.info.trials or 1):
-        cases: list[Case] = [
-            entry | {"score": entry_scores(entry)[trial]}
-            for entry in baseline.entries
-            if trial < len(entry_scores(entry))
-        ]
+    for index in range(max(map(len, by_case))):
+        cases = [trials[index] | {"repeats": len(trials)} for trials in by_case if trials[index:]]
         run = new_run(cases, suite=baseline.info.suite, method=baseline.info.method)
         runs.append(replace(run, id=baseline.id, candidate=baseline.candidate))
     return runs
@@ -138,8 +93,8 @@ def _require_whole(entries: list[BaselineEntry], name: object) -> None:
     for entry in entries:
         if entry["score"] is None:
             raise Refusal(f"{name} has no valid score for {entry['id']}.")
-        if "history" in entry and not all(map(is_score, entry["history"])):
-            raise Refusal(f"{name}: the history of {entry['id']} holds more than scores.")
+        if not is_well_formed(entry):
+            raise Refusal(f"{name}: the trials of {entry['id']} hold more than scores.")
 
 
 def load_baseline(data: bytes | None, name: str) -> Baseline | None:
@@ -158,7 +113,7 @@ def load_baseline(data: bytes | None, name: str) -> Baseline | None:
 
 def dump_baseline(baseline: Baseline, redactor: Redactor) -> str:
     outline = schema.without_blanks(_Outline(baseline.id, baseline.candidate, baseline.info))
-    own = {"format": migrations.BASELINE.version, "role": "trial"} | outline["casegate"]
+    own = {"format": migrations.BASELINE.version} | outline["casegate"]
     own["spent"] = [as_document(acceptance) for acceptance in baseline.spent]
     envelope = {"schema_version": schema.SCHEMA, "status": "completed"} | outline
     return schema.dump(envelope | {"casegate": own}, baseline.entries, redactor)

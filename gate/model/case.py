@@ -6,15 +6,16 @@ Cases are typed dicts because pydantic builds those twice as fast as objects.
 from collections import Counter
 from collections.abc import Iterable
 from math import inf
-from typing import Annotated, Any, Required, TypeGuard
+from typing import Annotated, Any, Required, TypeGuard, TypeVar
 
 from typing_extensions import TypedDict
 
 from gate.support.fast_validator import Unchecked
 from gate.support.hashing import digest
-from gate.support.numbers import mean
 
 SKIPPED = "Skipped"  # the error of a case that its author skipped on purpose
+NOT_REPORTED = "NotReported"  # the error of a case that was lost in a crash
+ASSERTION = "expect"  # the name of a plain assertion, as a judge
 NOT_APPLICABLE = "not_applicable"
 
 # A bad score makes one case incomplete, so it must not make the whole file unreadable.
@@ -44,6 +45,10 @@ class Criterion(TypedDict, total=False):
 
 class Score(Criterion, total=False):
     """One judge, or one dimension of a verifier."""
+
+    # In a baseline or a report, where a scale or a verdict gave the score:
+    raw: Any  # what the judge gave
+    word: str  # that value as the key of a scale of words
 
     criteria: list[Criterion] | None
     step: str | None
@@ -79,11 +84,16 @@ class Case(TypedDict, total=False):
     retryable: bool | None  # the error is the infrastructure's, not the agent's or the verifier's
     output: Any
     verifier_output: str | None
-    verifier_score: RawScore  # given despite the error; counts only under `scored_errors`
+    raw_score: RawScore  # the runner's own, where `score` differs from it or an error voids it
+    adjusted: bool  # the defaults score some judge otherwise than its raw value
+    legacy_fingerprint: str | None  # what an earlier release made of the same declaration
     cut_short: bool  # a failing judge or step kept the later ones from running
     file: str | None  # the file that declares the case, from the repository root
     selector: str  # what the runner needs to run this case alone, where the id is not enough
     repeat: int  # which native repeat, epoch or attempt, from 0; each becomes a trial
+
+
+AnyCase = TypeVar("AnyCase", bound=Case)
 
 
 def is_score(value: object) -> TypeGuard[float]:
@@ -99,60 +109,16 @@ def mark_incomplete(case: Case, error: str, message: str | None = None) -> Case:
     return case
 
 
-def normalize(case: Case) -> Case:
-    """Decide, in place, whether the case was measured and what it scored."""
-    usage = case.get("usage")
-    if usage and "agent" not in usage and "verifier" not in usage:
-        case["usage"] = {"agent": usage}
-    score = case.get("score")
-    judges = case.get("scores") or ()
-    unscored = None
-    for judge in judges:
-        if not is_score(judge.get("score")) and _applies(judge):
-            unscored = judge
-    if case.get("error") or case.get("complete") is False:
-        if is_score(score) and unscored is None:
-            case["verifier_score"] = score
-        return mark_incomplete(case, case.get("error") or "Incomplete")
-    if unscored is not None:
-        return _not_a_score(case, f"judge {unscored.get('name', '')}", unscored.get("score"))
-    if score is None:
-        given = [value for judge in judges if (value := judge.get("score")) is not None]
-        if not given or not all(map(is_score, given)):
-            message = "The case has no `score`, and no judge gave one."
-            return mark_incomplete(case, "NoScores", message)
-        score = mean(given)
-        case["score_derived"] = True
-    elif not is_score(score):
-        return _not_a_score(case, "the case", score)
-    case["score"] = float(score)
-    case["complete"] = True
-    return case
-
-
-def _applies(judge: Score) -> bool:
-    if judge.get("status") == NOT_APPLICABLE:
-        return False
-    return any(part.get("status") != NOT_APPLICABLE for part in judge.get("criteria") or [judge])
-
-
-def _not_a_score(case: Case, who: str, value: object) -> Case:
-    if value is None:
-        return mark_incomplete(case, "ScoreMissing", f"{who} returned no score.")
-    shown = f"the text {value!r}" if isinstance(value, str) else repr(value)
-    message = f"{who} scored {shown}, which is not a number from 0 to 1."
-    return mark_incomplete(case, "ScoreInvalid", message)
-
-
-def judge_scores(case: Case) -> dict[str, float | None]:
-    """Return each judge's score by name."""
-    return {judge_name(judge): judge.get("score") for judge in case.get("scores") or ()}
-
-
 def judge_name(judge: Score) -> str:
     """Return the judge's name, after its step where it has one."""
     name, step = judge.get("name", ""), judge.get("step")
     return f"{step}/{name}" if step else name
+
+
+def judge_model(case: Case) -> str | None:
+    usage = case.get("usage")
+    verifier = usage.get("verifier") if usage else None
+    return verifier.get("model") if verifier else None
 
 
 def measured_scores(cases: Iterable[Case]) -> list[float]:

@@ -9,7 +9,8 @@ from difflib import get_close_matches
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, ClassVar
 
-from gate.model.policy import Amount, Policy
+from gate.model.case import is_score
+from gate.model.policy import Amount, JudgeSetting, Policy
 from gate.support.errors import Refusal
 from gate.support.files import decode
 from gate.support.paths import CONFIG
@@ -61,6 +62,7 @@ class Config:
 
 POLICY_KEYS = [key.name for key in fields(Policy)]
 RUN_KEYS = [key.name for key in fields(Suite) if key.name not in {*POLICY_KEYS, "name", "only"}]
+JUDGE_KEYS = [key.name for key in fields(JudgeSetting)]
 TOP_KEYS = [key.name for key in fields(Config)]
 
 
@@ -85,6 +87,7 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
                 f"{name}: `{suite}` is directly under [suites]. Put it under [suites.NAME]."
             )
         _check_keys(table, POLICY_KEYS + RUN_KEYS, f"{name}, [suites.{suite}]")
+        _check_judges(table.get("judges"), f"{name}, [suites.{suite}.judges]")
     with validating(name, "Correct that value."):
         config = adapter(Config).validate_json(json.dumps(document, default=str))
     suites = {key: _completed(key, suite, name) for key, suite in config.suites.items()}
@@ -110,6 +113,32 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) ->
             )
         nearest = get_close_matches(key, known, n=1, cutoff=0)[0]
         raise Refusal(f"{where}: unknown key `{key}`. Did you mean `{nearest}`?")
+
+
+def _check_judges(judges: object, where: str) -> None:
+    """Refuse an unknown key or a bad scale, in plainer words than the validator's."""
+    if not isinstance(judges, dict):
+        return
+    for judge, setting in judges.items():
+        if not isinstance(setting, dict):
+            example = "{ scale = [1, 5] }, { report_only = true } or { optional = true }"
+            if judge in POLICY_KEYS + RUN_KEYS:
+                _check_keys({judge: setting}, JUDGE_KEYS, where)
+            raise Refusal(f"{where}: `{judge}` must be a table, such as {example}.")
+        _check_keys(setting, JUDGE_KEYS, f"{where}, {judge}")
+        if "scale" in setting and not _is_scale(setting["scale"]):
+            raise Refusal(
+                f"{where}: the scale of `{judge}` must be the worst and the best value, such as "
+                "[1, 5], or a score from 0 to 1 for each word, such as { PASS = 1, FAIL = 0 }."
+            )
+
+
+def _is_scale(scale: object) -> bool:
+    if isinstance(scale, dict):
+        return bool(scale) and all(map(is_score, scale.values()))
+    if not isinstance(scale, list) or len(scale) != 2:
+        return False
+    return all(type(end) in (int, float) for end in scale) and scale[0] != scale[1]
 
 
 def _completed(key: str, suite: Suite, name: str) -> Suite:

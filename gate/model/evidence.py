@@ -1,12 +1,15 @@
 """The runs that a verdict rests on. Trials add evidence, and never replace a result."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
-from gate.model.case import Case, is_score
+from gate.model.case import Case
+from gate.model.policy import Policy
 from gate.model.run import WHOLE_ROLES, Run
+from gate.model.scoring import has_settings, scored
 
 CLOCK_SKEW = timedelta(minutes=5)
 
@@ -43,6 +46,11 @@ class Evidence:
     def judged_batches(self) -> list[list[Run]]:
         """Return the batches that a verdict counts: all but those for a promotion's history."""
         return [self.first, *self.batches(*WHOLE_ROLES, "confirmation", "appeal")]
+
+    @cached_property
+    def measured_trials(self) -> dict[str, list[Case]]:
+        """Return each case's trials in the judged batches that gave a score."""
+        return measured_by_case(run for batch in self.judged_batches for run in batch)
 
 
 def pool(runs: Iterable[Run]) -> Evidence | None:
@@ -89,30 +97,25 @@ def is_reusable(run: Run, max_age_hours: float, now: datetime) -> bool:
     return age > -CLOCK_SKEW and age.total_seconds() < max_age_hours * 3600
 
 
-def scores_by_case(runs: Iterable[Run]) -> dict[str, list[float]]:
-    scores: defaultdict[str, list[float]] = defaultdict(list)
+def measured_by_case(runs: Iterable[Run]) -> dict[str, list[Case]]:
+    """Return the trials of each case that gave a score."""
+    trials: defaultdict[str, list[Case]] = defaultdict(list)
     for run in runs:
         for case in run.cases:
             if case["score"] is not None:
-                scores[case["id"]].append(case["score"])
-    return dict(scores)
+                trials[case["id"]].append(case)
+    return dict(trials)
 
 
-def count_scored_errors(run: Run, kinds: Collection[str]) -> Run:
-    """Return the run as the policy reads it: after these errors, the verifier's score stands."""
-    if not kinds:
-        return run
-    cases: list[Case] = []
-    for case in run.cases:
-        score = case.get("verifier_score")
-        if case.get("error") in kinds and is_score(score):
-            case = case | {"complete": True, "score": float(score)}
-        cases.append(case)
-    return run.with_cases(cases)
+def scored_run(run: Run, policy: Policy) -> Run:
+    """Return the run as the policy scores it."""
+    if has_settings(policy):
+        return run.with_cases([scored(case, policy) for case in run.cases])
+    return run.with_cases([scored(c, policy) if "adjusted" in c else c for c in run.cases])
 
 
-def as_scored(evidence: Evidence, kinds: Collection[str]) -> Evidence:
+def as_scored(evidence: Evidence, policy: Policy) -> Evidence:
     return Evidence(
-        [count_scored_errors(run, kinds) for run in evidence.first],
-        [count_scored_errors(run, kinds) for run in evidence.later],
+        [scored_run(run, policy) for run in evidence.first],
+        [scored_run(run, policy) for run in evidence.later],
     )

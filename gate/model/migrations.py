@@ -5,10 +5,13 @@ new version under tests/formats/.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from gate.model.case import judge_name
 from gate.support.errors import Refusal
+from gate.support.numbers import EPSILON, mean
 
 Document = dict[str, Any]
 
@@ -35,6 +38,41 @@ class Format:
         return document
 
 
-RUN = Format([])
-BASELINE = Format([])
-ACCEPTANCE = Format([])
+def _cases(document: Document) -> list[Document]:
+    return [case for case in document["result"]["cases"] if isinstance(case, dict)]
+
+
+def _run_to_2(document: Document) -> Document:
+    """`raw_score` takes the place of `verifier_score`."""
+    for case in _cases(document):
+        if "verifier_score" in case:
+            case["raw_score"] = case.pop("verifier_score")
+    return document
+
+
+def _baseline_to_2(document: Document) -> Document:
+    """Say which scores are their judges' mean, and what is known of the judges in each trial."""
+    for entry in _cases(document):
+        with suppress(LookupError, TypeError, AttributeError):  # left to the validator
+            _add_judge_columns(entry)
+    return document
+
+
+def _add_judge_columns(entry: Document) -> None:
+    judges = [judge for judge in entry["scores"] if judge.get("score") is not None]
+    if judges and abs(mean([judge["score"] for judge in judges]) - entry["score"]) < EPSILON:
+        entry["score_derived"] = True
+    history = entry["history"]
+    if len(set(history)) > 1:  # a score that never moved is taken to have had steady judges
+        known = history if len(judges) == 1 and entry.get("score_derived") else []
+        entry["columns"] = {f"{judge_name(judge)}/score": known for judge in judges}
+
+
+def _acceptance_to_2(document: Document) -> Document:
+    """Version 2 only adds keys. An older casegate must refuse it, and not ignore its limits."""
+    return document
+
+
+RUN = Format([_run_to_2])
+BASELINE = Format([_baseline_to_2])
+ACCEPTANCE = Format([_acceptance_to_2])

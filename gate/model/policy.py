@@ -1,21 +1,41 @@
 """What a suite must achieve and may spend. A check takes this from the base commit."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Le
+from annotated_types import Ge, Gt, Le, MinLen
 
 Share = Annotated[float, Ge(0), Le(1)]
 Amount = Annotated[float, Ge(0)]
 Count = Annotated[int, Ge(0)]
+Scale = tuple[float, float] | dict[str, Share]  # the worst and the best value, or a score a word
+
+TAG = "tag:"
+OWN_SCORE = "score"  # under `judges`, this name stands for the case's own score
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeSetting:
+    scale: Scale | None = None
+    report_only: bool = False  # shown and compared; never scored, never blocks
+    optional: bool = False  # may give no score where it does not apply
+
+
+NO_SETTING = JudgeSetting()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     tolerance: Share = 0.0
     min_score: Share | None = None
+    floors: dict[str, Share] = field(default_factory=dict)
     must_pass: tuple[str, ...] = ()
+    quarantine: dict[str, Annotated[str, MinLen(1)]] = field(default_factory=dict)  # with reasons
+    judges: dict[str, JudgeSetting] = field(default_factory=dict)
+    assertions: Literal["incomplete", "score"] = "incomplete"
+    failing_errors: tuple[str, ...] = ()
     scored_errors: tuple[str, ...] = ()
     require_review: bool = False
     retry_errors: Count = 2
@@ -26,7 +46,26 @@ class Policy:
     max_appeals: Count = 2
     timeout_minutes: Annotated[float, Gt(0)] = 300
 
+    def setting_for(self, judge: str) -> JudgeSetting:
+        """Return the setting under the judge's own name, else under the first glob that fits."""
+        if judge in self.judges:
+            return self.judges[judge]
+        fitting = (setting for glob, setting in self.judges.items() if fnmatchcase(judge, glob))
+        return next(fitting, NO_SETTING)
 
-def matches(name: str, pattern: str) -> bool:
-    """Return True if the glob covers the name, or is the name: test[a] is no glob of itself."""
-    return name == pattern or fnmatchcase(name, pattern)
+    def quarantine_reason(self, name: str, tags: Collection[str]) -> str | None:
+        for pattern, reason in self.quarantine.items():
+            if selects(pattern, name, tags):
+                return reason
+        return None
+
+
+def selects(pattern: str, name: str, tags: Collection[str] = ()) -> bool:
+    """Return True if a glob of ids, or `tag:NAME`, selects the case."""
+    if pattern.startswith(TAG) and any(_matches(tag, pattern[len(TAG) :]) for tag in tags):
+        return True
+    return _matches(name, pattern)
+
+
+def _matches(name: str, glob: str) -> bool:
+    return name == glob or fnmatchcase(name, glob)  # an id such as test[a] is no glob of itself

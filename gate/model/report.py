@@ -1,5 +1,6 @@
 """What a comparison and a verdict find. Every report format is a view of these values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -22,6 +23,16 @@ Status = Literal[
 ReportKind = Literal["check", "compare", "promotion", "calibration", "release", "run"]
 
 
+@dataclass(frozen=True)
+class VerdictDrop:
+    """A case or one of its judges passes less often than it did. Each trial is 1 or 0."""
+
+    name: str
+    history: list[float]
+    trials: list[float]
+    confirmed: bool = True  # it is not within its noise
+
+
 class CaseDiff(NamedTuple):  # a tuple, since those are built several times as fast as dataclasses
     id: str
     change: Change
@@ -36,6 +47,9 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
     accepted: str | None = None  # the reason
     acceptance: str | None = None  # the id of the acceptance that gives it
     p_value: float | None = None
+    verdicts: Sequence[VerdictDrop] = ()
+    quarantined: str | None = None  # the reason
+    within_noise: bool = False  # a redefined case that scores as its history would have it
     also_on_base: bool = False
     by_shared_judges: bool = False  # the two sides have different judges, and the shared ones fell
     blocked_by_rule: bool = False  # a rule such as must_pass blocks it, whatever its change
@@ -50,7 +64,7 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
 
     @property
     def blocking(self) -> bool:
-        if self.change not in BLOCKING_CHANGES or self.accepted:
+        if self.change not in BLOCKING_CHANGES or self.accepted or self.quarantined:
             return self.blocked_by_rule
         return not (self.is_skipped and self.base is None)
 
@@ -79,6 +93,7 @@ class Side:
     trials: int = 0
     cases: int = 0
     cost_usd: float | None = None  # of one trial
+    judge_models: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,15 @@ class SuiteTest:
 
 
 @dataclass(frozen=True)
+class ReportedJudge:
+    """The mean on each side of a judge that is shown and never scored."""
+
+    name: str
+    base: float | None
+    candidate: float | None
+
+
+@dataclass(frozen=True)
 class SuiteReport:
     name: str
     status: Status = "measured"
@@ -113,6 +137,8 @@ class SuiteReport:
     findings: list[Finding] = field(default_factory=list)
     accepted: list[Accepted] = field(default_factory=list)
     suite_test: SuiteTest | None = None
+    reported: list[ReportedJudge] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)  # TOML that would cure incomplete cases
     notes: list[str] = field(default_factory=list)
     edited_files: list[str] = field(default_factory=list)
     since: str | None = None  # the release that it was compared with
@@ -127,7 +153,11 @@ class SuiteReport:
     @cached_property
     def changed(self) -> list[CaseDiff]:
         """Return the cases that a report has something to say about."""
-        return [diff for diff in self.cases if diff.change != "unchanged" or diff.blocked_by_rule]
+        return [
+            diff
+            for diff in self.cases
+            if diff.change != "unchanged" or diff.blocked_by_rule or diff.quarantined
+        ]
 
     @cached_property
     def blocking(self) -> list[CaseDiff]:

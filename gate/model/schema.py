@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from gate.model.case import Case, normalize
+from gate.model.case import AnyCase, Case
 from gate.model.migrations import Document, Format
+from gate.model.scoring import normalize
 from gate.support.errors import Refusal
 from gate.support.fast_validator import validator
 from gate.support.files import MAX_CASES, decode, parse_json
@@ -15,7 +16,6 @@ from gate.support.secrets import Redactor
 from gate.support.validation import validating
 
 Model = TypeVar("Model")
-AnyCase = TypeVar("AnyCase", bound=Case)
 
 SCHEMA = 10
 OLDEST_SCHEMA = 9
@@ -54,7 +54,7 @@ def up_to_date(document: Document, stored_as: Format, name: object) -> Document:
     document = {key: value for key, value in document.items() if value is not None}
     own = document.get("casegate")
     if not isinstance(own, dict) or "format" not in own:
-        return document
+        return document  # another tool wrote it
     return stored_as.upgrade(document, own["format"], name)
 
 

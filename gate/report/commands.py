@@ -30,11 +30,16 @@ Request = Accept | Sequence[str]  # any other command is given as its words
 def command_line(request: Request, redactor: Redactor) -> str:
     if not isinstance(request, Accept):
         return shlex.join(request)
-    ids, flags = _arguments(request.change)
-    ids = [redactor.name(name) for name in ids]  # before any encoding hides a secret
-    if any(map(_needs_encoding, ids)):
-        ids = [quote(name, safe="").replace("-", "%2D") for name in ids]
+    change = request.change
+    ids, flags = _arguments(change)
+    failing = (change.failing if isinstance(change, CaseChange) else None) or {}
+    names = {name: redactor.name(name) for name in (*ids, *failing)}  # before encoding hides it
+    if any(map(_needs_encoding, names.values())):
+        names = {name: quote(shown, safe="").replace("-", "%2D") for name, shown in names.items()}
         flags = ["--encoded", *flags]
+    for name, share in failing.items():
+        flags += ["--failing", names[name], _decimal(share)]
+    ids = [names[name] for name in ids]
     reason = ["--reason", "intended change"]
     return shlex.join(["casegate", "accept", *ids, "-p", request.suite, *flags, *reason])
 
@@ -60,7 +65,11 @@ def _arguments(change: AcceptedChange) -> tuple[list[str], list[str]]:
 
 
 def _figure(flag: str, value: float | None) -> list[str]:
-    return [] if value is None else [flag, f"{value:.6f}".rstrip("0").rstrip(".")]
+    return [] if value is None else [flag, _decimal(value)]
+
+
+def _decimal(value: float) -> str:
+    return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _needs_encoding(name: str) -> bool:

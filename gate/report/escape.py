@@ -41,9 +41,13 @@ class Escaper:
     def tag_text(self, value: object) -> str:
         return escape(self.line(value, 120))
 
+    def literal(self, text: str) -> str:
+        """Return the text whole, so that it works when pasted."""
+        return printable(self.redactor.name(text))
+
     def verbatim(self, lines: list[str], language: str = "sh") -> str:
-        """Return a fenced block of whole lines, so that they work when pasted."""
-        text = printable(self.redactor.name("\n".join(lines)))
+        """Return a fenced block of lines to paste."""
+        text = self.literal("\n".join(lines))
         return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
     def block(self, value: object, most: int = 600) -> str:

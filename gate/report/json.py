@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from gate.model.report import Accepted, CaseDiff, Finding, Report, Side, SuiteReport
+from gate.model.report import Accepted, CaseDiff, Finding, Report, Side, SuiteReport, VerdictDrop
 from gate.support.errors import Refusal
 from gate.support.files import decode, parse_json
 from gate.support.secrets import Redactor
@@ -68,6 +68,11 @@ def _suite(suite: SuiteReport) -> Data:
             "base": test.base,
             "candidate": test.candidate,
         },
+        "reported": [
+            {"name": judge.name, "base": judge.base, "candidate": judge.candidate}
+            for judge in suite.reported
+        ],
+        "settings": suite.settings,
         "notes": suite.notes,
         "edited_files": suite.edited_files,
         "since": suite.since,
@@ -92,6 +97,7 @@ def _side(side: Side) -> Data:
         "trials": side.trials,
         "cases": side.cases,
         "cost_usd": side.cost_usd,
+        "judge_models": side.judge_models,
     }
 
 
@@ -134,9 +140,20 @@ def _case(diff: CaseDiff) -> Data:
         "definition": diff.definition,
         "accepted": diff.accepted,
         "p_value": diff.p_value,
+        "verdicts": [_verdict(verdict) for verdict in diff.verdicts] or None,
+        "quarantined": diff.quarantined,
         "blocked_by_rule": diff.blocked_by_rule or None,
     }
     return always | {key: value for key, value in where_known.items() if value is not None}
+
+
+def _verdict(verdict: VerdictDrop) -> Data:
+    return {
+        "name": verdict.name,
+        "history": verdict.history,
+        "trials": verdict.trials,
+        "confirmed": verdict.confirmed,
+    }
 
 
 def parse_report(data: bytes, name: str) -> Report:

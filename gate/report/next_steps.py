@@ -7,6 +7,7 @@ from gate.model.acceptance import CASE_KINDS, AcceptedChange, Drift, Rename, Sui
 from gate.model.report import CaseDiff, Report, SuiteReport
 from gate.report.commands import Accept, Request
 from gate.report.phrases import money, plural
+from gate.support.paths import CONFIG
 from gate.verdict.acceptances import (
     MOST_NAMED,
     acceptable_as,
@@ -16,7 +17,6 @@ from gate.verdict.acceptances import (
     unaccepted,
 )
 from gate.verdict.rules import problem
-from gate.verdict.rules.rule import POLICY_CHANGE
 
 MORE_TRIALS_LABEL = "casegate: more trials"
 MOST_COMMANDS = 5
@@ -30,11 +30,12 @@ _REBASELINE = (
 class Step(NamedTuple):
     text: str
     requests: tuple[Request, ...] = ()
+    settings: tuple[str, ...] = ()  # lines for the config
 
 
 def next_steps(report: Report) -> list[Step]:
     if report.kind in ("compare", "run"):
-        return []
+        return [_add_settings(suite) for suite in report.suites if suite.settings]
     steps = []
     if report.keyless and report.verdict != "pass" and report.pull_request:
         steps.append(_measure_for_a_fork(report.pull_request))
@@ -88,15 +89,19 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
 
 
 def _for_incomplete(suite: SuiteReport) -> Iterator[Step]:
-    lost = [d.detail for d in suite.blocking if d.change == "incomplete" and not acceptable_as(d)]
-    if lost:
+    if any(diff.change == "incomplete" and not acceptable_as(diff) for diff in suite.blocking):
         yield Step(problem.REMEDY)
-    scored = {case.get("error") for case in lost if case and case.get("verifier_score") is not None}
-    for kind in sorted(kind for kind in scored if kind and "Timeout" in kind):
-        yield Step(
-            f"If {kind} is the agent's own failure, count its score: "
-            f"list it in scored_errors, {POLICY_CHANGE}."
-        )
+    if suite.settings:
+        yield _add_settings(suite)
+
+
+def _add_settings(suite: SuiteReport) -> Step:
+    text = (
+        f"If the incomplete cases are as they should be, add to [suites.{suite.name}] in {CONFIG}"
+    )
+    if suite.has_baseline:
+        text += ", in a pull request that touches nothing else (a new judge may bring its own)"
+    return Step(f"{text}:", settings=tuple(suite.settings))
 
 
 def _acceptable(suite: SuiteReport) -> list[AcceptedChange]:

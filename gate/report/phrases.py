@@ -2,8 +2,10 @@
 
 import json
 
-from gate.model.case import NOT_APPLICABLE, Case, Criterion, is_score, judge_name
+from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, is_score, judge_name
 from gate.model.report import BLOCKING_CHANGES, CHANGES, CaseDiff, Report, SuiteReport
+from gate.model.scoring import is_number
+from gate.model.verdicts import THE_CASE
 from gate.support.numbers import mean
 
 _STATUS_WORDS = {
@@ -99,10 +101,18 @@ def remarks(suite: SuiteReport) -> list[str]:
         said.append(
             "No baseline on the base commit, so every case is new and no score was compared."
         )
-    labels = [("agent", base.agent, candidate.agent), ("model", base.model, candidate.model)]
+    labels = [
+        ("agent", base.agent, candidate.agent),
+        ("model", base.model, candidate.model),
+        ("judge's model", ", ".join(base.judge_models), ", ".join(candidate.judge_models)),
+    ]
     for what, was, now in labels:
         if was and now and was != now:
             said.append(f"Another {what}: {was} → {now}.")
+    said += [
+        f"{one.name} (only reported): mean {_figure(one.base)} → {_figure(one.candidate)}."
+        for one in suite.reported
+    ]
     if suite.status == "reused":
         saved = "an unknown cost" if suite.saved_usd is None else money(suite.saved_usd)
         executions = plural(suite.reused_executions, "case execution")
@@ -114,6 +124,10 @@ def remarks(suite: SuiteReport) -> list[str]:
         executions = plural(suite.executions, "case execution")
         said.append(f"Ran {executions} in all; cost {money(suite.spent_usd)}.")
     return said + suite.notes
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4g}"
 
 
 def movement(diff: CaseDiff) -> str:
@@ -139,6 +153,8 @@ def note(diff: CaseDiff) -> str:
     parts = (
         error,
         diff.why,
+        _failed_verdicts(diff),
+        diff.quarantined and f"quarantined: {diff.quarantined}",
         diff.was and f"was {diff.was}",
         diff.also_on_base and "also fails on main",
         diff.accepted and "accepted",
@@ -146,21 +162,58 @@ def note(diff: CaseDiff) -> str:
     return "; ".join(part for part in parts if part)
 
 
-def failings(case: Case | None) -> list[tuple[str, float | None, str]]:
-    """Return each judge or criterion that scored below 1: its name, score and reasoning."""
+def _failed_verdicts(diff: CaseDiff) -> str | None:
+    """Name the verdicts that no longer hold, unless the score says just the same."""
+    scores = diff.trials or [diff.candidate or 0.0]
+    parts = []
+    for verdict in diff.verdicts:
+        if not verdict.confirmed or (
+            verdict.trials == scores and diff.base == mean(verdict.history)
+        ):
+            continue
+        name = "the case" if verdict.name == THE_CASE else verdict.name
+        if len(verdict.trials) == len(verdict.history) == 1:
+            parts.append(f"{name} went from pass to fail")
+        else:
+            was, now = trials_in_words(verdict.history), trials_in_words(verdict.trials)
+            parts.append(f"{name} {was}, now {now.removeprefix('passed ')}")
+    return "; ".join(parts) or None
+
+
+def failings(case: Case | None) -> list[tuple[str, str, str]]:
+    """Return each judge or criterion that fell short, failures first: name, result, reasoning."""
+    judges = (case.get("scores") if case else None) or []
     found = []
-    for judge in (case.get("scores") if case else None) or ():
-        name = judge_name(judge)
-        low: list[tuple[str, Criterion]] = [
-            (f"{name}: {part.get('name', '')}", part)
+    for judge in sorted(judges, key=lambda judge: judge.get("passed") is not False):
+        name, reasoning = judge_name(judge), judge.get("reasoning") or ""
+        low = [
+            (f"{name}: {part.get('name', '')}", _scored(part), part.get("reasoning") or reasoning)
             for part in judge.get("criteria") or ()
-            if part.get("score") != 1 and part.get("status") != NOT_APPLICABLE
+            if _falls_short(part)
         ]
-        for label, part in low or [(name, judge)]:
-            score = part.get("score") if is_score(part.get("score")) else None
-            if score != 1 and (score is not None or part.get("reasoning")):
-                found.append((label, score, part.get("reasoning") or judge.get("reasoning") or ""))
+        if low:
+            found += low
+        elif judge.get("weight") != 0 and (judge.get("passed") is False or _falls_short(judge)):
+            found.append((name, _judged(judge), reasoning))
     return found
+
+
+def _falls_short(part: Criterion) -> bool:
+    if part.get("status") == NOT_APPLICABLE or part.get("score") == 1:
+        return False
+    return is_score(part.get("score")) or bool(part.get("reasoning"))
+
+
+def _scored(part: Criterion) -> str:
+    score = part.get("score")
+    return f"scored {number(score if is_score(score) else None)}"
+
+
+def _judged(judge: Score) -> str:
+    result = _scored(judge)
+    if is_number(raw := judge.get("raw")):
+        result += f" (from {raw:g})"
+    return f"{result} and failed" if judge.get("passed") is False and judge.get("score") else result
 
 
 def output(case: Case | None) -> str:

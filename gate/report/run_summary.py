@@ -1,12 +1,14 @@
 """What `casegate run` prints: each case's scores, with no verdict."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from gate.model.case import Case, measured_scores, total_cost
+from gate.model.config import Suite
+from gate.model.cures import cures_for
 from gate.model.run import Run
+from gate.model.verdicts import has_passed
 from gate.report.columns import aligned
 from gate.report.escape import Escaper
 from gate.report.json import as_json
@@ -22,9 +24,9 @@ MOST_ROWS = 200
 Data = dict[str, Any]
 
 
-def render(runs: Mapping[str, list[Run]], folder: Path, form: str, redactor: Redactor) -> str:
+def render(runs: list[tuple[Suite, list[Run]]], folder: Path, form: str, redactor: Redactor) -> str:
     """Describe each suite's runs, which are stored under `folder`."""
-    suites = [_suite(name, own, folder) for name, own in runs.items()]
+    suites = [_suite(suite, own, folder) for suite, own in runs]
     if form == "json":
         return as_json({"suites": suites}, redactor)
     line = Escaper(redactor).line
@@ -35,7 +37,7 @@ def render(runs: Mapping[str, list[Run]], folder: Path, form: str, redactor: Red
     return inert(fill("run.txt.j2", redactor, suites=suites, rows=rows, most=MOST_ROWS))
 
 
-def _suite(name: str, runs: list[Run], folder: Path) -> Data:
+def _suite(suite: Suite, runs: list[Run], folder: Path) -> Data:
     by_id: defaultdict[str, list[Case]] = defaultdict(list)
     for run in runs:
         for case in run.cases:
@@ -45,7 +47,7 @@ def _suite(name: str, runs: list[Run], folder: Path) -> Data:
     incomplete = sum(case["incomplete"] > 0 for case in cases)
     passed = sum(case["pass_rate"] == 1 and not case["incomplete"] for case in cases)
     return {
-        "name": name,
+        "name": suite.name,
         "runs": [{"id": run.id, "path": str(folder / str(run.id) / RECORD)} for run in runs],
         "mean": mean_or_none([mean(case["scores"]) for case in cases if case["scores"]]),
         "cost_usd": total_cost(case for run in runs for case in run.cases),
@@ -53,18 +55,27 @@ def _suite(name: str, runs: list[Run], folder: Path) -> Data:
         "failed": len(cases) - passed - incomplete,
         "incomplete": incomplete,
         "problems": run_problems(runs),
+        "settings": cures_for(_outside_quarantine(suite, runs)).as_toml(suite.name),
         "flaky": [case["id"] for case in cases if 0 < (case["pass_rate"] or 0) < 1],
         "cases": cases,
     }
 
 
+def _outside_quarantine(suite: Suite, runs: list[Run]) -> list[Case]:
+    cases = (case for run in runs for case in run.cases)
+    return [
+        case for case in cases if not suite.quarantine_reason(case["id"], case.get("tags") or ())
+    ]
+
+
 def _case(name: str, trials: list[Case]) -> Data:
     scores = measured_scores(trials)
-    passes = scores.count(1)
+    passes = sum(has_passed(case) for case in trials if case["score"] is not None)
     rate = passes / len(scores) if scores else None
     parts = []
     if len(trials) == 1 and scores:
-        parts.append(number(scores[0]))
+        verdict = {True: ", passed", False: ", failed", None: ""}[trials[0].get("passed")]
+        parts.append(number(scores[0]) + verdict)
     elif scores:
         parts.append(f"passed {passes} of {len(scores)} ({rate:.0%}), mean {number(mean(scores))}")
     if unmeasured := [case for case in trials if case["score"] is None]:

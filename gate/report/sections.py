@@ -12,6 +12,7 @@ _TITLES = {
     "must-pass": "Must pass",
     "edits": "Edited in the baseline",
     "accepted": "Accepted",
+    "quarantined": "Quarantined: run, but never blocking",
     "skipped": "Skipped",
     "flaky": "Flaky: lower, but within their noise",
     "improved": "Improved",
@@ -53,6 +54,8 @@ def sections(suite: SuiteReport) -> list[Section]:
 def _kind(diff: CaseDiff) -> str:
     if diff.blocking:
         return diff.change if diff.change in _BLOCKING else "must-pass"
+    if diff.quarantined:
+        return "quarantined"
     if diff.accepted:
         return "accepted"
     return "skipped" if diff.change == "incomplete" else diff.change

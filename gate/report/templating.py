@@ -36,7 +36,17 @@ def _environment(redactor: Redactor) -> Environment:
         keep_trailing_newline=True,
     )
     escaper = Escaper(redactor)
-    for name in ("line", "prose", "code", "cell", "tag_text", "block", "verbatim", "xml"):
+    for name in (
+        "line",
+        "prose",
+        "code",
+        "cell",
+        "tag_text",
+        "block",
+        "literal",
+        "verbatim",
+        "xml",
+    ):
         environment.filters[name] = getattr(escaper, name)
     environment.filters["commands"] = lambda step: [
         command_line(request, redactor) for request in step.requests

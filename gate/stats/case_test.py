@@ -5,10 +5,10 @@ from math import sqrt
 from typing import NamedTuple
 
 from gate.stats.rank_sum import extended, rank_p_value, tally
-from gate.stats.summary import Scores, TestResult, is_pass_fail, pooled_variance, varies
+from gate.stats.summary import TestResult, is_pass_fail, pooled_variance, varies
 from gate.support.numbers import EPSILON, mean
 
-FALSE_ALARMS = 0.005  # per check, shared equally by the cases that vary
+FALSE_ALARMS = 0.005  # per check, shared equally by the scores and verdicts that vary
 # Looking again after each batch gives noise more chances. The coarseness of pass/fail p-values
 # more than pays for that; graded scores pay with a threshold this many times lower.
 REPEATED_LOOKS = 3
@@ -28,12 +28,9 @@ class CaseTest(NamedTuple):
     deterministic: bool
 
     @classmethod
-    def of_suite(cls, history: Scores, first_batch: Scores) -> "CaseTest":
-        """Share the false alarms among the cases that vary, since no other can raise one."""
-        varying = sum(
-            varies([*scores, *first_batch.get(case, ())]) for case, scores in history.items()
-        )
-        return cls(FALSE_ALARMS / max(1, varying), not any(map(varies, history.values())))
+    def shared_by(cls, varying: int, deterministic: bool) -> "CaseTest":
+        """Return the test for a suite in which that many scores and verdicts vary."""
+        return cls(FALSE_ALARMS / max(1, varying), deterministic)
 
     def drop(self, history: Sequence[float], trials: Sequence[float]) -> TestResult:
         counts = tally(history, trials)

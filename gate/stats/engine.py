@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from gate.stats.accepted import trials_to_rule_out_a_break
@@ -11,17 +12,22 @@ from gate.stats.suite_test import UNSETTLED, balanced, suite_mean, suite_result
 from gate.stats.summary import Scores, TestResult, trials_by_case, varies
 from gate.support.numbers import EPSILON, mean
 
+# Beside its score, a case may have pass/fail verdicts: by case, then by name.
+Verdicts = Mapping[str, Mapping[str, Sequence[float]]]
+
 
 class Batch(NamedTuple):
     """The answer to one request for trials."""
 
     scores: Scores
     executions: int = 0  # those that gave no score included
+    verdicts: Verdicts = MappingProxyType({})
 
 
 class CaseOutcome(NamedTuple):
     state: Literal["held", "flaky", "dropped", "unsettled", "improved"]
     p_value: float | None = None  # one-sided, in the direction of the change
+    failing: tuple[str, ...] = ()  # the verdicts that are dropped or unsettled
 
 
 class SuiteOutcome(NamedTuple):
@@ -54,41 +60,73 @@ class Engine:
     # Cases whose drop to this score is accepted. They leave both tests, and have no outcome.
     accepted: Mapping[str, float] = field(default_factory=dict)
     seek_improvements: bool = False
+    verdicts: Verdicts = field(default_factory=dict)  # their history
     test: CaseTest | None = None  # given when `history` is only a part of the suite
 
     def decide(self, batches: Sequence[Batch], allowance: Allowance) -> More | Done:
         """Ask for the next batch, if a question is open and the allowance covers it."""
-        evidence = _Evidence(self, batches)
-        wanted = evidence.next_batch(allowance)
-        return More(wanted) if wanted else evidence.outcome()
+        results = _Results(self, batches)
+        wanted = results.next_batch(allowance)
+        return More(wanted) if wanted else results.outcome()
 
     def conclude(self, batches: Sequence[Batch]) -> Done:
         """Give the outcome with no further trials."""
-        return _Evidence(self, batches).outcome()
+        return _Results(self, batches).outcome()
 
 
-class _Evidence:
+class _Series(NamedTuple):
+    """One thing that is measured of a case: its score, or one of its verdicts."""
+
+    name: str | None  # None for the score
+    history: Sequence[float]
+    first: Sequence[float]  # the trials of the first batch
+    trials: Sequence[float]
+
+    @property
+    def change(self) -> float:
+        return mean(self.trials) - mean(self.history) if self.trials else 0.0
+
+
+class _Results:
     """The results of every test on the trials so far."""
 
     def __init__(self, engine: Engine, batches: Sequence[Batch]) -> None:
-        self.engine = engine
-        self.first = batches[0].scores if batches else {}
+        self.engine, self.batches = engine, batches or [Batch({})]
         self.all_trials = trials_by_case(engine.history, [batch.scores for batch in batches])
-        self.history = {c: h for c, h in engine.history.items() if c not in engine.accepted}
-        self.trials = {c: t for c, t in self.all_trials.items() if c in self.history}
-        self.test = engine.test or CaseTest.of_suite(self.history, self.first)
-        self.drops: dict[str, TestResult] = {}
+        series = {case: self._series_of(case) for case in engine.history}
+        # Accepted cases keep their share of the error, so an acceptance moves no other verdict.
+        self.test = engine.test or _shared_test(series)
+        self.series = {case: own for case, own in series.items() if case not in engine.accepted}
+        self.trials = {case: one for case, one in self.all_trials.items() if case in self.series}
+        self.drops: dict[str, list[tuple[_Series, TestResult]]] = {}
         self.rises: dict[str, TestResult] = {}
-        for case, scores in self.trials.items():
-            change = mean(scores) - mean(self.history[case])
-            if change < -engine.tolerance - EPSILON:
-                self.drops[case] = self.test.drop(self.history[case], scores)
-            elif change > EPSILON and (engine.seek_improvements or len(scores) > 1):
-                self.rises[case] = self.test.rise(self.history[case], scores)
+        for case in self.trials:
+            self._test_case(case)
         self.even = balanced(self.trials)
-        dropped = {case for case, result in self.drops.items() if result.confirmed}
+        dropped = {case for case in self.drops if self._strongest(case).confirmed}
         others = {case: scores for case, scores in self.even.items() if case not in dropped}
-        self.suite = suite_result(self.history, others, engine.tolerance)
+        self.suite = suite_result(engine.history, others, engine.tolerance)
+
+    def _series_of(self, case: str) -> list[_Series]:
+        first = self.batches[0].scores.get(case, ())
+        series = [_Series(None, self.engine.history[case], first, self.all_trials.get(case, ()))]
+        for name, history in self.engine.verdicts.get(case, {}).items():
+            by_batch = [batch.verdicts.get(case, {}).get(name, ()) for batch in self.batches]
+            trials = [outcome for outcomes in by_batch for outcome in outcomes]
+            series.append(_Series(name, history, by_batch[0], trials))
+        return series
+
+    def _test_case(self, case: str) -> None:
+        limit = -self.engine.tolerance - EPSILON
+        score, *verdicts = series = self.series[case]
+        if lower := [one for one in series if one.change < limit]:
+            self.drops[case] = [(one, self.test.drop(one.history, one.trials)) for one in lower]
+        higher = [one for one in (score, *verdicts) if one.change > EPSILON]
+        if higher and not lower and (self.engine.seek_improvements or len(score.trials) > 1):
+            self.rises[case] = _strongest([self.test.rise(o.history, o.trials) for o in higher])
+
+    def _strongest(self, case: str) -> TestResult:
+        return _strongest([result for _, result in self.drops[case]])
 
     def next_batch(self, allowance: Allowance) -> dict[str, int]:
         batch = Allocation(self.all_trials, allowance)
@@ -98,7 +136,8 @@ class _Evidence:
             if case in self.all_trials and mean(self.all_trials[case]) < accepted:
                 history = self.engine.history[case]
                 batch.raise_to(case, trials_to_rule_out_a_break(history, accepted))
-        batch.add_cases(self.drops, deterministic=deterministic)
+        drops = {case: self._strongest(case) for case in self.drops}
+        batch.add_cases(drops, deterministic=deterministic)
         if self.suite.in_doubt and not (deterministic and batch.wanted):
             batch.add_suite_trial(self.trials)
         if self.engine.seek_improvements:
@@ -106,18 +145,14 @@ class _Evidence:
         return batch.wanted
 
     def outcome(self) -> Done:
-        cases = {case: self._case_outcome(case) for case in self.history}
+        cases = {case: self._case_outcome(case) for case in self.series}
         return Done(cases, self._suite_outcome())
 
     def _case_outcome(self, case: str) -> CaseOutcome:
         if case not in self.trials:
             return CaseOutcome("unsettled")
-        if drop := self.drops.get(case):
-            if drop.confirmed:
-                return CaseOutcome("dropped", drop.p_value)
-            if self.test.must_settle(self.history[case], self.first.get(case, ()), drop):
-                return CaseOutcome("unsettled", drop.p_value)
-            return CaseOutcome("flaky", drop.p_value)
+        if case in self.drops:
+            return self._drop_outcome(case)
         if rise := self.rises.get(case):
             # With nothing left to repeat it, a deterministic suite's rise is taken as it is.
             steady = self.test.deterministic and not varies(self.trials[case])
@@ -126,12 +161,42 @@ class _Evidence:
             return CaseOutcome("held", rise.p_value)
         return CaseOutcome("held")
 
+    def _drop_outcome(self, case: str) -> CaseOutcome:
+        strongest = self._strongest(case)
+        blocking = [
+            series.name
+            for series, result in self.drops[case]
+            if result.confirmed or self.test.must_settle(series.history, series.first, result)
+        ]
+        if not blocking:
+            return CaseOutcome("flaky", strongest.p_value)
+        failing = tuple(name for name in blocking if name is not None)
+        state: Literal["dropped", "unsettled"] = "dropped" if strongest.confirmed else "unsettled"
+        return CaseOutcome(state, strongest.p_value, failing)
+
     def _suite_outcome(self) -> SuiteOutcome:
         p_value = self.suite.p_value
-        base = suite_mean({case: self.history[case] for case in self.trials})
+        base = suite_mean({case: self.engine.history[case] for case in self.trials})
         held = SuiteOutcome("held", p_value, base, suite_mean(self.even))
         if self.suite.confirmed:
             return held._replace(state="dropped")
         if self.suite.in_doubt and p_value is not None and p_value <= UNSETTLED:
             return held._replace(state="unsettled")
         return held
+
+
+def _shared_test(series: Mapping[str, list[_Series]]) -> CaseTest:
+    """Share the false alarms among the series that vary, since no other can raise one.
+
+    A verdict that only repeats its case's score, or another verdict, takes no share of its own.
+    """
+    varying, deterministic = 0, True
+    for own in series.values():
+        distinct = {(*one.history, *one.first) for one in own}
+        varying += sum(map(varies, distinct))
+        deterministic = deterministic and not any(varies(one.history) for one in own)
+    return CaseTest.shared_by(varying, deterministic)
+
+
+def _strongest(results: Sequence[TestResult]) -> TestResult:
+    return min(results, key=lambda one: (not one.confirmed, not one.in_doubt, one.p_value))

@@ -69,7 +69,7 @@ def outlook(
         ),
     ]
 
-    test = CaseTest.of_suite(calibrated, {})
+    test = CaseTest.shared_by(len(flaky), deterministic=not flaky)
     at_stake = {
         case: scores for case, scores in calibrated.items() if mean(scores) > tolerance + EPSILON
     }

@@ -19,6 +19,7 @@ from gate.model.acceptance import (
 from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport
 from gate.stats.accepted import case_within
 from gate.support.hashing import digest
+from gate.support.numbers import mean
 
 PRINTED_PRECISION = 1e-6  # a printed command carries six decimals
 MOST_NAMED = 100  # cases that a bulk acceptance names one by one
@@ -34,18 +35,29 @@ def acceptable_as(diff: CaseDiff) -> CaseKind | None:
     return "removed" if diff.is_skipped and diff.base is not None else None
 
 
+def _is_open(diff: CaseDiff) -> bool:
+    return not (diff.accepted or diff.quarantined)
+
+
 def unaccepted(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
-    return [diff for diff in diffs if not diff.accepted and acceptable_as(diff) == kind]
+    return [diff for diff in diffs if _is_open(diff) and acceptable_as(diff) == kind]
 
 
 def change_for(diff: CaseDiff) -> CaseChange:
     """Return what an acceptance of this diff has to say."""
     kind = acceptable_as(diff) or "regressed"
-    if kind == "regressed":
-        return CaseChange(kind, diff.id, diff.base, diff.candidate)
-    if kind == "redefined":
-        return CaseChange(kind, diff.id, diff.base, definition=diff.definition)
-    return CaseChange(kind, diff.id, diff.base)
+    if kind == "removed" or diff.candidate is None or diff.base is None:
+        return CaseChange(kind, diff.id, diff.base, definition=_new_definition(diff))
+    # A regression in a verdict alone must not raise the score that the case is held to.
+    to = min(diff.candidate, diff.base) if kind == "regressed" else diff.candidate
+    failing = None
+    if not to == 0 < diff.base:  # below 0 there is nothing left to protect
+        failing = {verdict.name: mean(verdict.trials) for verdict in diff.verdicts}
+    return CaseChange(kind, diff.id, diff.base, to, _new_definition(diff), failing)
+
+
+def _new_definition(diff: CaseDiff) -> str | None:
+    return diff.definition if diff.change == "redefined" else None
 
 
 def change_for_finding(finding: Finding) -> RuleChange:
@@ -68,12 +80,20 @@ def bulk_change(kind: CaseKind, diffs: list[CaseDiff]) -> BulkChange:
 
 
 def _case_digest(diff: CaseDiff) -> str:
-    return digest([(diff.id, diff.base, diff.definition, False)])[-8:]
+    return digest([(diff.id, diff.base, diff.definition, False, *_failing(diff))])[-8:]
 
 
 def _set_digest(diffs: Iterable[CaseDiff]) -> str:
     ordered = sorted(diffs, key=lambda diff: diff.id)
-    return digest([(d.id, d.base, d.definition, change_for(d).to) for d in ordered])[-8:]
+    facts = [(d.id, d.base, d.definition, change_for(d).to, *_failing(d)) for d in ordered]
+    return digest(facts)[-8:]
+
+
+def _failing(diff: CaseDiff) -> list[str]:
+    """Return the verdicts that no longer hold, unless the score is 0 and says so already."""
+    if diff.candidate == 0 and diff.base:
+        return []
+    return sorted(verdict.name for verdict in diff.verdicts if verdict.confirmed)
 
 
 def expand_bulk(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) -> list[Acceptance]:
@@ -120,6 +140,13 @@ def covering(
     return found
 
 
+def accepted_definitions(diffs: Sequence[CaseDiff], acceptances: Sequence[Acceptance]) -> set[str]:
+    """Return the redefined cases whose new definition is accepted, whatever they score."""
+    changes = changes_of(expand_bulk(acceptances, diffs), CaseChange)
+    named = {(one.id, one.definition) for _, one in changes if one.kind == "redefined"}
+    return {d.id for d in diffs if d.change == "redefined" and (d.id, d.definition) in named}
+
+
 def _covers(change: CaseChange, diff: CaseDiff, tolerance: float) -> bool:
     slack = tolerance + PRINTED_PRECISION
     if change.kind != acceptable_as(diff):
@@ -128,13 +155,27 @@ def _covers(change: CaseChange, diff: CaseDiff, tolerance: float) -> bool:
         return False
     if change.kind == "removed":
         return True
-    if change.kind == "redefined":
-        return change.definition == diff.definition
-    if change.to is None or diff.candidate is None:
+    if change.kind == "redefined" and change.definition != diff.definition:
         return False
-    if diff.candidate >= change.to - slack:
+    if diff.within_noise or diff.candidate is None or diff.base is None:
+        return change.kind == "redefined"
+    # An acceptance that names no score allows no drop.
+    floor = diff.base if change.to is None else change.to
+    if not _reaches(diff.history, diff.trials or [diff.candidate], floor, slack):
+        return False
+    if change.failing is None and floor < diff.base:
         return True
-    return bool(diff.history and diff.trials and case_within(diff.history, diff.trials, change.to))
+    allowed = change.failing or {}
+    return all(
+        one.name in allowed
+        and _reaches(one.history if diff.history else None, one.trials, allowed[one.name], slack)
+        for one in diff.verdicts
+        if one.confirmed
+    )
+
+
+def _reaches(history: list[float] | None, trials: list[float], floor: float, slack: float) -> bool:
+    return mean(trials) >= floor - slack or bool(history and case_within(history, trials, floor))
 
 
 def apply(
@@ -173,6 +214,10 @@ def describe(change: AcceptedChange) -> str:
         subject = "the mean" if change.kind == "suite-drop" else f"the {change.kind}"
     else:
         subject = change.id
+    if change.kind == "redefined":
+        return f"{subject} redefined"
+    if isinstance(change, CaseChange) and change.failing and change.to == change.base:
+        return f"{subject} failing {', '.join(change.failing)}"
     if change.to is not None and change.base is not None:
         return f"{subject} from {change.base:.3g} to {change.to:.3g}"
     return f"{subject} {change.kind}"

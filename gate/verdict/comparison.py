@@ -6,16 +6,17 @@ from functools import cached_property
 
 from gate.model.acceptance import Acceptance, MethodChange, changes_of
 from gate.model.baseline import Baseline
-from gate.model.case import duplicate_ids, total_cost
+from gate.model.case import Case, duplicate_ids, judge_model, total_cost
+from gate.model.entry import BaselineEntry, rescored
 from gate.model.evidence import Evidence, as_scored
-from gate.model.policy import Policy
+from gate.model.policy import Policy, selects
 from gate.model.report import COMPARED_CHANGES, CaseDiff, Side
 from gate.model.run import Run
 from gate.stats.suite_test import whole_trials
 from gate.support.errors import Refusal
 from gate.support.numbers import mean, mean_or_none
 from gate.verdict.acceptances import renames
-from gate.verdict.diff import line_up
+from gate.verdict.diff import definition, line_up
 from gate.verdict.noise import NoiseTest
 
 DEFAULT_METHOD = "default"
@@ -35,34 +36,55 @@ class Comparison:
         """Return the comparison with extra trials added."""
         return replace(self, raw_evidence=self.raw_evidence.plus(runs)) if runs else self
 
+    def __post_init__(self) -> None:
+        was, now = self._methods
+        if was != now and not self.method_acceptance:
+            raise Refusal(
+                f"The two sides were measured in different ways ({was} and {now}), so their scores "
+                "cannot be compared. Measure both alike, or switch for good with "
+                f"`casegate accept --method {now} --reason ...`."
+            )
+
+    @property
+    def _methods(self) -> tuple[str, str]:
+        now = self.raw_evidence.lead.casegate.method or DEFAULT_METHOD
+        return (self.baseline.info.method or DEFAULT_METHOD if self.baseline else now), now
+
     @cached_property
     def evidence(self) -> Evidence:
         """Return the evidence as the policy scores it."""
-        return as_scored(self.raw_evidence, self.policy.scored_errors)
+        return as_scored(self.raw_evidence, self.policy)
 
     @cached_property
     def method_acceptance(self) -> Acceptance | None:
         """Return the acceptance that lets two ways of measuring be compared, if they differ."""
-        if self.baseline is None:
-            return None
-        was = self.baseline.info.method or DEFAULT_METHOD
-        now = self.evidence.lead.casegate.method or DEFAULT_METHOD
-        if was == now:
-            return None
+        was, now = self._methods
         for acceptance, change in changes_of(self.acceptances, MethodChange):
-            if change.definition == now:
+            if was != now == change.definition:
                 return acceptance
-        raise Refusal(
-            f"The two sides were measured in different ways ({was} and {now}), so their scores "
-            "cannot be compared. Measure both alike, or switch for good with "
-            f"`casegate accept --method {now} --reason ...`."
-        )
+        return None
+
+    @cached_property
+    def _base_entries(self) -> list[BaselineEntry]:
+        entries = self.baseline.entries if self.baseline else []
+        return [rescored(one, self.policy) for one in entries] if self.policy.judges else entries
+
+    @cached_property
+    def entries(self) -> dict[str, BaselineEntry]:
+        """Return the baseline's entries by id, as the policy scores them."""
+        return {entry["id"]: entry for entry in self._base_entries}
 
     @cached_property
     def strict_diffs(self) -> list[CaseDiff]:
-        entries = self.baseline.entries if self.baseline else []
-        renamed, comparable = renames(self.acceptances), not self.method_acceptance
-        return line_up(entries, self.evidence, self.policy.tolerance, renamed, comparable)
+        renamed = renames(self.acceptances)
+        diffs = line_up(self._base_entries, self.evidence, self.policy.tolerance, renamed)
+        return [self._with_quarantine(diff) for diff in diffs] if self.policy.quarantine else diffs
+
+    def _with_quarantine(self, diff: CaseDiff) -> CaseDiff:
+        """Go by the baseline's id and tags where it has the case, since a change can edit them."""
+        case = self.entries.get(diff.was or diff.id) or diff.detail or {"id": diff.id}
+        reason = self.policy.quarantine_reason(case["id"], case.get("tags") or ())
+        return diff._replace(quarantined=reason)
 
     @cached_property
     def noise(self) -> NoiseTest | None:
@@ -70,21 +92,47 @@ class Comparison:
         diffs = self.strict_diffs
         if not any(diff.history for diff in diffs):
             return None
-        return NoiseTest(
-            diffs, self.evidence, self.policy, self.acceptances, self.seek_improvements
-        )
+        facts = self.entries, self.evidence, self.policy, self.acceptances
+        return NoiseTest(diffs, *facts, self.seek_improvements)
 
     @cached_property
     def diffs(self) -> list[CaseDiff]:
-        return self.noise.relabel(self.strict_diffs) if self.noise else self.strict_diffs
+        diffs = self.noise.relabel(self.strict_diffs) if self.noise else self.strict_diffs
+        if self._base_judge_models:
+            return [self._with_judge_model(diff) for diff in diffs]
+        return diffs
+
+    @cached_property
+    def _base_judge_models(self) -> list[str]:
+        return _judge_models(self._base_entries)
+
+    def _with_judge_model(self, diff: CaseDiff) -> CaseDiff:
+        """Show a drop under another judge's model as that change, and not as the agent's."""
+        if diff.change != "regressed" or diff.detail is None:
+            return diff
+        was, now = judge_model(self.entries[diff.was or diff.id]), judge_model(diff.detail)
+        if not was or not now or was == now:
+            return diff
+        why = f"the judge's model changed from {was} to {now}"
+        return diff._replace(change="redefined", why=why, definition=definition(diff.detail, now))
+
+    def selected_by(self, pattern: str) -> list[CaseDiff]:
+        """Return the cases that a glob or a tag selects, by what either side calls them."""
+        chosen = []
+        for diff in self.diffs:
+            sides = filter(None, (diff.detail, self.entries.get(diff.was or diff.id)))
+            selected = any(selects(pattern, case["id"], case.get("tags") or ()) for case in sides)
+            if selected and not diff.quarantined:
+                chosen.append(diff)
+        return chosen
 
     @cached_property
     def measured(self) -> list[CaseDiff]:
-        return [diff for diff in self.diffs if diff.candidate is not None]
+        return [diff for diff in self.diffs if diff.candidate is not None and not diff.quarantined]
 
     @cached_property
     def compared(self) -> list[CaseDiff]:
-        return [diff for diff in self.diffs if diff.change in COMPARED_CHANGES]
+        return [diff for diff in self.measured if diff.change in COMPARED_CHANGES]
 
     @cached_property
     def problems(self) -> list[str]:
@@ -92,6 +140,8 @@ class Comparison:
         problems = run_problems(self.evidence.first)
         if all(diff.candidate is None for diff in self.strict_diffs):
             problems.append("Nothing was measured: no case has a score.")
+        elif all(diff.candidate is None or diff.quarantined for diff in self.strict_diffs):
+            problems.append("Nothing was measured but quarantined cases.")
         return problems
 
     @cached_property
@@ -123,6 +173,7 @@ class Comparison:
             trials=self.trials,
             cases=len(lead.cases),
             cost_usd=total_cost(lead.cases),
+            judge_models=_judge_models(lead.cases),
         )
 
     @cached_property
@@ -139,6 +190,7 @@ class Comparison:
             trials=baseline.info.trials or 1,
             cases=len(baseline.entries),
             cost_usd=total_cost(baseline.entries),
+            judge_models=self._base_judge_models,
         )
 
 
@@ -150,6 +202,10 @@ def run_problems(runs: Sequence[Run]) -> list[str]:
         shown = ", ".join(twice[:5])
         messages.append(f"Several cases share one id: {shown}. Give each case its own.")
     return list(dict.fromkeys(messages))
+
+
+def _judge_models(cases: Sequence[Case]) -> list[str]:
+    return sorted(filter(None, {judge_model(case) for case in cases if "usage" in case}))
 
 
 def _rounded_mean(scores: list[float]) -> float | None:

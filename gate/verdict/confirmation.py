@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from gate.model.evidence import Evidence, as_scored
+from gate.model.evidence import scored_run
 from gate.model.run import Run
 from gate.stats.engine import Batch
 from gate.stats.sampling import sample_until_decided
@@ -21,7 +21,7 @@ def confirm(comparison: Comparison, run_trials: RunTrials) -> Comparison:
     def run_more(wanted: Mapping[str, int], most_executions: int) -> Batch:
         more = run_trials(wanted, most_executions)
         runs.extend(more)
-        return noise.as_batch(as_scored(Evidence(more), comparison.policy.scored_errors).first)
+        return noise.as_batch([scored_run(run, comparison.policy) for run in more])
 
     sample_until_decided(noise.engine, noise.batches, noise.allowance, run_more)
     return comparison.plus(runs)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from gate.model.baseline import BaselineEntry, baseline_score
-from gate.model.case import Case, judge_scores, mark_incomplete
+from gate.model.case import ASSERTION, NOT_REPORTED, Case, judge_name, mark_incomplete
+from gate.model.entry import BaselineEntry, baseline_score, knows_its_judges, trials_of
 from gate.model.evidence import Evidence
-from gate.model.report import CaseDiff
+from gate.model.report import CaseDiff, Change, VerdictDrop
+from gate.model.scoring import counts
+from gate.model.verdicts import THE_CASE, has_passed, outcomes
 from gate.support.hashing import digest
 from gate.support.numbers import EPSILON, mean
-
-LOST = "NotReported"
 
 
 def line_up(
@@ -18,25 +18,21 @@ def line_up(
     evidence: Evidence,
     tolerance: float,
     renames: Mapping[str, str],
-    comparable: bool = True,
 ) -> list[CaseDiff]:
-    """Return a diff for every case of either side.
-
-    `renames` maps new ids to old ones. Unless `comparable`, every shared case is redefined.
-    """
+    """Return a diff for every case of either side. `renames` maps new ids to old ones."""
     found = _deciding_trials(evidence)
-    repeats = _measured_trials(evidence) if len(evidence.runs) > 1 else {}
+    repeats = evidence.measured_trials if len(evidence.runs) > 1 else {}
     unmatched = {entry["id"]: entry for entry in entries}
     former = _FormerIds(entries, renames)
+    limit = tolerance + EPSILON
     diffs = []
     for name, case in found.items():
         entry, was = unmatched.pop(name, None), None
         if entry is None:
-            was = next(
-                (old for old in former.of(case) if old in unmatched and old not in found), None
-            )
+            free = (old for old in former.of(case) if old in unmatched and old not in found)
+            was = next(free, None)
             entry = None if was is None else unmatched.pop(was)
-        diff = _diff(entry, case, repeats.get(name), tolerance + EPSILON, comparable)
+        diff = _diff(entry, case, repeats.get(name) or [case], limit)
         diffs.append(diff if was is None else diff._replace(was=was))
     crashed = any(run.casegate.crashed for run in evidence.first)
     return diffs + [_missing(entry, crashed) for entry in unmatched.values()]
@@ -69,31 +65,15 @@ def _deciding_trials(evidence: Evidence) -> dict[str, Case]:
     return found
 
 
-def _measured_trials(evidence: Evidence) -> dict[str, list[Case]]:
-    trials: dict[str, list[Case]] = {}
-    for batch in evidence.judged_batches:
-        for run in batch:
-            for case in run.cases:
-                if case["score"] is not None:
-                    trials.setdefault(case["id"], []).append(case)
-    return trials
-
-
-def _diff(
-    entry: BaselineEntry | None,
-    case: Case,
-    trials: list[Case] | None,
-    limit: float,
-    comparable: bool,
-) -> CaseDiff:
+def _diff(entry: BaselineEntry | None, case: Case, trials: list[Case], limit: float) -> CaseDiff:
     name, score = case["id"], case["score"]
     base = None if entry is None else baseline_score(entry)
     if score is None:
         return CaseDiff(name, "incomplete", base, None, case)
     scores, detail = None, case
-    if trials and len(trials) > 1:
+    if len(trials) > 1:
         scores = [trial["score"] or 0.0 for trial in trials]
-        score, detail = mean(scores), trials[scores.index(min(scores))]
+        score, detail = mean(scores), min(trials, key=lambda one: (has_passed(one), one["score"]))
     if entry is None:
         return CaseDiff(name, "new", None, score, detail, scores)
     if base is None:
@@ -101,52 +81,102 @@ def _diff(
     history = entry.get("history")
     if history is not None:
         scores = scores or [score]
-    why = _why_redefined(entry, case) if comparable else "measured in another way"
-    if why:
-        facts = (name, "redefined", base, score, detail, scores, history)
-        return CaseDiff(*facts, why=why, definition=definition(case))  # type: ignore[arg-type]
+    change: Change = "unchanged"
     if base - score > limit:
-        return CaseDiff(name, "regressed", base, score, detail, scores, history)
-    change = "improved" if score - base > EPSILON else "unchanged"
-    diff = CaseDiff(name, change, base, score, detail, scores, history)  # type: ignore[arg-type]
-    if entry.get("scores") != case.get("scores") and _drop_in_shared_judges(entry, case) > limit:
+        change = "regressed"
+    elif score - base > EPSILON:
+        change = "improved"
+    diff = CaseDiff(name, change, base, score, detail, scores, history)
+    if not (scores or "trials" in entry) and _same_verdicts(entry, case):
+        return diff  # most cases end here, which keeps a large comparison quick
+    return _with_judges(diff, entry, case, trials, limit)
+
+
+def _same_verdicts(entry: BaselineEntry, case: Case) -> bool:
+    return (
+        entry.get("scores") == case.get("scores")
+        and entry.get("passed") == case.get("passed")
+        and entry.get("fingerprint") == case.get("fingerprint")
+    )
+
+
+def _with_judges(
+    diff: CaseDiff, entry: BaselineEntry, case: Case, trials: list[Case], limit: float
+) -> CaseDiff:
+    """Add what the verdicts and the judges show beyond the score."""
+    before = trials_of(entry)
+    if fallen := _fallen_verdicts(before, trials, limit):
+        diff = diff._replace(change="regressed", verdicts=fallen)
+    if why := _why_redefined(entry, before, case):
+        return diff._replace(change="redefined", why=why, definition=definition(case))
+    if diff.change != "regressed" and _drop_in_shared_judges(before, trials) > limit:
         why = "the judges that both runs share scored lower"
         return diff._replace(change="regressed", why=why, by_shared_judges=True)
     return diff
 
 
-def _why_redefined(entry: BaselineEntry, case: Case) -> str | None:
+def _fallen_verdicts(before: list[Case], trials: list[Case], limit: float) -> list[VerdictDrop]:
+    after = outcomes(trials)
+    if all(trial.get("passed") is None for trial in trials):
+        after.pop(THE_CASE, None)  # with no verdict from the runner, the score says it all
+    failing = {name: now for name, now in after.items() if 0 in now}
+    if not failing:
+        return []
+    return [
+        VerdictDrop(name, was, failing[name])
+        for name, was in outcomes(before, only_whole=True).items()
+        if name in failing and mean(was) - mean(failing[name]) > limit
+    ]
+
+
+def _judge_scores(case: Case) -> dict[str, float]:
+    """Return the scores of the judges that count."""
+    judges = filter(counts, case.get("scores") or ())
+    return {judge_name(judge): judge.get("score") or 0.0 for judge in judges}
+
+
+def _why_redefined(entry: BaselineEntry, before: list[Case], case: Case) -> str | None:
     declared = entry.get("fingerprint")
-    if declared and declared != case.get("fingerprint"):
+    if declared and declared not in (case.get("fingerprint"), case.get("legacy_fingerprint")):
         return "its input or expectation changed"
-    if entry.get("scores") == case.get("scores") or case.get("cut_short"):
+    if case.get("cut_short"):
         return None
-    dropped = judge_scores(entry).keys() - judge_scores(case).keys()
-    return f"judge dropped: {', '.join(sorted(dropped))}" if dropped else None
+    always = set(_judge_scores(entry)).intersection(*map(_judge_scores, _known(entry, before)))
+    # A plain assertion leaves a trace only when it fails, or when no judge follows it.
+    dropped = always - _judge_scores(case).keys() - {ASSERTION}
+    if not dropped:
+        return None
+    present = {judge_name(judge) for judge in case.get("scores") or ()}
+    what = "judge gave no score" if dropped <= present else "judge dropped"
+    return f"{what}: {', '.join(sorted(dropped))}"
 
 
-def _drop_in_shared_judges(entry: BaselineEntry, case: Case) -> float:
+def _known(entry: BaselineEntry, trials: list[Case]) -> list[Case]:
+    """Return the entry's trials, unless it does not know its judges' scores in them."""
+    return trials if knows_its_judges(entry) else []
+
+
+def _drop_in_shared_judges(before: list[Case], trials: list[Case]) -> float:
     """Return the fall in the judges that both sides have, which a mean over others can hide.
 
-    The entry has its judges' scores from one trial, so a noisy case must also fall below its
-    whole history.
+    A noisy case must fall below every trial of its history.
     """
-    old, new = judge_scores(entry), judge_scores(case)
-    before, after = [], []
-    for name, was in old.items():
-        if was is not None and (now := new.get(name)) is not None:
-            before.append(was)
-            after.append(now)
-    if old.keys() == new.keys() or not before:
+    old, new = [*map(_judge_scores, before)], [*map(_judge_scores, trials)]
+    had, has = set().union(*old), set().union(*new)
+    shared = had & has
+    if had == has or not shared:
         return 0.0
-    return min([mean(before), *entry.get("history", ())]) - mean(after)
+
+    def shared_means(side: list[dict[str, float]]) -> list[float]:
+        present = ([scores[name] for name in shared & scores.keys()] for scores in side)
+        return [mean(scores) for scores in present if scores]
+
+    return min(shared_means(old)) - mean(shared_means(new))
 
 
 def _missing(entry: BaselineEntry, crashed: bool) -> CaseDiff:
-    name = entry["id"]
-    diff = CaseDiff(
-        name, "removed", baseline_score(entry), None, definition=entry.get("fingerprint")
-    )
+    name, declared = entry["id"], entry.get("fingerprint")
+    diff = CaseDiff(name, "removed", baseline_score(entry), None, definition=declared)
     return diff._replace(change="incomplete", detail=lost(name)) if crashed else diff
 
 
@@ -155,7 +185,8 @@ def definition(case: Case, *more: object) -> str:
 
     With a fingerprint the judges are left out, since a failing one can stop the rest.
     """
-    return digest(case.get("fingerprint") or sorted(judge_scores(case)), *more)[-12:]
+    judges = sorted(map(judge_name, case.get("scores") or ()))
+    return digest(case.get("fingerprint") or judges, *more)[-12:]
 
 
 def lost(name: str) -> Case:
@@ -163,4 +194,4 @@ def lost(name: str) -> Case:
         "The runner failed without reporting it. "
         "If it was deleted on purpose, make the runner exit with 0."
     )
-    return mark_incomplete({"id": name}, LOST, message)
+    return mark_incomplete({"id": name}, NOT_REPORTED, message)

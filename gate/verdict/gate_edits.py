@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 from gate.model.acceptance import Acceptance, as_document
-from gate.model.baseline import Baseline, baseline_score
+from gate.model.baseline import Baseline
 from gate.model.config import POLICY_KEYS, RUN_KEYS, Config, Suite
+from gate.model.entry import BaselineEntry, baseline_score, trials_of
 from gate.model.evidence import Evidence
+from gate.model.policy import JudgeSetting
 from gate.model.report import Accepted, CaseDiff
 from gate.model.run import new_run
+from gate.model.verdicts import outcomes
 from gate.support.hashing import digest
 from gate.verdict import acceptances as accepting
 from gate.verdict.diff import definition, line_up
@@ -31,16 +35,28 @@ def config_changes(before: Config, after: Config) -> list[str]:
 
 
 def _edits(owner: str, before: object, after: object, keys: list[str], effect: str) -> list[str]:
-    edits = []
+    old, new = _settings(before, keys), _settings(after, keys)
+    return [
+        f"{owner}: {key} from {old.get(key, 'unset')} to {new.get(key, 'unset')} ({effect})"
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
+
+
+def _settings(config: object, keys: list[str]) -> dict[str, str]:
+    """Return each setting as text, with an entry of its own for each line of a table."""
+    values: dict[str, object] = {}
     for key in keys:
-        old, new = getattr(before, key), getattr(after, key)
-        if old != new:
-            edits.append(f"{owner}: {key} from {_shown(old)} to {_shown(new)} ({effect})")
-    return edits
+        value = getattr(config, key)
+        if isinstance(value, dict):
+            values |= {f"{key}.{name}": line for name, line in value.items()}
+        elif value is not None:
+            values[key] = value
+    return {key: json.dumps(v, ensure_ascii=False, default=_stated) for key, v in values.items()}
 
 
-def _shown(value: object) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
+def _stated(setting: JudgeSetting) -> dict[str, object]:
+    return {key: value for key, value in asdict(setting).items() if value}
 
 
 def same_but_for_policy(before: Config, after: Config) -> bool:
@@ -56,18 +72,28 @@ def worsened(
     """Return each lowered, dropped or redefined entry, and each rewritten history."""
     entries = after.by_id() if after else {}
     scores = new_run([entry | {"score": baseline_score(entry)} for entry in entries.values()])
-    edits = []
+    old, edits = before.by_id(), []
     for diff in line_up(before.entries, Evidence([scores]), 0.0, renames):
-        history = entries[diff.id].get("history") if diff.id in entries else None
-        if diff.change in ("improved", "unchanged") and history != diff.history:
-            diff = diff._replace(
-                change="redefined",
-                why="its history was rewritten",
-                definition=definition(entries[diff.id], history),
-            )
+        entry = entries.get(diff.id)
+        no_lower = diff.change in ("improved", "unchanged")
+        if entry and no_lower and (why := _why_weaker(old[diff.was or diff.id], entry)):
+            mark = definition(entry, entry.get("history"))
+            diff = diff._replace(change="redefined", why=why, definition=mark)
         if diff.blocking:
-            edits.append(diff._replace(detail=None, trials=history))
+            edits.append(diff._replace(detail=None, trials=entry and entry.get("history")))
     return edits
+
+
+def _why_weaker(old: BaselineEntry, new: BaselineEntry) -> str | None:
+    """Say how an entry protects less than it did, though its score is no lower."""
+    if old.get("history") != new.get("history"):
+        return "its history was rewritten"
+    if old.get("passed") is not None and new.get("passed") is None:
+        return "its verdict was removed"
+    before, after = (outcomes(trials_of(entry), only_whole=True) for entry in (old, new))
+    if "history" in old and any(after.get(name) != past for name, past in before.items()):
+        return "the history of its verdicts was rewritten"
+    return None
 
 
 def judge_edit(

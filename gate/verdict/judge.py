@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 from gate.model.acceptance import Acceptance, RuleChange, changes_of
 from gate.model.baseline import Baseline
+from gate.model.cures import cures_for
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport, SuiteTest
+from gate.support.paths import CONFIG
 from gate.verdict import acceptances as accepting
 from gate.verdict.comparison import Comparison
+from gate.verdict.reported import reported_judges
 from gate.verdict.rules import RULES
 from gate.verdict.rules.rule import Note, Rule, Violation
 
@@ -31,7 +34,6 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
     diffs, accepted = accepting.apply(comparison.diffs, comparison.acceptances, policy.tolerance)
     if method := comparison.method_acceptance:
         accepted.insert(0, Accepted(method.id, method.reason, ["another way of measuring"]))
-        diffs = [_accept_if_redefined(diff, method) for diff in diffs]
     findings: list[Finding] = []
     notes = []
     for rule in RULES:
@@ -52,6 +54,8 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
         candidate=comparison.candidate_side,
         findings=findings,
         suite_test=SuiteTest(*noise.outcome.suite) if noise and noise.outcome.cases else None,
+        reported=reported_judges(comparison),
+        settings=_settings(name, comparison),
         notes=notes,
         appeals_left=max(0, policy.max_appeals - appeals) if noise else 0,
         cases=diffs,
@@ -59,10 +63,19 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
     return report.with_accepted(accepted)
 
 
-def _accept_if_redefined(diff: CaseDiff, acceptance: Acceptance) -> CaseDiff:
-    if diff.change != "redefined" or diff.accepted:
-        return diff
-    return diff._replace(accepted=acceptance.reason, acceptance=acceptance.id)
+def _settings(name: str, comparison: Comparison) -> list[str]:
+    """Return the settings that would cure the incomplete cases."""
+    if len(comparison.measured) == len(comparison.diffs):
+        return []
+    cases = [diff.detail for diff in comparison.diffs if diff.detail and not diff.quarantined]
+    return cures_for(cases).as_toml(name)
+
+
+def settings_hint(report: SuiteReport) -> str:
+    """Return the settings that would cure the incomplete cases, to end a message with."""
+    if not report.settings:
+        return ""
+    return "\n".join([f" Or add to [suites.{report.name}] in {CONFIG}:", *report.settings])
 
 
 def _acceptance_of(rule: Rule, violation: Violation, comparison: Comparison) -> Accepted | None:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gate.model.acceptance import Acceptance, CaseChange, RuleChange, changes_of
-from gate.model.baseline import Baseline, BaselineEntry, BaselineInfo, to_entry
-from gate.model.case import Case, judge_name, judge_scores, total_cost
-from gate.model.evidence import Evidence, as_scored, scores_by_case
+from gate.model.baseline import Baseline, BaselineInfo
+from gate.model.case import Case, judge_model, judge_name, total_cost
+from gate.model.entry import BaselineEntry, carried_over, knows_its_judges, to_entry, trials_of
+from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, SuiteReport
 from gate.model.run import Run
+from gate.model.verdicts import outcomes
 from gate.verdict.acceptances import expand_bulk, unaccepted
-from gate.verdict.judge import judge
+from gate.verdict.comparison import Comparison
+from gate.verdict.judge import report_on
 
 COST_DRIFT = 0.25  # stored costs predict the next check's, so they are renewed when this far off
 _STARTS_ANEW = ("new", "redefined")
@@ -29,13 +32,17 @@ class Promotion:
     spend_all: bool = True
 
     @cached_property
-    def report(self) -> SuiteReport:
-        facts = self.name, self.old, self.evidence, self.policy, self.acceptances
-        return judge(*facts, seek_improvements=True)
+    def comparison(self) -> Comparison:
+        facts = self.old, self.evidence, self.policy, self.acceptances
+        return Comparison(*facts, seek_improvements=True)
 
     @cached_property
+    def report(self) -> SuiteReport:
+        return report_on(self.name, self.comparison)
+
+    @property
     def scored(self) -> Evidence:
-        return as_scored(self.evidence, self.policy.scored_errors)
+        return self.comparison.evidence
 
     @property
     def full_history(self) -> int:
@@ -52,31 +59,51 @@ class Promotion:
         return any(change.kind == kind for _, change in changes_of(self.spending, RuleChange))
 
     @cached_property
-    def _renewed(self) -> dict[str, CaseDiff]:
-        """Return the cases whose history is measured afresh. All other history stays as it is."""
-        if not self.full_history:
-            return {}
-        everything = self._spends("suite-drop")
-        changes = changes_of(self.spending, CaseChange)
-        named = {change.id for _, change in changes if change.kind == "regressed"}
-        renewed = {}
-        for diff in self.report.cases:
-            moved = diff.accepted or diff.id in named or diff.change in (*_STARTS_ANEW, "improved")
-            if diff.candidate is not None and (everything or moved or not diff.history):
-                renewed[diff.id] = diff
-        return renewed
+    def set_aside(self) -> dict[str, BaselineEntry | None]:
+        """Return the quarantined cases, each with the entry that it keeps, if it has one."""
+        diffs = (diff for diff in self.report.cases if diff.quarantined and not diff.accepted)
+        return {diff.id: self._old_entry(diff) for diff in diffs}
 
     @cached_property
-    def _fresh_scores(self) -> dict[str, list[float]]:
-        """Return the unbiased scores of each renewed case.
+    def _promoted(self) -> list[CaseDiff]:
+        measured = (diff for diff in self.report.cases if diff.candidate is not None)
+        return [diff for diff in measured if diff.id not in self.set_aside]
+
+    def _old_entry(self, diff: CaseDiff) -> BaselineEntry | None:
+        entry = self.comparison.entries.get(diff.was or diff.id)
+        return None if entry is None else entry | {"id": diff.id}
+
+    @cached_property
+    def _moved(self) -> set[str]:
+        """Return the cases whose history no longer holds. All other history stays as it is."""
+        everything = self._spends("suite-drop") or self.comparison.method_acceptance
+        changes = changes_of(self.spending, CaseChange)
+        named = {change.id for _, change in changes if change.kind == "regressed"}
+        moved = set()
+        for diff in self._promoted:
+            changed = (
+                diff.accepted or diff.id in named or diff.change in (*_STARTS_ANEW, "improved")
+            )
+            if everything or changed or not diff.history:
+                moved.add(diff.id)
+        return moved
+
+    @cached_property
+    def _fresh_trials(self) -> dict[str, list[Case]]:
+        """Return the unbiased trials of each case whose history is to be measured again.
 
         Trials that showed a change were picked for being extreme, so only a new case's count.
         """
-        later = scores_by_case(self.scored.with_role("history"))
+        if not self.full_history:
+            return {}
+        later = measured_by_case(self.scored.with_role("history"))
         fresh = {}
-        for name, diff in self._renewed.items():
-            judged = _trials(diff) if diff.change in _STARTS_ANEW else []
-            fresh[name] = judged + later.get(name, [])
+        for diff in self._promoted:
+            judged, old = self.scored.measured_trials[diff.id], self._old_entry(diff)
+            outdated = old and not diff.blocking and _has_other_judges(old, judged[0])
+            if diff.id in self._moved or outdated:
+                counted = judged if diff.change in _STARTS_ANEW else []
+                fresh[diff.id] = counted + later.get(diff.id, [])
         return fresh
 
     def wanted(self) -> dict[str, int]:
@@ -85,40 +112,41 @@ class Promotion:
             return {}
         full = self.full_history
         return {
-            name: full - len(had) for name, had in self._fresh_scores.items() if len(had) < full
+            name: full - len(had) for name, had in self._fresh_trials.items() if len(had) < full
         }
 
     def baseline(self) -> Baseline:
-        before = self.old.by_id() if self.old else {}
-        cases = {case["id"]: case for run in reversed(self.scored.first) for case in run.cases}
-        was, now = total_cost(before.values()) or 0, total_cost(self.scored.lead.cases) or 0
+        was = total_cost(self.comparison.entries.values()) or 0
+        now = total_cost(self.scored.lead.cases) or 0
         renew_costs = self._spends("cost") or abs(now - was) > COST_DRIFT * was
         entries = []
-        for diff in self.report.cases:
-            if diff.candidate is not None:
-                old = before.get(diff.was or diff.id)
-                entry = self._entry(diff, cases[diff.id], old)
-                if old and "usage" in old and not renew_costs:
-                    entry["usage"] = old["usage"]
-                entries.append(entry)
+        for diff in self._promoted:
+            old = self._old_entry(diff)
+            entry = self._entry(diff, old)
+            if (
+                old
+                and "usage" in old
+                and not renew_costs
+                and judge_model(old) == judge_model(entry)
+            ):
+                entry["usage"] = old["usage"]
+            entries.append(entry)
         promoted = self.record(self.scored.lead, entries, self.full_history or None)
         if self.drops_left_out():
             # It does not stand for this state, which must not be skipped as measured.
             return replace(promoted, info=replace(promoted.info, digest=None))
         return promoted
 
-    def _entry(self, diff: CaseDiff, case: Case, old: BaselineEntry | None) -> BaselineEntry:
-        entry = to_entry(case)
-        entry["score"] = diff.candidate  # the mean, where the runner repeated the case
-        if diff.id in self._renewed:
-            history = self._fresh_scores[diff.id]
-            if diff.change not in _STARTS_ANEW:
-                history = history + _trials(diff)
-            if len(history) > 1:
-                entry["history"] = history[: self.full_history]
-        elif old and "history" in old:
-            return _carried_over(old, entry)
-        return entry
+    def _entry(self, diff: CaseDiff, old: BaselineEntry | None) -> BaselineEntry:
+        judged, full = self.scored.measured_trials[diff.id], self.full_history
+        fresh = self._fresh_trials.get(diff.id, [])
+        if not full:
+            return to_entry(judged)
+        if old and diff.id not in self._moved and len(fresh) < full:
+            return carried_over(old, to_entry(judged[:1]))
+        if diff.change not in _STARTS_ANEW:
+            fresh = fresh + judged
+        return to_entry(fresh[:full], calibrated=True)
 
     def drops_left_out(self) -> list[str]:
         """Return what fell with no acceptance, and so keeps its history."""
@@ -140,22 +168,24 @@ class Promotion:
             trials=trials,
         )
         spent = [*(self.old.spent if self.old else ()), *self.spending]
-        entries = sorted(entries, key=lambda entry: entry["id"])
+        entries = [*entries, *filter(None, self.set_aside.values())]
+        entries.sort(key=lambda entry: entry["id"])
         return Baseline(entries, info, spent, lead.id, lead.candidate)
 
 
-def _trials(diff: CaseDiff) -> list[float]:
-    return diff.trials or [diff.candidate or 0.0]
-
-
-def _carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
-    """Take what the case is from the run, and keep its scores, so that noise makes no commit."""
-    known = judge_scores(old)
-    added = [judge for judge in new.get("scores") or () if judge_name(judge) not in known]
-    carried = new | {"score": old["score"], "history": old["history"]}
-    if judges := (old.get("scores") or []) + added:
-        carried["scores"] = judges
-    return carried
+def _has_other_judges(entry: BaselineEntry, case: Case) -> bool:
+    """Return True if the case now has a judge, a verdict or a judge's model with no history."""
+    if judge_model(entry) and judge_model(entry) != judge_model(case):
+        return True
+    if not case.get("scores") and case.get("passed") is None:
+        return False
+    known = {judge_name(judge) for judge in entry.get("scores") or ()}
+    if any(judge_name(judge) not in known for judge in case.get("scores") or ()):
+        return True
+    stated = entry.get("passed") is not None or case.get("passed") is None
+    if stated and knows_its_judges(entry):
+        return False
+    return not outcomes([case]).keys() <= outcomes(trials_of(entry), only_whole=True).keys()
 
 
 def differs(old: Baseline | None, new: Baseline) -> bool:

@@ -1,18 +1,21 @@
 """Puts a calibrated suite's cases to the statistics, and relabels them by the outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from gate.model.acceptance import Acceptance
-from gate.model.evidence import Evidence, scores_by_case
+from gate.model.entry import BaselineEntry, trials_of
+from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, Change
 from gate.model.run import Run
+from gate.model.verdicts import THE_CASE, Outcomes, outcomes
 from gate.stats.accepted import suite_within
 from gate.stats.allocate import MOST_BATCHES, Allowance
 from gate.stats.engine import Batch, CaseOutcome, Done, Engine
 from gate.stats.summary import trials_by_case
-from gate.verdict.acceptances import covering
+from gate.verdict.acceptances import accepted_definitions, covering
 
 _CHANGES: dict[str, Change] = {
     "dropped": "regressed",
@@ -29,23 +32,34 @@ class NoiseTest:
     def __init__(
         self,
         diffs: Sequence[CaseDiff],
+        entries: Mapping[str, BaselineEntry],
         evidence: Evidence,
         policy: Policy,
         acceptances: Sequence[Acceptance],
         seek_improvements: bool,
     ) -> None:
         self._evidence, self._policy = evidence, policy
-        history = {diff.id: diff.history for diff in diffs if diff.history and _is_weighed(diff)}
+        # Once its new definition is accepted, a case is held to its history like any other.
+        redefined = accepted_definitions(diffs, acceptances)
+        weighed = [diff for diff in diffs if _is_weighed(diff, diff.id in redefined)]
+        history = {diff.id: diff.history or [] for diff in weighed}
+        verdicts = {diff.id: verdict_history(entries[diff.was or diff.id]) for diff in weighed}
         covered = covering(diffs, acceptances, policy.tolerance)
         accepted = {name: one.to or 0.0 for name, (_, one) in covered.items() if name in history}
-        self.engine = Engine(history, policy.tolerance, accepted, seek_improvements)
+        verdicts = {name: own for name, own in verdicts.items() if own}
+        self.engine = Engine(history, policy.tolerance, accepted, seek_improvements, verdicts)
 
     @cached_property
     def batches(self) -> list[Batch]:
         return [self.as_batch(runs) for runs in self._evidence.judged_batches]
 
     def as_batch(self, runs: Sequence[Run]) -> Batch:
-        return Batch(scores_by_case(runs), sum(len(run.cases) for run in runs))
+        trials = measured_by_case(runs)
+        return Batch(
+            {name: [case["score"] or 0.0 for case in own] for name, own in trials.items()},
+            sum(len(run.cases) for run in runs),
+            {name: outcomes(own) for name, own in trials.items() if name in self.engine.verdicts},
+        )
 
     @property
     def allowance(self) -> Allowance:
@@ -61,8 +75,8 @@ class NoiseTest:
         return self.engine.conclude(self.batches)
 
     def relabel(self, diffs: Sequence[CaseDiff]) -> list[CaseDiff]:
-        outcomes = self.outcome.cases
-        return [_relabel(d, outcomes[d.id]) if d.id in outcomes else d for d in diffs]
+        found = self.outcome.cases
+        return [_relabel(diff, found[diff.id]) if diff.id in found else diff for diff in diffs]
 
     def mean_within(self, accepted: float) -> bool:
         """Return True if the suite's mean is no worse than an accepted one."""
@@ -71,11 +85,27 @@ class NoiseTest:
         return suite_within(history, trials, accepted)
 
 
-def _is_weighed(diff: CaseDiff) -> bool:
-    comparable = diff.change in ("regressed", "improved", "unchanged") and not diff.by_shared_judges
-    return comparable and len(diff.history or ()) > 1
+def verdict_history(entry: BaselineEntry) -> Outcomes:
+    """Return the past of each verdict that says more than the case's score."""
+    if not entry.get("scores") and entry.get("passed") is None:
+        return {}
+    history = outcomes(trials_of(entry), only_whole=True)
+    if entry.get("passed") is None:
+        history.pop(THE_CASE, None)
+    return {name: past for name, past in history.items() if len(past) > 1}
+
+
+def _is_weighed(diff: CaseDiff, definition_accepted: bool) -> bool:
+    if diff.quarantined or diff.by_shared_judges or len(diff.history or ()) < 2:
+        return False
+    return definition_accepted or diff.change in ("regressed", "improved", "unchanged")
 
 
 def _relabel(diff: CaseDiff, outcome: CaseOutcome) -> CaseDiff:
+    change = _CHANGES[outcome.state]
+    verdicts = [replace(one, confirmed=one.name in outcome.failing) for one in diff.verdicts]
+    diff = diff._replace(p_value=outcome.p_value, verdicts=verdicts)
+    if diff.change == "redefined":
+        return diff._replace(within_noise=change != "regressed")
     why = "too few trials to tell it from noise" if outcome.state == "unsettled" else None
-    return diff._replace(change=_CHANGES[outcome.state], p_value=outcome.p_value, why=why)
+    return diff._replace(change=change, why=why)

@@ -13,7 +13,8 @@ from gate.model.acceptance import (
     RuleChange,
     changes_of,
 )
-from gate.model.baseline import Baseline, BaselineEntry, baseline_score
+from gate.model.baseline import Baseline
+from gate.model.entry import BaselineEntry, baseline_score
 from gate.stats.accepted import plausible_draws
 from gate.verdict.acceptances import renames
 

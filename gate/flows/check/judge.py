@@ -11,7 +11,7 @@ from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import SuiteRename, changes_of
 from gate.model.baseline import Baseline, for_one_file, load_baseline
-from gate.model.config import POLICY_KEYS, Suite
+from gate.model.config import Suite
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import Finding, Report, Status, SuiteReport
@@ -24,6 +24,7 @@ from gate.support.paths import ACCEPTED, CONFIG
 from gate.verdict.acceptances import accepted, describe, unaccepted
 from gate.verdict.gate_edits import config_changes, judge_edit
 from gate.verdict.judge import judge
+from gate.verdict.policy_source import with_base_policy
 
 REVIEW = "review"
 _DRAFT = Finding(
@@ -92,14 +93,14 @@ class _Check:
         old = changes.counterpart(suite)
         path = (old or suite).baseline
         stored, proposed = self.base.read(path), project.tree.read(suite.baseline)
-        # A suite brings its own policy when it is wholly new, or its config is the whole change.
-        if old or (stored is not None and not changes.touches_only(CONFIG)):
-            suite = replace(suite, **{key: getattr(old or Policy(), key) for key in POLICY_KEYS})
         try:
             baseline = load_baseline(stored, path)
         except Refusal as refusal:
             self._add_unreadable(suite, path, refusal)
             return
+        # A suite brings its own policy when it is wholly new, or its config is the whole change.
+        if old or (baseline and not changes.touches_only(CONFIG)):
+            suite = with_base_policy(suite, old or Policy(), baseline)
         judged_by = baseline
         if baseline and suite.only:
             judged_by = for_one_file(baseline, suite.only, project.has_file)

@@ -6,12 +6,14 @@ from gate.model.baseline import Baseline
 from gate.model.run import WHOLE_ROLES
 from gate.support.errors import Refusal
 from gate.verdict.acceptances import unaccepted
+from gate.verdict.judge import settings_hint
 from gate.verdict.next_baseline import Promotion
 
 
 def require_fit(one: SuiteSession, promotion: Promotion) -> None:
     if cause := _why_unfit(one, promotion):
-        raise Refusal(f"Cannot promote: run {promotion.evidence.lead.id or 'given'} {cause}.")
+        name = promotion.evidence.lead.id or "given"
+        raise Refusal(f"Cannot promote: run {name} {cause}.{settings_hint(promotion.report)}")
 
 
 def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gate.model.case import Case, Tokens, is_score, mark_incomplete
+from gate.model.failures import is_transient
 from gate.runners.harbor.rewards import Fault, Grading, grade, rewards_of
 from gate.runners.harbor.transcript import add_transcript
-from gate.runners.shared.failures import is_transient
 from gate.runners.shared.measures import joined, milliseconds, set_usage, strings, tokens
 from gate.runners.shared.paths import base_name, read_json
 

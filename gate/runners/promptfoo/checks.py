@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from gate.model.failures import is_transient
 from gate.runners.promptfoo.output import Row
-from gate.runners.shared.failures import is_transient
 from gate.runners.shared.measures import Judge
 from gate.runners.shared.node import without_library_frames
 

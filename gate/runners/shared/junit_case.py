@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from gate.model.case import SKIPPED, Case, Tokens, mark_incomplete
-from gate.runners.shared.failures import failed, headline, kind_of
+from gate.model.failures import headline
+from gate.runners.shared.failures import failed, kind_of
 from gate.runners.shared.junit_xml import Outcome, Test
 from gate.runners.shared.measures import (
     Judge,

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from gate.model.case import Case, Score, is_score, mark_incomplete
-from gate.runners.shared.failures import cached, failed, headline
+from gate.model.failures import headline
+from gate.runners.shared.failures import cached, failed
 from gate.runners.shared.measures import (
     MALFORMED,
     Judge,

@@ -1,6 +1,7 @@
 """What a release wrote opens, whole, in every later one. Each folder under formats/ is frozen."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from gate.support.fast_validator import validator
 from gate.support.secrets import Redactor
 
 VERSIONS = sorted((Path(__file__).parents[2] / "formats").iterdir())
+ROLE = {"role": "trial"}
 FILES = {
     "run.json": (load_run, lambda run: dump_run(run, Redactor())),
     "baseline.json": (load_baseline, lambda baseline: dump_baseline(baseline, Redactor())),
@@ -25,7 +27,24 @@ FILES = {
 def test_nothing_is_lost_by_reading_and_writing(folder, name):
     stored = (folder / name).read_bytes()
     read, write = FILES[name]
-    assert json.loads(write(read(stored, name))) == json.loads(stored)
+    written = write(read(stored, name))
+    assert holds(json.loads(written), json.loads(stored))
+    assert write(read(written.encode(), name)) == written
+
+
+def holds(new, old):
+    """A migration may add keys and raise the version. A baseline's `role` never varied."""
+    if isinstance(old, dict):
+        return all(key == "format" or holds((ROLE | new)[key], item) for key, item in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_a_format_1_run_keeps_the_verifier_s_score():
+    stored = json.loads((VERSIONS[0] / "run.json").read_text())
+    stored["result"]["cases"] = [{"id": "a", "error": "AgentTimeoutError", "verifier_score": 0.5}]
+    assert load_run(json.dumps(stored).encode(), "run").cases[0]["raw_score"] == 0.5
 
 
 def variations(value):
@@ -37,6 +56,12 @@ def variations(value):
             yield from (value | {key: varied} for varied in variations(item))
     if isinstance(value, list) and value:
         yield from ([varied] for varied in variations(value[0]))
+
+
+@pytest.mark.parametrize("kind", [set[str], Sequence[str], bytes])
+def test_the_quick_validator_refuses_a_type_that_it_does_not_know(kind):
+    with pytest.raises(TypeError):
+        validator(kind)
 
 
 @pytest.mark.parametrize("name", ["baseline.json", "run.json"])

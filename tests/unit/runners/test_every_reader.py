@@ -9,9 +9,9 @@ import sys
 import pytest
 
 from gate import runners
+from gate.model.failures import is_transient
 from gate.runners import reading as results
 from gate.runners.protocol import Source
-from gate.runners.shared.failures import is_transient
 from gate.support.errors import Refusal
 from tests.unit.runners.support import (
     ELSEWHERE,

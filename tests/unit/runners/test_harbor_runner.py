@@ -52,9 +52,8 @@ def test_special_states(special, name):
 
 
 def test_the_verifiers_score_is_kept_only_where_the_verifier_worked(special):
-    kept = {
-        name: case["verifier_score"] for name, case in special.items() if "verifier_score" in case
-    }
+    raised = {name: case for name, case in special.items() if case.get("error") != "ScoreInvalid"}
+    kept = {name: case["raw_score"] for name, case in raised.items() if "raw_score" in case}
     assert kept == {"agent-timeout": 0, "multi-agent-raises": 0.5}
 
 

@@ -41,7 +41,7 @@ def test_values_are_converted_as_inspect_does_but_junk_is_no_zero(tmp_path):
         "dims/b",
         "includes",
     ]
-    assert run.cases[7]["verifier_score"] == 0.25
+    assert run.cases[7]["raw_score"] == 0.25
 
 
 def test_a_grader_that_failed_leaves_every_case_unmeasured():
@@ -64,7 +64,7 @@ def test_a_case_keeps_its_judges_output_and_usage():
 
 def test_a_score_given_after_an_error_does_not_count():
     case = case_named(read("inspect/score-on-error.json"), "agent-raises")
-    assert (outcome(case), case["verifier_score"]) == ("RuntimeError", 0)
+    assert (outcome(case), case["raw_score"]) == ("RuntimeError", 0)
 
 
 def test_an_aborted_run_names_the_samples_it_lost():

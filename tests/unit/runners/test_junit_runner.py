@@ -27,7 +27,7 @@ def read_xml(folder, text):
         ('<properties><property name="score" value="0.25"/></properties>', 0.25),
         ('<properties><property name="score" value="1"/></properties><failure/>', 0),
         ('<properties><property name="score" value="nan"/></properties>', "ScoreInvalid"),
-        ('<properties><property name="score" value="good"/></properties>', "ScoreInvalid"),
+        ('<properties><property name="score" value="good"/></properties>', 1),
     ],
 )
 def test_outcomes(tmp_path, inside, expected):

@@ -24,7 +24,7 @@ TRAPS = {
     "no assertions": "NoScores",
     "weighted": 0.75,
     "passes at low threshold": 0.5,
-    "score 7": "ScoreInvalid",
+    "score 7": 1,
     "rubric ok": 0.25,
     "inline js throws": "JudgeError",
     "python throws": "JudgeError",

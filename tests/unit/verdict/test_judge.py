@@ -227,12 +227,11 @@ def test_another_way_of_measuring_is_refused_until_accepted():
     for acceptances in ((), accepting(MethodChange("other"))):
         with pytest.raises(Refusal, match="different ways"):
             verdict({"a": 1}, fresh, acceptances)
-    report = verdict({"a": 1}, fresh, accepting(MethodChange("fresh-steps")))
-    assert (report.verdict, only(report).change, report.counts["accepted"]) == (
-        "pass",
-        "redefined",
-        1,
-    )
+    switch = MethodChange("fresh-steps")
+    report = verdict({"a": 1}, fresh, accepting(switch))
+    assert (report.verdict, only(report).change) == ("block", "regressed")
+    report = verdict({"a": 1}, fresh, accepting(switch, ("regressed", "a", 1, 0)))
+    assert (report.verdict, report.counts["accepted"]) == ("pass", 2)
 
 
 def test_a_rise_in_cost_blocks_only_under_its_policy():
@@ -356,9 +355,8 @@ def test_a_case_accepted_as_passing_half_the_time_is_not_accepted_as_broken():
 
 def test_an_added_judge_hides_no_drop_behind_a_history():
     def change(history):
-        return only(
-            verdict({"a": {**judged(x=0.8), "history": history}}, {"a": judged(x=0.6, y=1)})
-        ).change
+        entry = {**judged(x=0.8), "history": history, "columns": {"x/score": history}}
+        return only(verdict({"a": entry}, {"a": judged(x=0.6, y=1)})).change
 
     assert [change([0.8] * 4), change([0.8, 0.6, 1, 0.8])] == ["regressed", "unchanged"]
 
@@ -414,7 +412,8 @@ def test_judges_that_do_not_apply_are_left_out_of_the_shared_ones():
         only(verdict({"a": scored(x=0.8, y=None)}, {"a": scored(x=0.8, y=1, z=1)})).change
         == "improved"
     )
-    assert only(verdict({"a": scored(x=0.8)}, {"a": scored(x=None, z=1)})).change == "improved"
+    lost = only(verdict({"a": scored(x=0.8)}, {"a": scored(x=None, z=1)}))
+    assert (lost.change, lost.why) == ("redefined", "judge gave no score: x")
 
 
 def test_the_first_broken_repeat_explains_the_case_and_one_trial_lists_none():

@@ -1,0 +1,42 @@
+"""Pass or fail: the verdict on a case, and on each of its judges."""
+
+from collections.abc import Sequence
+
+from gate.model.case import Case, judge_name
+from gate.model.scoring import counts
+from gate.support.numbers import EPSILON
+
+THE_CASE = "(case)"  # among judges' names, this stands for the runner's verdict on the case itself
+Outcomes = dict[str, list[float]]  # by name: 1 for each trial that passed, 0 for each that failed
+
+
+def has_passed(case: Case) -> bool:
+    """Return the runner's verdict where there is one, else whether the case scored 1."""
+    passed = case.get("passed")
+    return (case["score"] or 0.0) >= 1 - EPSILON if passed is None else passed
+
+
+def outcomes(trials: Sequence[Case], *, only_whole: bool = False) -> Outcomes:
+    """Return what passed and failed in these trials of one case.
+
+    A judge passes or fails if the runner says so, or if it scores 0 or 1. With `only_whole`, one
+    that did neither in some trial is left out: it is a graded judge.
+    """
+    found: dict[str, list[float | None]] = {}
+    for case in trials:
+        found.setdefault(THE_CASE, []).append(_outcome(case.get("passed"), case["score"]))
+        for judge in filter(counts, case.get("scores") or ()):
+            outcome = _outcome(judge.get("passed"), judge.get("score"))
+            found.setdefault(judge_name(judge) or "judge", []).append(outcome)
+    return {
+        name: stated
+        for name, all_trials in found.items()
+        if (stated := [outcome for outcome in all_trials if outcome is not None])
+        and not (only_whole and None in all_trials)
+    }
+
+
+def _outcome(passed: bool | None, score: float | None) -> float | None:
+    if passed is not None:
+        return float(passed)
+    return float(score) if score is not None and score in (0, 1) else None
