@@ -1,6 +1,5 @@
 """The `casegate` command."""
 
-import io
 import sys
 
 import click
@@ -20,6 +19,7 @@ from gate.cli import (
     view,
 )
 from gate.support.errors import explain
+from gate.support.streams import Outlet
 
 
 @click.group(
@@ -47,16 +47,30 @@ def cli() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    output = Outlet(sys.stdout)
+    sys.stdout, sys.stderr = output.as_text(), Outlet(sys.stderr).as_text()
+    code = _run()
+    sys.stdout.flush()
+    # The action's standard output is only its log. Any other command's is its report.
+    if output.failure and sys.argv[1:2] != ["action"]:
+        code = _fail(
+            f"Cannot write to standard output: {output.failure}. "
+            "Free space, or send it to a program that reads all of it."
+        )
+    sys.exit(code)
+
+
+def _run() -> int | None:
     try:
-        code = cli(prog_name="casegate", standalone_mode=False)
+        code: int | None = cli(prog_name="casegate", standalone_mode=False)
     except click.ClickException as error:
         error.show()
-        code = 2
+        return 2
     except Exception as error:
-        message = "Cancelled." if isinstance(error, click.Abort) else explain(error)
-        shared.log().say(f"Error: {message}")
-        code = 2
-    sys.exit(code)
+        return _fail("Cancelled." if isinstance(error, click.Abort) else explain(error))
+    return code
+
+
+def _fail(message: str) -> int:
+    shared.log().say(f"Error: {message}")
+    return 2
