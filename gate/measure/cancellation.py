@@ -17,6 +17,9 @@ class Cancellation:
         cancellation = cls()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, cancellation._on_signal)
+        # nohup ignores a hang-up on purpose, and Windows has none.
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, cancellation._on_signal)
         return cancellation
 
     def _on_signal(self, number: int, frame: object) -> None:

@@ -12,6 +12,8 @@ from gate.measure.process import Executor, Exit
 from gate.model.case import Case
 from gate.model.config import Suite
 from gate.model.run import Run
+from gate.repo.find_secrets import dotenv_secrets
+from gate.repo.masked_results import mask_native_files, masked, with_real_ids
 from gate.repo.project import Project
 from gate.runners.protocol import Command, Launch, Reading, ReportsAsItGoes, Runner, Source
 from gate.runners.reading import as_runs, read_with
@@ -99,7 +101,10 @@ class Launcher:
         self.project.log.say(
             f"{self.suite.name}: running {what} with the {self.runner_name} runner"
         )
-        command = self.runner.command(launch)
+        # Now too, since the suite may be in no config, and its `setup` may write such a file.
+        redactor = self.project.log.redactor
+        redactor.add(dotenv_secrets(launch.root, [launch.path], self.suite.secrets))
+        command = self.runner.command(with_real_ids(launch, redactor))
         if command is None:
             return as_runs(Reading([]), self.runner_name, launch.out), Exit(0)
         exit = self._executor.execute(command, lambda: self._progress(launch))
@@ -117,8 +122,8 @@ class Launcher:
             runs = [
                 run.with_info(crashed=True, interrupted=True, problems=problems) for run in runs
             ]
-        # Now, so that an id reads the same here as in the stored record.
-        return [run.with_cases(self.project.log.redactor.data(run.cases)) for run in runs]
+        mask_native_files(launch.out, self.project.log.redactor)
+        return [masked(run, self.project.log.redactor) for run in runs]
 
     def why_empty(self, run: Run, exit: Exit) -> str:
         cause = " ".join(run.casegate.problems)

@@ -12,17 +12,16 @@ from pathlib import Path
 from shutil import which
 from typing import IO
 
-import psutil
-
 from gate.measure.cancellation import Cancellation
+from gate.measure.process_tree import MARK, end_tree, watched
 from gate.runners.protocol import BASH, Command
 from gate.support.errors import Refusal
 from gate.support.log import Log
+from gate.support.secrets import PrivateKeyFilter
 
 MAX_LOG_BYTES = 8 * 2**20
-GRACE_SECONDS = 3  # GitHub kills a cancelled step after ten
 STOP_POLL_SECONDS = 0.5
-_MARK = "CASEGATE_PROCESS"
+_LEFT_OUT = "The rest of the suite's output is left out."
 _SHELL_SIGNAL_CODES = (130, 134, 137, 139, 143)
 _WITHHELD = {
     *(f"GITHUB_{name}" for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY", "STATE")),
@@ -81,14 +80,15 @@ class Executor:
             raise Refusal("Cancelled. Run the command again to go on.")
         mark = os.urandom(8).hex()
         tail = bytearray()
-        with self.cancellation.deferred():
+        with self.cancellation.deferred(), watched(mark) as watch:
             child = self._start(command, mark, stdout)
+            watch(child.pid)
             output = child.stderr or child.stdout
             pump = threading.Thread(target=self._pass_on, args=(output, tail), daemon=True)
             pump.start()
             ended_by = self._wait(child, describe, should_stop)
-            if ended_by:
-                _end_tree(child.pid, mark)
+            if ended_by or not keep_children:
+                end_tree(mark, child.pid if ended_by else None)
             if not keep_children and hasattr(os, "killpg"):
                 with suppress(OSError):
                     os.killpg(child.pid, signal.SIGKILL)
@@ -98,7 +98,7 @@ class Executor:
 
     def _start(self, command: Command, mark: str, stdout: IO[bytes] | None) -> Child:
         inherited = {key: value for key, value in self.environment.items() if key not in _WITHHELD}
-        env = {**inherited, **command.env, _MARK: mark}
+        env = {**inherited, **command.env, MARK: mark}
         program, *args = (
             [*BASH, "-c", command.argv] if isinstance(command.argv, str) else command.argv
         )
@@ -143,35 +143,14 @@ class Executor:
                 show_progress()
 
     def _pass_on(self, stream: IO[bytes], tail: bytearray) -> None:
-        total = 0
+        """Log the output in whole lines only, since half of a secret might not be known for one."""
+        total, keys = 0, PrivateKeyFilter()
         with stream:
-            while line := stream.readline(2**16):
+            while line := stream.readline(MAX_LOG_BYTES):
                 if total <= MAX_LOG_BYTES:
                     total += len(line) + 100  # so that a flood of short lines ends soon too
-                    with suppress(OSError):  # a closed log must not stall the suite
-                        self.log.say(line.decode(errors="replace").rstrip("\r\n"))
-                        if total > MAX_LOG_BYTES:
-                            self.log.say("The rest of the suite's output is left out.")
+                    text = keys.line(line.decode(errors="replace").rstrip("\r\n"))
+                    self.log.say(text if total <= MAX_LOG_BYTES else _LEFT_OUT)
                 tail += line
                 if len(tail) > 2**17:
                     del tail[: -(2**16)]
-
-
-def _end_tree(pid: int, mark: str) -> None:
-    family = set()
-    with suppress(psutil.Error):
-        family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
-    # A daemon has left both the tree and the process group, but still carries the mark.
-    for process in psutil.process_iter(["environ"]):
-        if (process.info["environ"] or {}).get(_MARK) == mark:
-            family.add(process)
-    for member in family:
-        with suppress(psutil.Error):
-            member.terminate()
-    # Not psutil.wait_procs: it waits out zombies, which stay for good where PID 1 reaps none.
-    deadline = time.monotonic() + GRACE_SECONDS
-    for member in family:
-        with suppress(psutil.Error):
-            while member.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
-                time.sleep(0.02)
-            member.kill()

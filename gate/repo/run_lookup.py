@@ -5,6 +5,7 @@ from pathlib import Path
 from gate.model.baseline import Baseline
 from gate.model.run import Run
 from gate.model.shards import join
+from gate.repo.masked_results import masked
 from gate.repo.run_store import RunStore
 from gate.runners.reading import read_path, read_results_or_baseline
 from gate.support.errors import Refusal
@@ -43,4 +44,4 @@ def latest(store: RunStore, suite: str | None) -> list[Run]:
 
 def _redacted(store: RunStore, runs: list[Run]) -> list[Run]:
     """Redact a runner's own results, so that an id reads the same as in a stored record."""
-    return [run if run.id else run.with_cases(store.redactor.data(run.cases)) for run in runs]
+    return [run if run.id else masked(run, store.redactor) for run in runs]

@@ -18,8 +18,11 @@ class Escaper:
 
     def line(self, value: object, most: int = 200) -> str:
         """Return one plain line of at most that many characters."""
-        text = " ".join(printable(self.redactor.text(str(value))).split())
-        return text if len(text) <= most else text[: most - 1] + "…"
+        return _cut(self.redactor.text(str(value)), most)
+
+    def name(self, value: object, most: int = 200) -> str:
+        """Return an id as one plain line."""
+        return _cut(self.redactor.name(str(value)), most)
 
     def prose(self, value: object, most: int = 400) -> str:
         """Return Markdown with no markup, mention, reference or link in it."""
@@ -30,16 +33,13 @@ class Escaper:
 
     def code(self, value: object, most: int = 120) -> str:
         """Return a code span, inside which GitHub reads nothing."""
-        text = self.line(value, most) or " "
-        if "`" not in text:
-            return f"`{text}`"
-        return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
+        return _span(self.line(value, most))
 
     def cell(self, value: object) -> str:
-        return self.code(value).replace("|", "\\|")
+        return _span(self.name(value, 120)).replace("|", "\\|")
 
     def tag_text(self, value: object) -> str:
-        return escape(self.line(value, 120))
+        return escape(self.name(value, 120))
 
     def literal(self, text: str) -> str:
         """Return the text whole, so that it works when pasted."""
@@ -58,8 +58,25 @@ class Escaper:
         return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
     def xml(self, value: object, most: int = 2000) -> str:
-        text = re.sub("[\ud800-\udfff\ufffe\uffff]", " ", self.line(value, most))
-        return escape(text).replace("##[", "#&#35;[")
+        return _xml(self.line(value, most))
+
+    def xml_name(self, value: object) -> str:
+        return _xml(self.name(value, 2000))
+
+
+def _cut(text: str, most: int) -> str:
+    text = " ".join(printable(text).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _span(text: str) -> str:
+    if "`" not in text:
+        return f"`{text or ' '}`"
+    return f"{_fence(text, 1)} {text} {_fence(text, 1)}"
+
+
+def _xml(text: str) -> str:
+    return escape(re.sub("[\ud800-\udfff\ufffe\uffff]", " ", text)).replace("##[", "#&#35;[")
 
 
 def _fence(text: str, shortest: int) -> str:

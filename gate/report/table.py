@@ -14,10 +14,10 @@ MOST_ROWS = 200
 
 
 def render(report: Report, redactor: Redactor) -> str:
-    line = Escaper(redactor).line
+    line, name = Escaper(redactor).line, Escaper(redactor).name
 
     def rows(diffs: list[CaseDiff]) -> list[tuple[CaseDiff, str]]:
-        cells = [(line(d.id, 100), phrases.movement(d), line(phrases.note(d))) for d in diffs]
+        cells = [(name(d.id, 100), phrases.movement(d), line(phrases.note(d))) for d in diffs]
         return list(zip(diffs, aligned(cells), strict=True))
 
     suites = [(one, [section.cut(MOST_ROWS) for section in sections(one)]) for one in report.suites]

@@ -48,6 +48,7 @@ def _environment(redactor: Redactor) -> Environment:
         "xml",
     ):
         environment.filters[name] = getattr(escaper, name)
+    environment.filters["xml_name"] = escaper.xml_name
     environment.filters["commands"] = lambda step: [
         command_line(request, redactor) for request in step.requests
     ]

@@ -3,14 +3,14 @@
 import re
 
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
-_COLOURS = r"\x1b\[[0-9;?]*[A-Za-z]"
+COLOURS = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)"
 
 
 def printable(text: str) -> str:
     """Remove whatever could move the cursor, or recolour or reorder the text around it."""
     if text.isprintable():
         return text
-    plain = re.sub(_COLOURS, "", text.replace("\r\n", "\n"))
+    plain = re.sub(COLOURS, "", text.replace("\r\n", "\n"))
     return re.sub(_CONTROLS, " ", plain)
 
 

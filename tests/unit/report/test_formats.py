@@ -16,7 +16,8 @@ from gate.model.report import Report
 from gate.model.run import dump_run
 from gate.report import formats
 from gate.report.json import parse_report
-from gate.support.secrets import Redactor, secret_values
+from gate.support.secret_variables import secret_values
+from gate.support.secrets import Redactor
 from tests.records import accepting, run, verdict
 from tests.rig.logs import parse_commands
 
