@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from pydantic_core import to_json
+from pydantic_core import ValidationError, to_json
 
 from gate.model.case import AnyCase, Case
 from gate.model.migrations import Document, Format
+from gate.model.salvage import salvaged
 from gate.model.scoring import normalize
 from gate.support.errors import Refusal
 from gate.support.fast_validator import validator
@@ -65,14 +66,23 @@ def validated(model: Callable[..., Model], document: Mapping[str, Any], name: ob
 
 
 def parse_cases(raw: list[Any], kind: type[AnyCase], name: object) -> list[AnyCase]:
-    """Validate and normalize the cases, in place. Cases from every source come in this way."""
+    """Validate and normalize the cases, in place. Cases from every source come in this way.
+
+    A run was paid for, so a bad field costs it one case at most. A baseline must be whole.
+    """
     if len(raw) > MAX_CASES:
         raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
     validate = validator(dict[str, list[kind]]).validate_python  # type: ignore[valid-type]
     # In batches, so that each batch's copy takes the memory that the last one freed.
     for start in range(0, len(raw), _BATCH):
+        batch = raw[start : start + _BATCH]
         with validating(name, _REPAIR, first_index=start):
-            (batch,) = validate({"result.cases": raw[start : start + _BATCH]}).values()
+            try:
+                (batch,) = validate({"result.cases": batch}).values()
+            except ValidationError:
+                if kind is not Case:
+                    raise
+                batch = [salvaged(case, number) for number, case in enumerate(batch, start + 1)]
         raw[start : start + _BATCH] = map(normalize, batch)
     return raw
 

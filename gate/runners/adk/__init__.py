@@ -11,11 +11,12 @@ from typing import Any
 
 from gate.model.case import Case
 from gate.runners.adk import layout
-from gate.runners.adk.results import result_cases, snake_case, trial_case
+from gate.runners.adk.results import named_runs, result_cases, snake_case, trial_case
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared import journal
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import take
+from gate.runners.shared.failures import nameless, note_damage
 from gate.runners.shared.paths import read_json
 from gate.support.errors import Refusal
 from gate.support.files import parse_json
@@ -68,7 +69,11 @@ def read(source: Source) -> Reading:
     if source.launch:
         reading = journal.read_journal(source, "ADK", trial_case)
     else:
-        reading = Reading([case for result in _results(source) for case in result_cases(result)])
+        reading = Reading([])
+        for result in _results(source):
+            reading.cases += result_cases(result)
+            if len(named_runs(result)) < len(result["eval_case_results"]):
+                note_damage(reading, nameless(f"A result of {result['eval_set_id']}"))
     reading.model = journal.agent_models(reading.cases)
     return reading
 
@@ -85,7 +90,7 @@ def _results(source: Source) -> list[dict[str, Any]]:
     files_of_case = Counter(
         (result["eval_set_id"], eval_id)
         for result in results
-        for eval_id in {run["eval_id"] for run in result["eval_case_results"]}
+        for eval_id in {run["eval_id"] for run in named_runs(result)}
     )
     for (name, eval_id), count in files_of_case.items():
         if count > 1:

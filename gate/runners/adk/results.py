@@ -9,7 +9,19 @@ from gate.model.case import Case, fingerprint
 from gate.runners.adk import turns
 from gate.runners.shared.failures import failed
 from gate.runners.shared.journal import exception_name
-from gate.runners.shared.measures import Judge, is_amount, joined, judges, milliseconds, set_usage
+from gate.runners.shared.measures import (
+    MALFORMED,
+    Judge,
+    is_amount,
+    joined,
+    judges,
+    milliseconds,
+    object_at,
+    objects,
+    only_detail,
+    set_usage,
+    unreadable,
+)
 from gate.runners.shared.paths import base_name
 
 Result = dict[str, Any]
@@ -42,7 +54,7 @@ def snake_case(value: Any) -> Any:
 def result_cases(result: Result) -> list[Case]:
     """Return the cases of an EvalSetResult: one a run, unless ADK has a rule to reduce the runs."""
     runs_by_id = defaultdict(list)
-    for run in result["eval_case_results"]:
+    for run in named_runs(result):
         runs_by_id[run["eval_id"]].append(run)
     summaries = {each["eval_id"]: each for each in result.get("multi_run_case_summaries") or ()}
     name = result["eval_set_id"]
@@ -50,14 +62,26 @@ def result_cases(result: Result) -> list[Case]:
         name = base_name(name).partition(".")[0]
     cases = []
     for eval_id, runs in sorted(runs_by_id.items()):
-        summary = summaries.get(eval_id)
-        runs.sort(key=lambda run: run.get("repetition_index") or 0)
-        reduced = summary if summary and _has_rules(summary) else None
-        found = [_case(runs, reduced)] if reduced else [_case([run], run) for run in runs]
+        try:
+            found = _trials(runs, summaries.get(eval_id))
+        except MALFORMED as error:
+            found = [unreadable(Case(id=""), error)]
         for repeat, case in enumerate(found):
             case.update({"id": f"{name} > {eval_id}", "repeat": repeat})
         cases += found
     return cases
+
+
+def named_runs(result: Result) -> list[Result]:
+    runs = objects(result["eval_case_results"])
+    return [run for run in runs if isinstance(run.get("eval_id"), str)]
+
+
+def _trials(runs: list[Result], summary: Result | None) -> list[Case]:
+    runs.sort(key=lambda run: run.get("repetition_index") or 0)
+    if summary and _has_rules(summary):
+        return [_case(runs, summary)]
+    return [_case([run], run) for run in runs]
 
 
 def _has_rules(summary: Result) -> bool:
@@ -95,8 +119,12 @@ def _case(runs: list[Result], outcome: Result) -> Case:
     case["scores"] = judges(_judge(metric, every_turn) for metric in metrics)
     if outcome["final_eval_status"] in _VERDICTS:
         case["passed"] = _VERDICTS[outcome["final_eval_status"]]
-    _describe(case, runs[0]["eval_metric_result_per_invocation"])
-    actual = [turn["actual_invocation"] for turn in every_turn]
+    conversation = runs[0]["eval_metric_result_per_invocation"]
+    if expected := list(filter(None, (turn.get("expected_invocation") for turn in conversation))):
+        case["fingerprint"] = fingerprint([_declared(turn) for turn in expected])
+    with only_detail():
+        _describe(case, conversation)
+    actual = [object_at(turn, "actual_invocation") for turn in every_turn]
     seconds = [turn["duration"] for turn in actual if is_amount(turn.get("duration"))]
     case["duration_ms"] = milliseconds(sum(seconds)) if seconds else None
     judge_model = joined(map(_judge_model, metrics))
@@ -118,9 +146,6 @@ def _describe(case: Case, conversation: list[Result]) -> None:
     case["input"] = turns.texts(actual, "user_content")
     case["output"] = turns.texts(actual, "final_response")
     case["tool_calls"] = [call for turn in actual for call in turns.tool_calls(turn)]
-    expected = list(filter(None, (turn.get("expected_invocation") for turn in conversation)))
-    if expected:
-        case["fingerprint"] = fingerprint([_declared(turn) for turn in expected])
 
 
 def _declared(turn: Result) -> list[Any]:
@@ -155,13 +180,13 @@ def _judge(metric: Result, every_turn: list[Result]) -> Judge:
     rubrics = [
         f"{rubric['rubric_id']}: {rubric['rationale']}"
         for each in by_turn
-        for rubric in (each.get("details") or {}).get("rubric_scores") or ()
+        for rubric in objects(object_at(each, "details").get("rubric_scores"))
         if rubric.get("rationale")
     ]
     return Judge(name, score, "\n".join(rubrics) or None, _VERDICTS.get(metric["eval_status"]))
 
 
 def _judge_model(metric: Result) -> str | None:
-    options = (metric.get("criterion") or {}).get("judge_model_options") or {}
+    options = object_at(metric, "criterion", "judge_model_options")
     model: str | None = options.get("judge_model")
     return model

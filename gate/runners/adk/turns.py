@@ -3,7 +3,7 @@
 from typing import Any
 
 from gate.model.case import Tokens, ToolCall
-from gate.runners.shared.measures import joined, tokens
+from gate.runners.shared.measures import joined, object_at, objects, tokens
 
 Turn = dict[str, Any]
 
@@ -26,7 +26,7 @@ def texts(conversation: list[Turn], key: str) -> str | list[str]:
 
 
 def _events(turn: Turn) -> list[dict[str, Any]]:
-    return (turn.get("intermediate_data") or {}).get("invocation_events") or []
+    return objects(object_at(turn, "intermediate_data").get("invocation_events"))
 
 
 def tool_calls(turn: Turn) -> list[ToolCall]:
@@ -48,7 +48,7 @@ def usage(conversation: list[Turn]) -> Tokens:
     """Add up the tokens. Gemini counts those of tool results and of thinking separately."""
     counts = []
     for turn in conversation:
-        for used in filter(None, (event.get("usage_metadata") for event in _events(turn))):
+        for used in objects([event.get("usage_metadata") for event in _events(turn)]):
             for key in ("prompt_token_count", "tool_use_prompt_token_count"):
                 counts.append({"input": used.get(key)})
             for key in ("candidates_token_count", "thoughts_token_count"):

@@ -53,7 +53,8 @@ function plain(value) {
   }
 }
 
-function uniqueId(name, qualifier) {
+function uniqueId(given, qualifier) {
+  const name = given.toWellFormed(); // as casegate reads half an emoji
   let id = usedIds.has(name) ? `${name} [${qualifier}]` : name;
   for (let number = 2; usedIds.has(id); number++) id = `${name} [${qualifier} ${number}]`;
   usedIds.add(id);

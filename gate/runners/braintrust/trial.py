@@ -5,7 +5,17 @@ from typing import Any
 from gate.model.case import Case, Tokens, fingerprint
 from gate.runners.shared.failures import cached, failed
 from gate.runners.shared.journal import exception_name
-from gate.runners.shared.measures import Judge, joined, judges, milliseconds, set_usage, tokens
+from gate.runners.shared.measures import (
+    Judge,
+    joined,
+    judges,
+    milliseconds,
+    object_at,
+    only_detail,
+    set_usage,
+    strings,
+    tokens,
+)
 
 Span = dict[str, Any]
 
@@ -21,18 +31,19 @@ def as_case(trial: dict[str, Any]) -> Case:
         "fingerprint": fingerprint(trial.get("input"), trial.get("expected")),
         "input": trial.get("input"),
         "output": trial.get("output"),
-        "tags": [tag for tag in trial.get("tags") or () if isinstance(tag, str)],
+        "tags": strings(trial.get("tags")),
         "scores": judges(_judges(trial["scores"], _steps(spans, "score"))),
         "tool_calls": [
             {"name": _name(span), "arguments": span.get("input")} for span in _typed(agent, "tool")
         ],
     }
-    for task in _steps(spans, "task"):
-        times = task["metrics"]
-        case["duration_ms"] = milliseconds(times["end"] - times["start"])
-    set_usage(
-        case, _tokens(agent), _tokens(scoring), model=_model(agent), judge_model=_model(scoring)
-    )
+    with only_detail():
+        for task in _steps(spans, "task"):
+            times = task["metrics"]
+            case["duration_ms"] = milliseconds(times["end"] - times["start"])
+    with only_detail():
+        models = {"model": _model(agent), "judge_model": _model(scoring)}
+        set_usage(case, _tokens(agent), _tokens(scoring), **models)
     if trial.get("error"):
         failed(case, trial["error"], exception_name(trial["error"]))
     elif trial["scorer_errors"]:
@@ -40,7 +51,7 @@ def as_case(trial: dict[str, Any]) -> Case:
         name, message = next(iter(trial["scorer_errors"].items()))
         is_low = any(judge["score"] == 0 for judge in case["scores"] or () if judge["name"] != name)
         failed(case, f"{name}: {message}", exception_name(message), after_low_score=is_low)
-    elif any(span["metrics"].get("cached") for span in agent):
+    elif any(object_at(span, "metrics").get("cached") for span in agent):
         cached(case, "Send the header `x-bt-use-cache: never` to Braintrust's gateway.")
     return case
 
@@ -64,8 +75,8 @@ def _judges(scores: dict[str, Any], scorers: list[Span]) -> list[Judge]:
     for span in scorers:
         for name in span["scores"]:
             # A scorer that gives several scores has its metadata under each one's name.
-            metadata = span["metadata"] if len(span["scores"]) == 1 else span["metadata"].get(name)
-            given = (metadata.get(key) for key in _REASON_KEYS) if metadata else ()
+            under = () if len(span["scores"]) == 1 else (name,)
+            given = map(object_at(span, "metadata", *under).get, _REASON_KEYS)
             reasons[name] = next(filter(None, given), None)
     # In JavaScript, a scorer that returns null leaves no trace but its span.
     silent = {_name(span): None for span in scorers if not span["scores"]}

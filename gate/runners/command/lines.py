@@ -8,11 +8,12 @@ from itertools import islice
 from typing import Any
 
 from gate.model.case import Case, mark_incomplete
+from gate.model.salvage import UNREADABLE
 from gate.runners.protocol import Reading, Source
+from gate.runners.shared.failures import note_damage
 from gate.support.errors import Refusal
 from gate.support.files import MAX_CASES, REPLACEMENT, parse_json
 
-_MAX_PROBLEMS = 5
 _FIRST_LINES = 100
 _START_OF_CASE = re.compile(r'\{\s*"id"\s*:\s*("(?:[^"\\]|\\.)+"|\d+)\s*,')
 
@@ -70,7 +71,10 @@ def read_lines(source: Source) -> Reading:
         except Refusal as refusal:
             # A last line with no end was cut off, and more cases may have been due.
             id = _id_of_damaged(line) if number < len(lines) else None
-            _add_damaged(reading, id, str(refusal))
+            if id:
+                reading.cases.append(mark_incomplete({"id": id}, UNREADABLE, str(refusal)))
+            else:
+                note_damage(reading, str(refusal))
             continue
         if not is_done(parsed):
             reading.cases.append(_as_case(parsed, line))
@@ -97,16 +101,6 @@ def _id_of_damaged(line: str) -> str | None:
         return None
     id = _object_in(f'{{"id": {start[1]}}}').get("id")
     return None if id is None else str(id)
-
-
-def _add_damaged(reading: Reading, id: str | None, message: str) -> None:
-    """Record a line that cannot be read. With its id, only that case is measured again."""
-    if id:
-        reading.cases.append(mark_incomplete({"id": id}, "Unreadable", message))
-        return
-    reading.crashed = True
-    if len(reading.problems) < _MAX_PROBLEMS:
-        reading.problems.append(message)
 
 
 def _as_case(parsed: Any, line: str) -> Case:

@@ -12,7 +12,7 @@ from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.pytest.run import DEEPEVAL_STATE, REPORT, TEST_FILES, prepare, read_run
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import executable, suite_argument, take
-from gate.runners.shared.failures import no_results
+from gate.runners.shared.failures import nameless, no_results, note_damage
 from gate.runners.shared.junit_xml import Test
 from gate.runners.shared.measures import MALFORMED
 from gate.runners.shared.paths import any_holds, read_json, suite_files
@@ -78,6 +78,8 @@ def read(source: Source) -> Reading:
     if not runs and any(test.values("deepeval_case") for test in tests):
         return no_results("DeepEval", source)
     reading.cases = read_cases(test_run, tests, source.root)
+    if files.has_nameless(test_run):
+        note_damage(reading, nameless("A test case in DeepEval's results"))
     reading.model = model_of(test_run)
     return reading
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.runners.shared.junit_xml import writer
+from gate.runners.shared.measures import objects
 from gate.runners.shared.paths import peek
 from gate.support.errors import Refusal
 
@@ -50,6 +51,15 @@ def unwrap(document: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def rows(test_run: dict[str, Any]) -> list[Row]:
+    """Return the test cases that have a name."""
+    return [row for row in objects(_entries(test_run)) if row.get("name") is not None]
+
+
+def has_nameless(test_run: dict[str, Any]) -> bool:
+    return len(rows(test_run)) < len(_entries(test_run))
+
+
+def _entries(test_run: dict[str, Any]) -> list[Any]:
     return [*test_run.get("testCases", ()), *test_run.get("conversationalTestCases", ())]
 
 

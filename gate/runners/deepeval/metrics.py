@@ -12,6 +12,7 @@ from gate.runners.shared.measures import (
     joined,
     judges,
     milliseconds,
+    objects,
     set_usage,
     strings,
     tokens,
@@ -113,7 +114,7 @@ def _score(metric: Metric) -> Any:
 
 def _set_exchange(case: Case, row: Row) -> None:
     """Record what the agent was asked, what it answered, and which tools it called."""
-    turns = row.get("turns") or []
+    turns = objects(row.get("turns"))
     questions = [turn.get("content") for turn in turns if turn.get("role") == "user"]
     answers = [turn.get("content") for turn in turns if turn.get("role") == "assistant"]
     case["input"] = row.get("input") or row.get("scenario") or questions or None
@@ -122,5 +123,5 @@ def _set_exchange(case: Case, row: Row) -> None:
         part["toolsCalled"] for part in (row, *turns) if part.get("toolsCalled") is not None
     ]
     if recorded:
-        calls = [call for some in recorded for call in some]
+        calls = [call for some in recorded for call in objects(some)]
         case["tool_calls"] = tool_calls(calls, "name", "inputParameters")

@@ -12,8 +12,8 @@ from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.adoption import Adoption
 from gate.runners.shared.arguments import agent_variable, node_tool, take
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.node import copy_script, read_journal
-from gate.runners.shared.paths import any_holds, folders_up, suite_files
+from gate.runners.shared.node import copy_script
+from gate.runners.shared.paths import any_holds, folders_up, read_objects, suite_files
 from gate.runners.shared.selection import save_plan
 
 FORMAT = "the export of `evalite --outputPath`"
@@ -74,7 +74,7 @@ def claims(source: Source) -> bool:
 def read(source: Source) -> Reading:
     if source.launch is None:
         return read_export(source.document, source.root)
-    entries = read_journal(source.path / _JOURNAL)
+    entries = read_objects(source.path / _JOURNAL)
     if not entries:
         return no_results("evalite", source)
     reading = read_entries(entries, source.root)
@@ -86,5 +86,5 @@ def read(source: Source) -> Reading:
 
 def partial_results(launch: Launch) -> list[Case]:
     """Return the cases that have finished so far."""
-    cases = read_entries(read_journal(launch.out / _JOURNAL), launch.root).cases
+    cases = read_entries(read_objects(launch.out / _JOURNAL), launch.root).cases
     return [case for case in cases if case.get("error") != "Unfinished"]

@@ -12,6 +12,8 @@ from gate.runners.shared.measures import (
     Judge,
     is_amount,
     judges,
+    object_at,
+    objects,
     set_usage,
     tokens,
     unreadable,
@@ -89,11 +91,11 @@ def _measure(case: Case, row: Row) -> None:
     if result is None:
         mark_incomplete(case, "Unfinished", "evalite ended before this case did.")
         return
-    traces = result.get("traces") or ()
+    traces = objects(result.get("traces"))
     usage = (trace.get("usage") or trace for trace in traces)
     set_usage(case, tokens(usage, "inputTokens", "outputTokens", "cost"))
-    outputs = [trace["output"] for trace in traces if isinstance(trace.get("output"), dict)]
-    if calls := [call for output in outputs for call in output.get("toolCalls") or ()]:
+    outputs = (object_at(trace, "output") for trace in traces)
+    if calls := [call for output in outputs for call in objects(output.get("toolCalls"))]:
         case["tool_calls"] = [tool_call(call.get("toolName"), call.get("input")) for call in calls]
     if is_amount(result.get("duration")):
         case["duration_ms"] = result["duration"]

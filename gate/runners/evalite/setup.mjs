@@ -13,6 +13,7 @@ const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 function exported(value) {
   if (value instanceof Uint8Array) return sha256(value);
   const text = JSON.stringify(value ?? null, (key, part) => {
+    if (typeof part === "string") return part.toWellFormed(); // as casegate reads half an emoji
     if (typeof part === "function") return "[Function]";
     if (typeof part === "symbol") return "[Symbol]";
     return typeof part === "bigint" ? `${part}n` : part;

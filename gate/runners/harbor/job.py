@@ -17,7 +17,7 @@ from gate.runners.harbor.trial import (
     task_path,
 )
 from gate.runners.protocol import Reading, Source
-from gate.runners.shared.measures import MALFORMED, joined, unreadable
+from gate.runners.shared.measures import MALFORMED, joined, object_at, unreadable
 from gate.runners.shared.paths import read_json
 from gate.runners.shared.selection import load_plan
 from gate.runners.shared.variants import suffixes
@@ -78,7 +78,7 @@ def _checked(result: Result, folder: Path) -> Result:
 
 def read_trials(trials: list[Trial], source: Source) -> Reading:
     # Attempts carry no number, so they are numbered as they started.
-    trials.sort(key=lambda trial: (trial.result.get("started_at") or "", trial.folder))
+    trials.sort(key=lambda trial: (str(trial.result.get("started_at") or ""), trial.folder))
     agents = [_agent_settings(trial.result) for trial in trials]
     variants = suffixes(agents)
     reading = Reading(
@@ -101,8 +101,8 @@ def read_trials(trials: list[Trial], source: Source) -> Reading:
 
 
 def _agent_settings(result: Result) -> dict[str, Any]:
-    options = ((result.get("config") or {}).get("agent") or {}).get("kwargs") or {}
-    name = (result.get("agent_info") or {}).get("name")
+    options = object_at(result, "config", "agent", "kwargs")
+    name = object_at(result, "agent_info").get("name")
     return {**options, "agent": name, "model": full_model_name(result)}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from gate.runners.shared.measures import strings
 from gate.runners.shared.paths import is_plain_file
 from gate.support.errors import Refusal
-from gate.support.files import read_text
+from gate.support.files import read_results, read_text
 
 
 def is_task(folder: Path) -> bool:
@@ -51,7 +51,7 @@ def task_tags(folder: Path) -> list[str]:
 def instruction(folder: Path) -> str | None:
     path = folder / "instruction.md"
     with suppress(Refusal):
-        return read_text(path) if is_plain_file(path) else None
+        return read_results(path) if is_plain_file(path) else None
     return None
 
 

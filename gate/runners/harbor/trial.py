@@ -8,7 +8,15 @@ from gate.model.case import Case, Tokens, is_score, mark_incomplete
 from gate.model.failures import is_transient
 from gate.runners.harbor.rewards import Fault, Grading, grade, rewards_of
 from gate.runners.harbor.transcript import add_transcript
-from gate.runners.shared.measures import joined, milliseconds, set_usage, strings, tokens
+from gate.runners.shared.measures import (
+    joined,
+    milliseconds,
+    object_at,
+    only_detail,
+    set_usage,
+    strings,
+    tokens,
+)
 from gate.runners.shared.paths import base_name, read_json
 
 Result = dict[str, Any]  # a trial's result.json, or one of the steps in it
@@ -27,7 +35,7 @@ _INFRASTRUCTURE_ERRORS = {
 
 
 def task_path(result: Result) -> str:
-    return str((result.get("task_id") or {}).get("path") or "")
+    return str(object_at(result, "task_id").get("path") or "")
 
 
 def task_folder(result: Result) -> str:
@@ -36,7 +44,7 @@ def task_folder(result: Result) -> str:
 
 
 def model_info(result: Result) -> dict[str, Any]:
-    return (result.get("agent_info") or {}).get("model_info") or {}
+    return object_at(result, "agent_info", "model_info")
 
 
 def full_model_name(result: Result) -> str | None:
@@ -56,13 +64,14 @@ def read_trial(folder: Path, result: Result) -> Case:
     if steps and any(score["score"] != 1 for score in gradings[-1].scores):
         # Perhaps by `min_reward`; the result does not list the steps that never ran.
         case["cut_short"] = True
-    case["duration_ms"] = _agent_time(stages)
+    with only_detail():
+        case["duration_ms"] = _agent_time(stages)
     add_transcript(case, folders[-1])
 
     contexts = [stage.get("agent_result") for stage in stages]
     agent = tokens(contexts, "n_input_tokens", "n_output_tokens", "cost_usd")
     checks = [check for grading in gradings for check in grading.checks]
-    judge_models = strings([(check.get("judge") or {}).get("model") for check in checks])
+    judge_models = strings([object_at(check, "judge").get("model") for check in checks])
     set_usage(
         case,
         agent,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.support.errors import Refusal
-from gate.support.files import check_size, decode, parse_json
+from gate.support.files import check_size, decode_results, parse_json
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -69,4 +69,4 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
     with archive.open(member) as stream:
         data = stream.read(member.file_size)
     name = f"{member.filename} in {archive.filename}"
-    return parse_json(decode(data, name), name)
+    return parse_json(decode_results(data, name), name)

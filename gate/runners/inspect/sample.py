@@ -7,7 +7,17 @@ from typing import Any
 from gate.model.case import Case, Score, fingerprint, is_score, mark_incomplete
 from gate.runners.inspect.usage import record_usage
 from gate.runners.shared.failures import cached, failed
-from gate.runners.shared.measures import Judge, judges, milliseconds, number, strings, tool_calls
+from gate.runners.shared.measures import (
+    Judge,
+    judges,
+    milliseconds,
+    number,
+    object_at,
+    objects,
+    only_detail,
+    strings,
+    tool_calls,
+)
 
 Sample = dict[str, Any]
 Spec = dict[str, Any]  # a log's `eval`: the task, and how it was run
@@ -21,20 +31,22 @@ _EXCEPTION = re.compile(r"([A-Z]\w*)\(")  # an error's message is the exception'
 
 
 def read_sample(id: str, sample: Sample, spec: Spec, *, fresh_cache: bool) -> Case:
-    messages = sample.get("messages") or ()
-    calls = [call for message in messages for call in message.get("tool_calls") or ()]
-    tags = strings(spec.get("tags")) + strings((sample.get("metadata") or {}).get("tags"))
+    messages = objects(sample.get("messages"))
+    calls = [call for message in messages for call in objects(message.get("tool_calls"))]
+    tags = strings(spec.get("tags")) + strings(object_at(sample, "metadata").get("tags"))
     case: Case = {
         "id": id,
         "fingerprint": _fingerprint(sample),
-        "input": _shown_input(sample["input"]),
-        "output": _completion(sample.get("output") or {}),
         "tool_calls": tool_calls(calls, "function", "arguments") if messages else None,
         "tags": sorted(set(tags)) or None,
         "duration_ms": milliseconds(sample.get("total_time")),
         "scores": read_scores(_scores(sample, spec)),
     }
-    record_usage(case, sample, spec.get("model"))
+    with only_detail():
+        case["input"] = _shown_input(sample["input"])
+        case["output"] = _completion(sample.get("output") or {})
+    with only_detail():
+        record_usage(case, sample, spec.get("model"))
     _mark_faults(case, sample, fresh_cache)
     return case
 
@@ -96,13 +108,14 @@ def _mark_faults(case: Case, sample: Sample, fresh_cache: bool) -> None:
     ]
     # In a cache that started empty, a first epoch can only find answers of this same trial.
     may_be_stale = not fresh_cache or sample["epoch"] > 1
+    events = objects(sample.get("events"))
     if sample.get("error"):
         message = sample["error"].get("message") or ""
         named = _EXCEPTION.match(message)
         failed(case, message, named[1] if named else None)
     elif sample.get("invalidation"):
         mark_incomplete(case, "Invalidated", "The sample is marked as invalid in the log.")
-    elif may_be_stale and any(event.get("cache") == "read" for event in sample.get("events") or ()):
+    elif may_be_stale and any(event.get("cache") == "read" for event in events):
         cached(case, "Run Inspect without its cache.")
     elif scorer_faults:
         mark_incomplete(case, "JudgeError", scorer_faults[0])

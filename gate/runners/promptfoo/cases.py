@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from gate.model.case import Case, mark_incomplete
+from gate.model.case import Case
 from gate.runners.promptfoo.groups import add_groups
 from gate.runners.promptfoo.ids import id_without, name_rows
 from gate.runners.promptfoo.output import Output, Row, is_row
-from gate.runners.promptfoo.row import measure
+from gate.runners.promptfoo.row import measure, provider_id
 from gate.runners.protocol import Reading
-from gate.runners.shared.measures import MALFORMED, joined, unreadable
+from gate.runners.shared.failures import nameless, note_damage
+from gate.runners.shared.measures import MALFORMED, joined, object_at, unreadable
 
 # promptfoo gives up on the remaining tests when a provider answers with one of these.
 _FATAL_STATUSES = (401, 403, 404, 501)
@@ -19,22 +20,20 @@ _FATAL_STATUSES = (401, 403, 404, 501)
 
 def read_output(output: Output, root: Path, shared: Collection[str] = ()) -> Reading:
     """Read the rows. `shared` are descriptions that tests outside these rows have too."""
-    rows, damaged = [], []
+    reading, rows = Reading([]), []
     for number, row in enumerate(output.rows, 1):
         if is_row(row) and row["promptIdx"] in output.columns:
             rows.append(row)
         else:
-            message = "This row of promptfoo's results is damaged. Run the suite again."
-            damaged.append(mark_incomplete({"id": f"row {number}"}, "Unreadable", message))
-    cases = name_rows(rows, output, shared)
+            note_damage(reading, nameless(f"Row {number} of promptfoo's results"))
+    cases = reading.cases = name_rows(rows, output, shared)
     add_groups(cases, rows, output)
-    reading = Reading(cases + damaged, crashed=bool(damaged))
     checkout = output.config.get("basePath") or str(root)
     models = set()
     for case, row in zip(cases, rows, strict=True):
         try:
             measure(case, row, output.default_vars, checkout)
-            models.add(row["provider"]["id"])
+            models.add(provider_id(row))
             if _http_status(row) in _FATAL_STATUSES:
                 reading.crashed = True
                 reading.problems = [
@@ -48,8 +47,7 @@ def read_output(output: Output, root: Path, shared: Collection[str] = ()) -> Rea
 
 
 def _http_status(row: Row) -> object:
-    metadata = (row.get("response") or {}).get("metadata") or {}
-    return (metadata.get("http") or {}).get("status")
+    return object_at(row, "response", "metadata", "http").get("status")
 
 
 def add_legacy_ids(cases: list[Case], known: Mapping[str, Case]) -> None:

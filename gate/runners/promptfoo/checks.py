@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gate.model.failures import is_transient
 from gate.runners.promptfoo.output import Row
-from gate.runners.shared.measures import Judge
+from gate.runners.shared.measures import Judge, object_at, objects
 from gate.runners.shared.node import without_library_frames
 
 # promptfoo scores an assertion that broke as 0, and says so only in these words.
@@ -88,12 +88,13 @@ def broken_reason(checks: list[Check], test_passed: bool) -> str | None:
 
 def comparisons(test: Row) -> set[str]:
     """Return the types of a test's assertions that rank its prompts and providers."""
-    return {each.get("type") for each in test.get("assert") or ()} & {"select-best", "max-score"}
+    types = {str(each.get("type")) for each in objects(test.get("assert"))}
+    return types & {"select-best", "max-score"}
 
 
 def graders(checks: list[Check], test: Row) -> Iterator[str]:
     """Yield the provider of each model-graded check, where the config names one."""
-    default = (test.get("options") or {}).get("provider")
+    default = object_at(test, "options").get("provider")
     for check in checks:
         if _MODEL_GRADED.search(str(check.assertion.get("type"))):
             name = _provider_name(check.assertion.get("provider") or default)

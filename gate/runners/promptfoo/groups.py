@@ -3,6 +3,7 @@
 from gate.model.case import Case
 from gate.runners.promptfoo.checks import comparisons
 from gate.runners.promptfoo.output import Output, Row
+from gate.runners.shared.measures import object_at
 from gate.runners.shared.node import digest
 
 
@@ -18,7 +19,7 @@ def add_groups(cases: list[Case], rows: list[Row], output: Output) -> None:
 
 
 def _group(test: Row, prompts_remember: bool) -> str | None:
-    conversation = str((test.get("metadata") or {}).get("conversationId") or "")
+    conversation = str(object_at(test, "metadata").get("conversationId") or "")
     # promptfoo gives every scenario an id, whether or not it is a conversation.
     is_declared = conversation and not conversation.startswith("__scenario_")
     if is_declared or (prompts_remember and not _options(test).get("disableConversationVar")):
@@ -31,4 +32,4 @@ def _group(test: Row, prompts_remember: bool) -> str | None:
 
 
 def _options(test: Row) -> Row:
-    return test.get("options") or {}
+    return object_at(test, "options")

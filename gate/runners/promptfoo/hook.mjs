@@ -6,9 +6,13 @@ import { readFileSync } from "node:fs";
 const plan = JSON.parse(readFileSync(new URL("casegate-plan.json", import.meta.url), "utf8"));
 const COMPARISONS = ["select-best", "max-score"];
 
+// Text as casegate reads it, where half an emoji becomes U+FFFD.
+const wellFormed = (value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 // The same digest as in shared/node.py.
 function digest(value) {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 8);
+  const text = JSON.stringify(value, (key, part) => wellFormed(part));
+  return createHash("sha256").update(text).digest("hex").slice(0, 8);
 }
 
 function varsDigest(vars, defaults = {}) {
@@ -38,7 +42,7 @@ function makeEntry(test, list, defaults = {}, settings = {}, scenario = "") {
     list,
     options,
     scenario,
-    description: test.description ?? settings.description ?? "",
+    description: wellFormed(test.description ?? settings.description ?? ""),
     conversation: merged("metadata").conversationId,
     assertions: [defaults, settings, test].flatMap((each) => each.assert ?? []),
     variants: expand(merged("vars"), options).map((vars) => ({

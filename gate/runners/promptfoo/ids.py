@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gate.model.case import Case
 from gate.runners.promptfoo.output import Output, Row
-from gate.runners.shared.measures import numbered
+from gate.runners.shared.measures import numbered, object_at
 from gate.runners.shared.node import digest, preview
 
 _FOLDERS = re.compile(
@@ -108,7 +108,7 @@ def _prompt_name(column: Row) -> str:
 
 def _number_repeats(cases: list[Case], rows: list[Row], repeat: int | None) -> None:
     """Number the repeats if promptfoo is too old to, and note counts that differ by design."""
-    own_counts = [(row["testCase"].get("options") or {}).get("repeat") for row in rows]
+    own_counts = [object_at(row, "testCase", "options").get("repeat") for row in rows]
     if not any("repeatIndex" in row for row in rows):
         tests = [
             (case["id"], digest(row["testCase"].get("assert")))

@@ -1,6 +1,5 @@
 """Loads promptfoo's results from any of their forms: JSON, the Node API's summary or JSON Lines."""
 
-import json
 import re
 import sqlite3
 from contextlib import closing
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.runners.protocol import Source
-from gate.runners.shared.node import read_journal
+from gate.runners.shared.paths import read_objects
 from gate.support.errors import Refusal
 from gate.support.files import parse_json
 
@@ -41,6 +40,7 @@ def is_row(value: Any) -> bool:
         and isinstance(value.get("testCase"), dict)
         and isinstance(value["testCase"].get("vars") or {}, dict)
         and type(value.get("promptIdx")) is int
+        and type(value.get("testIdx") or 0) is type(value.get("repeatIndex") or 0) is int
     )
 
 
@@ -96,12 +96,13 @@ def _parse_line(line: str) -> Any:
 
 def from_unfinished(lines: Path, database: Path) -> Output:
     """Return the rows that a run has written so far, with the config from promptfoo's database."""
-    rows = read_journal(lines)
+    rows = read_objects(lines)
     try:
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
             config, prompts = connection.execute("SELECT config, prompts FROM evals").fetchone()
-        return Output(rows, dict(enumerate(json.loads(prompts))), json.loads(config))
-    except (sqlite3.Error, TypeError, ValueError):
+        columns = dict(enumerate(parse_json(prompts, database)))
+        return Output(rows, columns, parse_json(config, database))
+    except (sqlite3.Error, TypeError, Refusal):
         return Output(rows, _columns_of(rows))
 
 

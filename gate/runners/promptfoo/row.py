@@ -11,7 +11,7 @@ from gate.runners.promptfoo.ids import own_vars, without_folders
 from gate.runners.promptfoo.output import Row
 from gate.runners.promptfoo.tool_calls import tool_calls
 from gate.runners.shared.failures import cached, failed, kind_of
-from gate.runners.shared.measures import is_amount, joined, judges, set_usage, tokens
+from gate.runners.shared.measures import is_amount, joined, judges, object_at, set_usage, tokens
 from gate.runners.shared.node import without_library_frames
 
 _ERRORED = 2  # a `failureReason`
@@ -41,16 +41,16 @@ def _declared(assertions: list[Row] | None) -> list[Any]:
 
 def _describe(case: Case, row: Row, default_vars: Row) -> None:
     """Record what the agent was asked, what it did and how long that took."""
-    response = row.get("response") or {}
+    response = object_at(row, "response")
     variables = own_vars(row, default_vars)
     if len(variables) == 1:
         (case["input"],) = variables.values()
     else:
-        case["input"] = variables or (row.get("prompt") or {}).get("raw")
+        case["input"] = variables or object_at(row, "prompt").get("raw")
     case["output"] = response.get("output")
     if calls := tool_calls(response):
         case["tool_calls"] = calls
-    if tags := _tags(row["testCase"].get("metadata") or {}):
+    if tags := _tags(object_at(row, "testCase", "metadata")):
         case["tags"] = tags
     if is_amount(row.get("latencyMs")):
         case["duration_ms"] = row["latencyMs"]
@@ -64,8 +64,8 @@ def _tags(metadata: Row) -> list[str]:
 
 
 def _add_usage(case: Case, row: Row, checks: list[Check]) -> None:
-    response, grading = row.get("response") or {}, row.get("gradingResult") or {}
-    usage = row.get("tokenUsage") or response.get("tokenUsage") or {}
+    response, grading = object_at(row, "response"), object_at(row, "gradingResult")
+    usage = object_at(row, "tokenUsage") or object_at(response, "tokenUsage")
     keys = ("prompt", "completion", "cost")
     # promptfoo writes a cost of 0 for a model whose price it does not know.
     cost = row.get("cost") or response.get("cost") or None
@@ -73,9 +73,13 @@ def _add_usage(case: Case, row: Row, checks: list[Check]) -> None:
         case,
         tokens([{**usage, "cost": cost}], *keys),
         tokens([usage.get("assertions") or grading.get("tokensUsed")], *keys),
-        model=_model(row["provider"]["id"]),
+        model=_model(provider_id(row)),
         judge_model=joined(map(_model, graders(checks, row["testCase"]))),
     )
+
+
+def provider_id(row: Row) -> str:
+    return str(object_at(row, "provider").get("id") or "")
 
 
 def _model(provider: str) -> str | None:

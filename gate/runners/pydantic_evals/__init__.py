@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.model.case import Case
 from gate.runners.protocol import Command, Launch, Reading, Source
-from gate.runners.pydantic_evals.report import as_case, report_cases
+from gate.runners.pydantic_evals.report import as_case, read_report
 from gate.runners.pytest.run import TEST_FILES
 from gate.runners.shared import journal
 from gate.runners.shared.adoption import Adoption
@@ -77,7 +77,7 @@ def read(source: Source) -> Reading:
         reading = journal.read_journal(source, _NAME, as_case)
         _check_early_end(reading, source.launch)
     else:
-        reading = Reading(report_cases(source.document))
+        reading = read_report(source.document)
     reading.model = journal.agent_models(reading.cases)
     return reading
 
@@ -88,7 +88,7 @@ def _check_early_end(reading: Reading, launch: Launch) -> None:
     A script often fails on low scores, once it has evaluated everything. It may also fail on a
     report of a rerun or an empty shard, which holds fewer cases than it was written for.
     """
-    lines = list(journal.entries(launch.out))
+    lines = journal.entries(launch.out)
     failure = next((line for line in lines if "failure" in line), None)
     if failure is None:
         return

@@ -4,18 +4,37 @@ import re
 from typing import Any
 
 from gate.model.case import Case, Score, fingerprint
-from gate.runners.shared.failures import failed
+from gate.runners.protocol import Reading
+from gate.runners.shared.failures import failed, nameless, note_damage
 from gate.runners.shared.journal import exception_name
-from gate.runners.shared.measures import Judge, joined, judges, milliseconds, set_usage, tokens
+from gate.runners.shared.measures import (
+    MALFORMED,
+    Judge,
+    joined,
+    judges,
+    milliseconds,
+    object_at,
+    set_usage,
+    tokens,
+    unreadable,
+)
 
 Row = dict[str, Any]
 
 
-def report_cases(report: Row) -> list[Case]:
-    # A case whose task raised is not among `cases`.
-    rows = [*report["cases"], *(report.get("failures") or ())]
+def read_report(report: Row) -> Reading:
+    reading = Reading([])
     model = _text_at(report.get("experiment_metadata"), "model")
-    return [as_case({**row, "model": model}) for row in rows]
+    # A case whose task raised is not among `cases`.
+    for number, row in enumerate([*report["cases"], *(report.get("failures") or ())], 1):
+        if _text_at(row, "name") is None:
+            note_damage(reading, nameless(f"Case {number} of the report"))
+            continue
+        try:
+            reading.cases.append(as_case({**row, "model": model}))
+        except MALFORMED as error:
+            reading.cases.append(unreadable(_declared(row), error))
+    return reading
 
 
 def _text_at(mapping: Any, key: str) -> str | None:
@@ -74,5 +93,5 @@ def _judges(row: Row) -> list[Score]:
 
 def _judge_model(row: Row) -> str | None:
     results = [*row["scores"].values(), *row["assertions"].values()]
-    settings = [(result.get("source") or {}).get("arguments") for result in results]
+    settings = [object_at(result, "source").get("arguments") for result in results]
     return joined(_text_at(arguments, "model") for arguments in settings)

@@ -1,7 +1,6 @@
 """pytest, read through its JUnit XML."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from gate.model.case import Case, mark_incomplete
@@ -20,9 +19,7 @@ from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.junit_case import recorded_model, recorded_usage
 from gate.runners.shared.junit_xml import writers
-from gate.runners.shared.paths import any_holds, read_json, suite_files
-from gate.support.errors import Refusal
-from gate.support.files import parse_json, read_text
+from gate.runners.shared.paths import any_holds, read_json, read_objects, suite_files
 
 FORMAT = "pytest's JUnit XML"
 EXPECTS = "test_*.py files that pytest collects"
@@ -90,8 +87,5 @@ def _add_unfinished(reading: Reading, collected: dict[str, str | None]) -> None:
 
 def partial_results(launch: Launch) -> Iterator[Case]:
     """Yield the finished tests that recorded a cost."""
-    path = launch.out / _PROGRESS
-    with suppress(Refusal):  # no test has finished, or the last line is half written
-        for line in read_text(path).splitlines():
-            recorded = parse_json(line, path)
-            yield {"id": recorded["id"], "usage": {"agent": recorded_usage(recorded)}}
+    for recorded in read_objects(launch.out / _PROGRESS):
+        yield {"id": recorded["id"], "usage": {"agent": recorded_usage(recorded)}}

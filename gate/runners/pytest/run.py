@@ -102,10 +102,18 @@ def declaring_files(tests: list[Test], root: Path) -> dict[str | None, str | Non
 def pytest_case(test: Test) -> Case:
     """Return a test as a case. Of several attempts the first counts, as in a driven run."""
     outcomes = [each for each in test.outcomes if not each.summary.startswith(STRICT_XPASS)]
+    outcomes = list(map(_with_short_message, outcomes))
     if test.attempts > 1 and not outcomes:
         message = f"Failed: it passed only at attempt {test.attempts}."
         outcomes = [Outcome("failure", message=message)]
     return as_case(replace(test, outcomes=outcomes), is_low_score)
+
+
+def _with_short_message(outcome: Outcome) -> Outcome:
+    """Return the outcome with the exception as its message. Early versions put the whole trace."""
+    raised = re.findall(r"(?m)^(?!E ).*\nE +(.+)", outcome.message)
+    is_trace = raised and outcome.message.strip() == outcome.text
+    return replace(outcome, message=raised[-1]) if is_trace else outcome
 
 
 def is_low_score(outcome: Outcome) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.runners.protocol import Launch
 from gate.support.errors import Refusal
+from gate.support.files import REPLACEMENT
 
 
 def executable(launch: Launch, *default: str) -> list[str]:
@@ -63,8 +64,9 @@ def has(args: Sequence[str], *names: str) -> bool:
 
 
 def js_literal(text: str) -> str:
-    """A JavaScript pattern for exactly this text."""
-    return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
+    """Return a JavaScript pattern for this text, where U+FFFD may stand for half an emoji."""
+    escaped = re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
+    return escaped.replace(REPLACEMENT, r"[\ud800-\udfff\ufffd]")
 
 
 def any_of(patterns: Iterable[str]) -> str:

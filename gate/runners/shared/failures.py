@@ -6,6 +6,7 @@ from gate.model.case import Case, mark_incomplete
 from gate.model.failures import headline, is_transient
 from gate.runners.protocol import Reading, Source
 
+_MAX_PROBLEMS = 5
 _KIND = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Timeout|Exit|Interrupt))\b")
 
 
@@ -37,3 +38,14 @@ def no_results(runner: str, source: Source) -> Reading:
         "Its output says why."
     )
     return Reading([], [problem], crashed=True)
+
+
+def note_damage(reading: Reading, problem: str) -> None:
+    """Record a result too damaged to name. It blocks, and its case is measured again."""
+    reading.crashed = reading.interrupted = True
+    if len(reading.problems) < _MAX_PROBLEMS:
+        reading.problems.append(problem)
+
+
+def nameless(place: str) -> str:
+    return f"{place} is damaged, and names no case. Run the suite again."

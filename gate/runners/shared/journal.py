@@ -21,11 +21,10 @@ from gate.model.case import Case, mark_incomplete
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.shared.arguments import agent_variable, executable
 from gate.runners.shared.failures import no_results
-from gate.runners.shared.measures import joined
-from gate.runners.shared.paths import peek
+from gate.runners.shared.measures import MALFORMED, joined, unreadable
+from gate.runners.shared.paths import peek, read_objects
 from gate.runners.shared.selection import save_plan
-from gate.support.errors import Refusal
-from gate.support.files import parse_json, read_text, write_whole
+from gate.support.files import read_text, write_whole
 
 JOURNAL = "journal.jsonl"
 
@@ -65,16 +64,13 @@ def _file(path: Path) -> Path:
     return path / JOURNAL if path.is_dir() else path
 
 
-def entries(path: Path) -> Iterator[Entry]:
-    """Yield the journal's lines. One that is cut short or damaged leaves its trial unreported."""
-    file = _file(path)
-    for line in read_text(file).split("\n") if file.is_file() else ():
-        try:
-            entry = parse_json(line, file)
-        except Refusal:
-            continue
-        if isinstance(entry, dict):
-            yield entry
+def entries(path: Path) -> list[Entry]:
+    """Return the journal's lines. One that is cut short or damaged leaves its trial unreported."""
+    return [line for line in read_objects(_file(path)) if "result" not in line or _is_trial(line)]
+
+
+def _is_trial(line: Entry) -> bool:
+    return isinstance(line.get("id"), str) and isinstance(line.get("repeat"), int)
 
 
 def finished_cases(path: Path, to_case: ToCase) -> Iterator[Case]:
@@ -84,16 +80,15 @@ def finished_cases(path: Path, to_case: ToCase) -> Iterator[Case]:
 def _trial(entry: Entry, to_case: ToCase) -> Case:
     try:
         case = to_case(entry["result"])
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        message = f"Its result is not laid out as expected ({type(error).__name__}: {error})."
-        case = mark_incomplete(Case(id=entry["id"]), "Unreadable", message)
+    except MALFORMED as error:
+        case = unreadable(Case(id=entry["id"]), error)
     case.update({"id": entry["id"], "repeat": entry["repeat"]})
     return case
 
 
 def read_journal(source: Source, framework: str, to_case: ToCase) -> Reading:
     """Read a case for every planned trial; one that did not finish is incomplete."""
-    lines = list(entries(source.path))
+    lines = entries(source.path)
     if not lines:
         return no_results(framework, source)
     finished = {(line["id"], line["repeat"]): line for line in lines if "result" in line}

@@ -31,6 +31,7 @@ class Journal:
 
     def unique_id(self, name: str, qualifier: str) -> str:
         """Return the name, qualified if an earlier case has it."""
+        name = re.sub("[\ud800-\udfff]", "\ufffd", name)  # as casegate reads half an emoji
         id = f"{name} [{qualifier}]" if name in self._ids else name
         number = 1
         while id in self._ids:

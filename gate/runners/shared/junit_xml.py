@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from gate.runners.shared.measures import is_amount, milliseconds, number
 from gate.runners.shared.paths import peek
 from gate.support.errors import Refusal
-from gate.support.files import MAX_CASES, read_text
+from gate.support.files import MAX_CASES, REPLACEMENT, read_results
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -22,6 +22,8 @@ _OUTCOME_TAGS = ("failure", "error", "skipped", "flakyFailure")
 _PASSED = {"", "run", "completed", "pass", "passed", "success", "successful", "ok"}
 _FAILED = {"fail", "failed", "failure"}
 _NOT_RUN = {"notrun", "suppressed", "disabled", "skip", "skipped", "ignored", "pending", "untested"}
+_SUSPECT = r"&#x([0-9a-fA-F]{1,8});|&#([0-9]{1,10});|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_XML_CHARACTERS = ((9, 10, 13), range(0x20, 0xD800), range(0xE000, 0xFFFE), range(2**16, 0x110000))
 
 
 @dataclass
@@ -110,18 +112,28 @@ def _parse(path: Path) -> "Element":
     # The parser would slow the start of every command.
     from defusedxml import DefusedXmlException, ElementTree
 
-    text = read_text(path).lstrip()
+    text = read_results(path).lstrip()
     if text.count("<") > MAX_TAGS:
         raise Refusal(
             f"{path} holds more than the limit of {MAX_TAGS:,} XML tags. Split the suite."
         )
     try:
-        root: Element = ElementTree.fromstring(text, forbid_dtd=True)
+        try:
+            root: Element = ElementTree.fromstring(text, forbid_dtd=True)
+        except ElementTree.ParseError:
+            root = ElementTree.fromstring(re.sub(_SUSPECT, _as_allowed, text), forbid_dtd=True)
     except DefusedXmlException as error:
         raise Refusal(f"{path} has a DOCTYPE, which JUnit XML does not need. Remove it.") from error
     except ElementTree.ParseError as error:
         raise Refusal(f"{path} is not valid XML: {error}. Write it again.") from error
     return root
+
+
+def _as_allowed(suspect: re.Match[str]) -> str:
+    """Replace a character that XML forbids, such as a colour code's or half an emoji."""
+    hexadecimal, decimal = suspect.groups()
+    code = int(hexadecimal, 16) if hexadecimal else int(decimal or 0)
+    return suspect[0] if any(code in allowed for allowed in _XML_CHARACTERS) else REPLACEMENT
 
 
 def _read_suite(suite: "Element", tool: str) -> Suite:

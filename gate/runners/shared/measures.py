@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple, cast
 
 from gate.model.case import Case, Score, Tokens, ToolCall, mark_incomplete
+from gate.model.salvage import UNREADABLE
 
 # What reading a record raises when it is not laid out as expected.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
@@ -70,7 +72,7 @@ def tokens(
     """Add up the parts' usage. What no part states stays unknown; it does not become 0."""
     keys = {"input_tokens": input_key, "output_tokens": output_key, "cost_usd": cost_key}
     total: dict[str, Any] = {}
-    for part in filter(None, parts):
+    for part in objects(list(parts)):
         for ours, theirs in keys.items():
             value: Any = part.get(theirs)
             if is_amount(value):
@@ -101,7 +103,7 @@ def set_usage(
 
 def joined(names: Iterable[str | None]) -> str | None:
     """Return several models or agents as one label."""
-    return ", ".join(sorted(set(filter(None, names)))) or None
+    return ", ".join(sorted(set(strings(list(names))) - {""})) or None
 
 
 def strings(values: Any) -> list[str]:
@@ -111,18 +113,36 @@ def strings(values: Any) -> list[str]:
     return [value for value in values if isinstance(value, str)]
 
 
+def objects(values: Any) -> list[dict[str, Any]]:
+    """Return the JSON objects in a list, and nothing for any other value."""
+    if not isinstance(values, list):
+        return []
+    return [value for value in values if isinstance(value, dict)]
+
+
+def object_at(record: Any, *keys: str) -> dict[str, Any]:
+    """Return the JSON object under these keys, or an empty one if there is none."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, dict) else {}
+
+
+def only_detail() -> AbstractContextManager[None]:
+    """Guard the reading of what plays no part in a score, so that a bad field costs only itself."""
+    return suppress(*MALFORMED)
+
+
 def tool_calls(calls: Any, name_key: str, arguments_key: str) -> list[ToolCall] | None:
     """Return a runner's list of tool calls in our shape, or None if there is no list."""
     if not isinstance(calls, list):
         return None
     return [
         {"name": str(call.get(name_key)), "arguments": call.get(arguments_key)}
-        for call in calls
-        if isinstance(call, dict)
+        for call in objects(calls)
     ]
 
 
 def unreadable(case: Case, error: Exception) -> Case:
     """Mark a case whose record raised one of `MALFORMED`, so that it costs no other case."""
     message = f"Its record is not laid out as expected ({type(error).__name__}: {error})."
-    return mark_incomplete(case, "Unreadable", message)
+    return mark_incomplete(case, UNREADABLE, message)

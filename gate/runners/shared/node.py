@@ -1,4 +1,4 @@
-"""What the runners on Node share: their scripts and journals, stacks, and names for cases."""
+"""What the runners on Node share: their scripts, stacks, and names for cases."""
 
 import hashlib
 import json
@@ -21,22 +21,6 @@ def copy_script(script: Path, folder: Path) -> Path:
     return folder / script.name
 
 
-def read_journal(path: Path) -> list[dict[str, Any]]:
-    """Return the JSON objects of a file that grows line by line, and may be absent.
-
-    A line that is still being written, or that a kill cut off, is left out.
-    """
-    if not path.is_file():
-        return []
-    entries = []
-    for line in path.read_bytes().decode(errors="replace").split("\n"):
-        try:
-            entries.append(parse_json(line, path))
-        except Refusal:
-            continue
-    return [entry for entry in entries if isinstance(entry, dict)]
-
-
 def without_library_frames(stack: str) -> str:
     """Return an error's stack with only the project's own frames. The rest can bury the message."""
     return _LIBRARY_FRAME.sub("", stack)
@@ -45,8 +29,8 @@ def without_library_frames(stack: str) -> str:
 def tool_call(name: object, arguments: Any) -> ToolCall:
     """Return a tool call. Models give its arguments as JSON in a string, which is parsed."""
     if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
+        with suppress(Refusal):
+            arguments = parse_json(arguments, "The arguments")
     return {"name": str(name), "arguments": arguments}
 
 

@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gate.support.files import parse_json, read_text
+from gate.support.errors import Refusal
+from gate.support.files import parse_json, read_results
 
 _FOREIGN_FOLDERS = {"node_modules", "site-packages", "__pycache__", "eval-runs"}
 _MAX_FOLDERS = 2_000
@@ -57,7 +58,23 @@ def is_plain_file(path: Path) -> bool:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_text(path), path)
+    return parse_json(read_results(path), path)
+
+
+def read_objects(path: Path) -> list[dict[str, Any]]:
+    """Return the JSON objects of a file that grows line by line, and may be absent.
+
+    A line that is still being written, or that a kill cut off, is left out.
+    """
+    if not path.is_file():
+        return []
+    entries = []
+    for line in read_results(path).split("\n"):
+        try:
+            entries.append(parse_json(line, path))
+        except Refusal:
+            continue
+    return [entry for entry in entries if isinstance(entry, dict)]
 
 
 def any_holds(files: Iterable[Path], pattern: bytes) -> bool:

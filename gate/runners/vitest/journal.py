@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gate.runners.shared.node import read_journal
+from gate.runners.shared.paths import read_objects
 
 JOURNAL = "journal.jsonl"
 
@@ -18,7 +18,7 @@ class Journal:
 
 
 def load_journal(folder: Path) -> Journal:
-    entries = read_journal(folder / JOURNAL)
+    entries = read_objects(folder / JOURNAL)
     tests: dict[tuple[str, str], dict[str, Any]] = {}
     errors = {}
     projects = []

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.model.case import SKIPPED, Case, mark_incomplete
 from gate.runners.protocol import Reading
+from gate.runners.shared.failures import nameless, note_damage
 from gate.runners.shared.paths import base_name, in_repository
 from gate.runners.vitest import ids
 from gate.runners.vitest.result import measure
@@ -18,6 +19,7 @@ Block = tuple[str, ...]  # a file, then the titles of the describe blocks down t
 
 def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -> Reading:
     reading = Reading([])
+    _drop_nameless(report, reading)
     hook_failed, blocks_not_run = _hook_failures(report)
     if hook_failed:
         reading.problems.append("A beforeAll or afterAll hook failed.")
@@ -49,6 +51,21 @@ def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -
     ids.add_legacy_ids(reading.cases, titles, known)
     reading.problems += ids.cut_title_problems(reading.cases)
     return reading
+
+
+def _drop_nameless(report: dict[str, Any], reading: Reading) -> None:
+    for file in report["testResults"]:
+        named = list(filter(_is_named, file["assertionResults"]))
+        if len(named) < len(file["assertionResults"]):
+            note_damage(reading, nameless(f"A result of {base_name(file['name'])}"))
+            file["assertionResults"] = named
+
+
+def _is_named(result: Any) -> bool:
+    if not isinstance(result, dict) or not isinstance(result.get("ancestorTitles"), list):
+        return False
+    texts = [*result["ancestorTitles"], result.get("title"), result.get("status")]
+    return all(isinstance(text, str) for text in texts)
 
 
 def _blocks(file: dict[str, Any], result: dict[str, Any]) -> list[Block]:

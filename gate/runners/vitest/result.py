@@ -10,8 +10,12 @@ from gate.runners.shared.measures import (
     MALFORMED,
     Judge,
     is_amount,
+    joined,
     judges,
+    object_at,
+    objects,
     set_usage,
+    strings,
     tokens,
     unreadable,
 )
@@ -21,8 +25,10 @@ _BELOW_THRESHOLD = re.compile(
     r"(?:Assertion)?Error(?: \[\w+\])?: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
 )
 # A built-in matcher, a snapshot, or a matcher from `expect.extend` as the stack's first frame.
+# Vitest 1 leaves out the error's name.
 _FAILED_EXPECT = re.compile(
-    r"AssertionError\b|Error: Snapshot |Error: (?:.|\n(?! +at ))*\n +at \S*__VITEST_EXTEND_"
+    r"AssertionError\b|expected .* to |Error: Snapshot "
+    r"|Error: (?:.|\n(?! +at ))*\n +at \S*__VITEST_EXTEND_"
 )
 
 Json = dict[str, Any]
@@ -33,14 +39,13 @@ def measure(case: Case, result: Json) -> str | None:
     try:
         meta = result.get("meta") or {}
         evaluation = meta.get("eval") or {}
-        run = (meta.get("harness") or {}).get("run") or {}
+        run = object_at(meta, "harness", "run")
         _describe(case, result, evaluation, run)
         _score(case, result, evaluation, run)
-        model: str | None = (run.get("usage") or {}).get("model")
     except MALFORMED as error:
         unreadable(case, error)
         return None
-    return model
+    return joined([object_at(run, "usage").get("model")])
 
 
 def _describe(case: Case, result: Json, evaluation: Json, run: Json) -> None:
@@ -51,26 +56,26 @@ def _describe(case: Case, result: Json, evaluation: Json, run: Json) -> None:
         case["input"] = asked[0] if len(asked) == 1 else asked
     case["output"] = evaluation.get("output", run.get("output"))
     calls = [event for event in events if event.get("type") == "tool_call"]
-    calls = calls or evaluation.get("toolCalls") or []
+    calls = calls or objects(evaluation.get("toolCalls"))
     if calls:
         case["tool_calls"] = [tool_call(call.get("name"), call.get("arguments")) for call in calls]
-    if result.get("tags"):
-        case["tags"] = [str(tag) for tag in result["tags"]]
+    if tags := strings(result.get("tags")):
+        case["tags"] = tags
     if is_amount(result.get("duration")):
         case["duration_ms"] = round(result["duration"], 3)
-    usage = run.get("usage") or {}
-    cost = (usage.get("metadata") or {}).get("costUsd", usage.get("estimatedCost"))
+    usage = object_at(run, "usage")
+    cost = object_at(usage, "metadata").get("costUsd", usage.get("estimatedCost"))
     used = tokens([{**usage, "cost": cost}], "inputTokens", "outputTokens", "cost")
     set_usage(case, used, model=usage.get("model"))
 
 
 def _events(run: Json) -> list[Json]:
     """Return a session's messages and tool calls. Older versions put the calls in the messages."""
-    session = run.get("session") or {}
-    events = list(session.get("events") or ())
-    for message in session.get("messages") or ():
+    session = object_at(run, "session")
+    events = objects(session.get("events"))
+    for message in objects(session.get("messages")):
         events.append(message)
-        events += [{**call, "type": "tool_call"} for call in message.get("toolCalls") or ()]
+        events += [{**call, "type": "tool_call"} for call in objects(message.get("toolCalls"))]
     return events
 
 
@@ -103,7 +108,7 @@ def _score(case: Case, result: Json, evaluation: Json, run: Json) -> None:
 
 
 def _judge(recorded: Json) -> Judge:
-    reasoning = (recorded.get("metadata") or {}).get("rationale")
+    reasoning = object_at(recorded, "metadata").get("rationale")
     return Judge(recorded.get("name") or "judge", recorded.get("score"), reasoning)
 
 
@@ -131,8 +136,7 @@ def _mark_thrown(case: Case, message: str, after_low_score: bool) -> None:
 
 
 def _is_replayed(event: Json) -> bool:
-    replay = (event.get("metadata") or {}).get("replay")
-    return isinstance(replay, dict) and replay.get("status") == "replayed"
+    return object_at(event, "metadata", "replay").get("status") == "replayed"
 
 
 def _correct_scores(

@@ -87,6 +87,12 @@ class ExampleTests:
         calls = checkout.calls()
         assert (len(calls), sum(QUESTION in call for call in calls)) == (4, 2)
 
+    def test_an_answer_with_half_an_emoji_costs_nothing(self, checkout):
+        checkout.replace(checkout.agent, "30 days.", r"30 days. \ud83d")
+        code, cases = checkout.check()
+        assert (code, changes(cases)) == (0, UNCHANGED)
+        assert len(checkout.calls()) == 3
+
     def test_awkward_names_are_selected_exactly(self, checkout):
         self.add_cases(checkout, [*AWKWARD_NAMES, "decoy", "xab", "a-b"])
         (whole,) = checkout.launch()

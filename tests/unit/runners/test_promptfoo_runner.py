@@ -289,8 +289,9 @@ def test_json_lines_name_prompts_without_their_text(tmp_path):
 def test_a_damaged_line_costs_only_its_case(tmp_path):
     whole = reading(tmp_path, sample("base.json"))
     damaged = reading(tmp_path, as_lines(sample("base.json"))[20:])
-    assert damaged.cases[:-1] == whole.cases[1:]
-    assert (damaged.cases[-1]["error"], damaged.crashed) == ("Unreadable", True)
+    assert damaged.cases == whole.cases[1:]
+    assert damaged.crashed
+    assert "Row 1 of promptfoo's results is damaged" in damaged.problems[0]
 
 
 def test_a_row_of_an_unknown_shape_costs_only_its_case(tmp_path):

@@ -427,3 +427,11 @@ def test_a_whole_title_matches_a_baseline_that_vitest_5_cut(repo):
     known = {old: {"id": old, "file": "evals/a.ts"}}
     _, run = killed(repo, [("a.ts", "x" * 41, "passed")], known=known)
     assert run.cases[0]["legacy_id"] == old
+
+
+def test_a_failed_expect_of_vitest_1_is_an_assertion(tmp_path):
+    def fail(report):
+        result = report["testResults"][0]["assertionResults"][0]
+        result.update(status="failed", failureMessages=["expected 4 to be 3"], meta={})
+
+    assert read(edited("vitest/base.json", tmp_path, fail)).cases[0]["assertion"]["score"] == 0
