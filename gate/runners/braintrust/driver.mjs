@@ -70,6 +70,7 @@ function choose(whole, file) {
     const [index, count] = PLAN.shard;
     chosen = [...whole].sort(([a], [b]) => (a < b ? -1 : 1));
     chosen = chosen.filter(() => dealt++ % count === index - 1);
+    fs.writeFileSync(path.join(OUT, "casegate-size"), String(dealt));
   }
   chosen = chosen.filter(([, times]) => times > 0);
   write({ planned: Object.fromEntries(chosen), declared: { file } });

@@ -55,7 +55,9 @@ function narrowed(name, options) {
     const all = typeof options.data === "function" ? await options.data() : options.data;
     if (!all.length) note({ problem: `The eval ${name} has no data.` });
     const only = all.filter((row) => row.only === true);
-    const chosen = choose(name, (only.length ? only : all).map(describeRow), trials);
+    const rows = only.length ? only : all;
+    appendFileSync(new URL("casegate-size", import.meta.url), `${rows.length}\n`);
+    const chosen = choose(name, rows.map(describeRow), trials);
     note({ file, name, planned: chosen.map(({ row, ...described }) => described) });
     return chosen.map(({ row }) => row);
   }

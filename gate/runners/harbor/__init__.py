@@ -22,7 +22,7 @@ from gate.runners.shared.arguments import executable, has, prepend, suite_argume
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.measures import MALFORMED
 from gate.runners.shared.paths import peek
-from gate.runners.shared.selection import batch, save_plan, share
+from gate.runners.shared.selection import batch, save_plan, save_size, share
 from gate.support.errors import Refusal
 
 FORMAT = "a Harbor job folder"
@@ -72,6 +72,7 @@ def command(launch: Launch) -> Command | None:
                 "Only local Harbor tasks can be split into shards. "
                 "Download the dataset into the suite."
             )
+        save_size(launch, len(names))
         names = share(names, launch.shard)
         # With no tasks at all the first shard still starts, so that Harbor says what is wrong.
         if not names and (folders or launch.shard[0] > 1):

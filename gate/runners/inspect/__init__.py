@@ -17,7 +17,7 @@ from gate.runners.shared.arguments import executable, has, suite_argument, take
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.measures import MALFORMED, joined
 from gate.runners.shared.paths import any_holds, suite_files
-from gate.runners.shared.selection import batch
+from gate.runners.shared.selection import batch, save_size
 from gate.support.errors import Refusal
 
 FORMAT = "an Inspect log (.eval or .json), or a folder of them"
@@ -131,6 +131,7 @@ def _share(launch: Launch, shard: tuple[int, int], limits: list[str], args: list
     bounds = re.fullmatch(r"(?:(\d+)-)?(\d+)", limits[-1]) if limits else None
     if bounds:
         positions = positions[int(bounds[1] or 1) - 1 : int(bounds[2])]
+    save_size(launch, sum(position <= size for size in sizes for position in positions))
     index, count = shard
     return positions[len(positions) * (index - 1) // count : len(positions) * index // count]
 

@@ -1,7 +1,7 @@
 // A promptfoo extension that selects a launch's tests. Its own filters cannot pick a test that has
 // no description, one value of an array variable, or one cell of the prompt and provider matrix.
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 
 const plan = JSON.parse(readFileSync(new URL("casegate-plan.json", import.meta.url), "utf8"));
 const COMPARISONS = ["select-best", "max-score"];
@@ -161,10 +161,19 @@ function chooseWanted(entries, suite) {
   }
 }
 
+// Notes how many cases all shards hold: one for each test, prompt and provider.
+function saveSize(entries, suite) {
+  const cells = ({ test }) =>
+    (test.prompts ?? suite.prompts).length * (test.providers ?? suite.providers).length;
+  const size = entries.reduce((sum, entry) => sum + entry.variants.length * cells(entry), 0);
+  writeFileSync(new URL("casegate-size", import.meta.url), String(size));
+}
+
 export function select(hook, { suite }) {
   if (hook !== "beforeAll") return undefined;
   const { chosen, entries } = takeTests(suite);
   addGroups(entries, suite);
+  saveSize(entries, suite);
   if (plan.shard) chooseShard(entries, plan.shard);
   else chooseWanted(entries, suite);
   for (const entry of entries) entry.list.push(...(entry.chosen ?? []));

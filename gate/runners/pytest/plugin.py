@@ -90,6 +90,7 @@ def choose(ids: dict[pytest.Item, str]) -> set[pytest.Item]:
         wanted = set(PLAN["wanted"])
         chosen = {units[item] for item, id in ids.items() if wanted & {id, id.partition("::")[2]}}
     elif "shard" in PLAN:
+        (OUT / "casegate-size").write_text(str(len(set(ids.values()))), encoding="utf-8")
         index, count = PLAN["shard"]
         chosen = set(sorted(chosen)[index - 1 :: count])
     return {item for item, unit in units.items() if unit in chosen}

@@ -49,6 +49,7 @@ class Journal:
             index, count = self.plan["shard"]
             ids = sorted(trials)[(index - 1 - self._dealt) % count :: count]
             self._dealt += len(trials)
+            (OUT / "casegate-size").write_text(str(self._dealt), encoding="utf-8")
         chosen = {id: trials[id] for id in ids if trials[id] > 0}
         self.write(planned=chosen, declared=declared)
         return chosen

@@ -3,22 +3,36 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from gate.runners.protocol import Launch
 from gate.runners.shared.paths import read_json
-from gate.support.files import write_whole
+from gate.support.files import read_text, write_whole
 
 # Linux allows 128 KiB for one argument, and Windows 32 KiB for a command line.
 # Half is left for escaping.
 MAX_NAME_BYTES = 12_000 if os.name == "nt" else 60_000
 PLAN = "casegate-plan.json"
+# A launch of a shard leaves here how many cases all shards hold. Its lines add up.
+SIZE = "casegate-size"
 
 
 def share(names: Iterable[str], shard: tuple[int, int]) -> list[str]:
     """Return a shard's names. They are dealt out in sorted order, so all shards agree."""
     index, count = shard
     return sorted(set(names))[index - 1 :: count]
+
+
+def save_size(launch: Launch, cases: int) -> None:
+    write_whole(launch.out / SIZE, f"{cases}\n")
+
+
+def load_size(out: Path) -> int | None:
+    """Return the size of the whole suite, if the launch of a shard counted it."""
+    if not (out / SIZE).is_file():
+        return None
+    return sum(map(int, read_text(out / SIZE).split()))
 
 
 def fitting(names: Iterable[str]) -> list[str]:

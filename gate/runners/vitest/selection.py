@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.model.case import SKIPPED, Case
 from gate.runners.protocol import Launch
-from gate.runners.shared.selection import load_plan, share
+from gate.runners.shared.selection import load_plan, save_size, share
 from gate.runners.vitest.ids import Test, case_ids, case_name, full_title, name_in
 from gate.runners.vitest.journal import load_journal
 from gate.runners.vitest.start import run_command
@@ -16,7 +16,9 @@ from gate.support.errors import Refusal
 
 def shard_names(launch: Launch, shard: tuple[int, int]) -> list[str]:
     """Return the names in a shard. Tests that share a name share a shard."""
-    return share((test.name for test in _list_tests(launch, [launch.path])), shard)
+    tests = _list_tests(launch, [launch.path])
+    save_size(launch, len(tests))
+    return share((test.name for test in tests), shard)
 
 
 def wanted_tests(launch: Launch) -> tuple[list[str], list[str]]:
