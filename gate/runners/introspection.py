@@ -19,7 +19,9 @@ EXPECTS = "a Recipe's vitest suite (*.eval.ts) or Harbor tasks (folders with a t
 SELECTS = False
 TOOLCHAIN = "node"
 ADOPTION = Adoption(
-    executable="introspection", tool_install="npm install --global @introspection-ai/cli"
+    executable="introspection",
+    tool_install="npm install --global @introspection-ai/cli",
+    settings=vitest.ADOPTION.settings,
 )
 
 _RUNS = "runs"

@@ -10,7 +10,7 @@ from gate.runners.deepeval.cases import model_of, read_cases
 from gate.runners.deepeval.metrics import measured
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.pytest.run import DEEPEVAL_STATE, REPORT, TEST_FILES, prepare, read_run
-from gate.runners.shared.adoption import Adoption
+from gate.runners.shared.adoption import SCORE_ASSERTIONS, Adoption
 from gate.runners.shared.arguments import executable, suite_argument, take
 from gate.runners.shared.failures import nameless, no_results, note_damage
 from gate.runners.shared.junit_xml import Test
@@ -24,7 +24,11 @@ EXPECTS = "test_*.py files that call DeepEval's assert_test"
 SELECTS = True
 TOOLCHAIN = "python"
 ADOPTION = Adoption(
-    package="deepeval", executable="deepeval", exclude="--ignore={path}", options=("-m", "-n")
+    package="deepeval",
+    executable="deepeval",
+    exclude="--ignore={path}",
+    options=("-m", "-n"),
+    settings={r"(?m)^\s*assert ": SCORE_ASSERTIONS},
 )
 
 _ENV = {

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+SCORE_ASSERTIONS = 'assertions = "score"  # a plain assertion scores 1 or 0'
+
 
 @dataclass(frozen=True, kw_only=True)
 class Adoption:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gate.model.case import Case
 from gate.runners.protocol import Command, Launch, Reading, Source
-from gate.runners.shared.adoption import Adoption
+from gate.runners.shared.adoption import SCORE_ASSERTIONS, Adoption
 from gate.runners.shared.failures import no_results
 from gate.runners.shared.paths import peek, read_json, suite_files
 from gate.runners.vitest.journal import load_journal
@@ -21,6 +21,7 @@ ADOPTION = Adoption(
     executable="vitest",
     exclude="--exclude=**/{name}",
     options=("--project",),
+    settings={r"\bexpect(?:\.soft)?\(|\bassert(?:\.\w+)?\(": SCORE_ASSERTIONS},
 )
 
 _TEST_FILES = ("*.eval.*[jt]s", "*.test.*[jt]s", "*.spec.*[jt]s", "*.eval.[jt]sx")

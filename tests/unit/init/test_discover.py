@@ -55,6 +55,20 @@ def test_a_test_that_only_mentions_a_framework_is_no_eval(tmp_path):
     assert adopt(tmp_path, {"scripts/release.test.ts": text}).paths == {}
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "is_scored"),
+    [
+        ("evals/a.eval.ts", f"{EVAL}expect(result.output).toBe(1);", True),
+        ("evals/a.eval.ts", f"{EVAL}// expect(1)\n", False),
+        ("evals/test_a.py", "import deepeval\ndef test_a():\n    assert answer()\n", True),
+        ("evals/test_a.py", "import deepeval\ndef test_a():\n    assert_test(case)\n", False),
+    ],
+)
+def test_plain_assertions_are_scored_where_a_suite_has_them(tmp_path, name, text, is_scored):
+    settings = "\n".join(adopt(tmp_path, {name: text}).learnt.settings)
+    assert ('assertions = "score"' in settings) == is_scored
+
+
 def test_subfolders_of_an_eval_folder_are_one_suite(tmp_path):
     found = adopt(tmp_path, {"evals/a/test_a.py": TEST, "evals/b/test_b.py": TEST})
     assert found.paths == {"evals": "pytest"}
