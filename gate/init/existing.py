@@ -26,7 +26,7 @@ class EvalJob:
 
     @property
     def steps(self) -> list[dict[str, Any]]:
-        return _steps(self.workflow, self.job)
+        return job_steps(self.workflow, self.job)
 
     @property
     def own_env(self) -> dict[str, str]:
@@ -89,7 +89,7 @@ def _eval_jobs(repository: Repository, suite: Found) -> Iterator[EvalJob]:
         workflow = repository.document(file) if file.endswith(YAML) else {}
         for name in mapping(workflow, "jobs"):
             job = mapping(workflow, "jobs", name)
-            for position, step in enumerate(_steps(workflow, job)):
+            for position, step in enumerate(job_steps(workflow, job)):
                 title = f"{file} {name} {step.get('name', '')}"
                 if invocation := _starts(repository, suite, step, title):
                     yield EvalJob(file, workflow, job, position, invocation)
@@ -107,7 +107,7 @@ def _starts(
     return best_invocation(repository, suite, among, " ".join([title, *names]))
 
 
-def _steps(workflow: dict[str, Any], job: dict[str, Any]) -> list[dict[str, Any]]:
+def job_steps(workflow: dict[str, Any], job: dict[str, Any]) -> list[dict[str, Any]]:
     """Return a job's steps, with its default folder and its known values written into them."""
     defaults = mapping(workflow, "defaults", "run") | mapping(job, "defaults", "run")
     folder = {key: value for key, value in defaults.items() if key == "working-directory"}

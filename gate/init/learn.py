@@ -48,7 +48,7 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     repository = imports.repository
     adoption = adoption_of(suite.runner)
     job = eval_job(repository, suite)
-    prepared = preparation(repository, job)
+    prepared = preparation(repository, job.steps[: job.position] if job else [])
     invocation, preparing = npm_script(repository, suite) or (None, [])
     if job:
         invocation = job.invocation

@@ -1,10 +1,10 @@
-"""Sorts the steps that an existing job takes before it runs a suite."""
+"""Sorts the steps that a job takes before it runs a suite."""
 
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from gate.init.existing import EvalJob, filled
+from gate.init.existing import filled
 from gate.init.frameworks import executables
 from gate.init.repository import Repository, join, mapping, sequence
 from gate.init.scripts import Call, calls, in_folder
@@ -50,9 +50,9 @@ class Preparation:
     left_out: list[str] = field(default_factory=list)
 
 
-def preparation(repository: Repository, job: EvalJob | None) -> Preparation:
+def preparation(repository: Repository, steps: list[dict[str, Any]]) -> Preparation:
     found = Preparation()
-    for step in job.steps[: job.position] if job else ():
+    for step in steps:
         _add(repository, step, found)
     return found
 

@@ -9,6 +9,8 @@ from gate.init.workflows import Step
 
 # What casegate's container has, and what a job gets when the repository names no version.
 NODE, PYTHON = "24", "3.12"
+INSTALL_POETRY = "pipx install poetry"
+INSTALL_YARN = "npm install --global --force corepack && corepack enable"
 _PNPM_BY_LOCK_VERSION = {"5": "7", "6": "8"}
 _NEWEST_PNPM = "10"
 _OTHER_LANGUAGES = ("go.mod", "Cargo.toml", "pom.xml", "build.gradle", "Gemfile")
@@ -30,7 +32,7 @@ def toolchain_steps(
         inputs = {**version, "package-manager-cache": False}
         steps["node"] = _action("actions/setup-node", inputs)
     if "yarn" in tools and project and project.version:
-        steps["yarn"] = {"run": "npm install --global --force corepack && corepack enable"}
+        steps["yarn"] = {"run": INSTALL_YARN}
     if "bun" in tools:
         steps["bun"] = _action("oven-sh/setup-bun", versions.get("oven-sh/setup-bun", {}))
     python = versions.get("actions/setup-python")
@@ -41,7 +43,7 @@ def toolchain_steps(
     if "uv" in tools:
         steps["uv"] = _action("astral-sh/setup-uv", versions.get("astral-sh/setup-uv", {}))
     if "poetry" in tools and not re.search(r"pip3? install [^&]*poetry", commands):
-        steps["poetry"] = {"run": "pipx install poetry"}
+        steps["poetry"] = {"run": INSTALL_POETRY}
     return steps
 
 

@@ -12,6 +12,7 @@ from gate.init.providers import implied_keys, is_for_a_model
 from gate.init.python import PROJECT_FILES
 from gate.init.repository import JAVASCRIPT, Repository
 from gate.support.paths import is_under
+from gate.support.secret_variables import is_secret
 
 _NAME = r"([A-Z][A-Z0-9_]{2,})"
 # Reads that fail, or make no sense, while the variable is unset.
@@ -29,7 +30,6 @@ _SET = re.compile(
 )
 _QUOTED = re.compile(rf"""[(\[,]\s*["']{_NAME}["'](?=\s*[,)\]])""")  # as in a list to check
 _ANY_READ = re.compile(r"(?:getenv\(|environ\.get\(|environ\[|\benv\[)[a-z]")
-_SECRET = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|PAT)(?:_ID)?$")
 # Services that take traces or results, which no score depends on.
 _REPORTING = re.compile(
     r"(?:LOGFIRE|BRAINTRUST|LANGSMITH|LANGCHAIN|LANGFUSE|WANDB|WEAVE|OTEL|PHOENIX|ARIZE|OPIK"
@@ -58,10 +58,6 @@ class Needs:
     variables: dict[str, str] = field(default_factory=dict)
     literals: dict[str, str] = field(default_factory=dict)
     withheld: dict[str, str] = field(default_factory=dict)
-
-
-def is_secret(name: str) -> bool:
-    return bool(_SECRET.search(name))
 
 
 def needs(

@@ -38,6 +38,7 @@ class Exit:
     code: int
     ended_by: str | None = None  # why casegate ended it, if it did
     tail: str = ""  # its last output, redacted
+    mark: str = ""  # by which `end_tree` finds the children that were kept
 
     @property
     def why_unfinished(self) -> str | None:
@@ -94,7 +95,7 @@ class Executor:
                     os.killpg(child.pid, signal.SIGKILL)
             code = child.wait()
             pump.join(1)  # a process left in the background may hold the pipe open for good
-        return Exit(code, ended_by, self.log.redactor.text(tail.decode(errors="replace")))
+        return Exit(code, ended_by, self.log.redactor.text(tail.decode(errors="replace")), mark)
 
     def _start(self, command: Command, mark: str, stdout: IO[bytes] | None) -> Child:
         inherited = {key: value for key, value in self.environment.items() if key not in _WITHHELD}

@@ -50,8 +50,8 @@ class Cures:
         lines = [f"{key} = {value}" for key, value in self.suite.items()]
         for name, table in (("judges", self.judges), ("quarantine", self.quarantine)):
             if table:
-                lines.append(f"[suites.{_key(suite)}.{name}]")
-                lines += [f"{_key(key)} = {value}" for key, value in table.items()]
+                lines.append(f"[suites.{toml_key(suite)}.{name}]")
+                lines += [f"{toml_key(key)} = {value}" for key, value in table.items()]
         return lines
 
 
@@ -142,11 +142,11 @@ def _scale(values: list[Any]) -> str | None:
         re.fullmatch(r"[\w .-]{1,24}", w) for w in words
     ):
         return None
-    scores = (f"{_key(word)} = {int(bool(_GOOD_WORD.fullmatch(word)))}" for word in words)
+    scores = (f"{toml_key(word)} = {int(bool(_GOOD_WORD.fullmatch(word)))}" for word in words)
     return f"{{ {', '.join(scores)} }}"
 
 
-def _key(name: str) -> str:
+def toml_key(name: str) -> str:
     return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else _toml(name)
 
 

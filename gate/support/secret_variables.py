@@ -17,6 +17,7 @@ _DOUBTFUL_NAME = re.compile(
     r"(KEY|AUTH|AUTHORIZATION|BEARER|COOKIE|CRED|DSN|JWT|SALT|SIGNATURE|WEBHOOK)S?(?![A-Z])"
     r"|CONN(ECTION)?_?STR|(^|_)(SAS|SIG)$|OTLP.*_HEADERS$"
 )
+_CREDENTIAL = re.compile(r"(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|PAT)(?:_ID)?$")
 _DESCRIBES_A_SECRET = re.compile(r"_(NAME|TYPE|MODE|METHOD|PREFIX|FIELD|SCOPE|ID|URL|ENDPOINT)$")
 _LOCATES_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK)$")
 
@@ -41,6 +42,11 @@ def secret_values(variables: Mapping[str, str], declared: Collection[str] = ()) 
             if secret := _as_secret(value, part_name.upper().replace("-", "_"), variable):
                 found.append(secret)
     return found
+
+
+def is_secret(name: str) -> bool:
+    """Return True if a variable's name alone says that it belongs among the secrets."""
+    return bool(_CREDENTIAL.search(name.upper()))
 
 
 def looks_random(text: str) -> bool:

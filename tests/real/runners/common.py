@@ -93,6 +93,17 @@ class ExampleTests:
         assert (code, changes(cases)) == (0, UNCHANGED)
         assert len(checkout.calls()) == 3
 
+    def test_doctor_counts_the_cases_and_runs_only_a_few(self, checkout):
+        self.add_cases(checkout, [f"case{number}" for number in range(21)])
+        checkout.replace("casegate.toml", "\nsetup = ", "\n# setup = ")
+        for baseline in checkout.root.rglob("baseline.json"):
+            baseline.unlink()
+        checkout.commit()
+        checkout.env["TMPDIR"] = str(checkout.root.parent)  # beside node_modules
+        out = checkout.run("casegate", "doctor").stdout
+        assert "support: ready" in out and "A check runs 24 cases" in out
+        assert 3 <= len(checkout.calls()) <= 8
+
     def test_awkward_names_are_selected_exactly(self, checkout):
         self.add_cases(checkout, [*AWKWARD_NAMES, "decoy", "xab", "a-b"])
         (whole,) = checkout.launch()

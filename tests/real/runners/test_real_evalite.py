@@ -14,6 +14,9 @@ class TestExample(ExampleTests):
     judge_file = FILE
     broken_judge = NODE_JUDGE
 
+    def add_cases(self, checkout, names):
+        add_eval(checkout, "More", [{"input": f"refund {name}"} for name in names])
+
     def test_awkward_names_are_selected_exactly(self, checkout):
         """A row has no name, so the awkward text is in the names of evals and in their inputs."""
         for name in AWKWARD_NAMES:
