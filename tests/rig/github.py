@@ -174,6 +174,9 @@ class GitHub:
         for pull in self.open_pulls(ref):
             pull.head_sha = sha
             self.unannounced.append(PullChange(pull, "synchronize", actor))
+        for pull in self.pulls.values():
+            if pull.state == "open" and not pull.merged and ref == f"refs/heads/{pull.base}":
+                self.test_merge(pull)  # It fires no event.
 
     def delete_ref(self, ref: str, actor: str) -> None:
         self.repository.git("update-ref", "-d", ref)

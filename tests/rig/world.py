@@ -177,6 +177,12 @@ class World:
         self.announce()
         return PullRequest(self, pull)
 
+    def open_from_branch(self, branch: str, *, by: str = "bob") -> "PullRequest":
+        """Open a pull request from a branch that exists."""
+        pull = self.github.open_pull(by, branch, self.sha(branch), title=branch)
+        self.announce()
+        return PullRequest(self, pull)
+
     def tag(self, name: str, ref: str = "main", *, by: str = "olivia") -> Event:
         return self.push(f"refs/tags/{name}", self.sha(ref), by)
 

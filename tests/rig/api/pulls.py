@@ -109,6 +109,14 @@ def list_pulls(request):
     return paged(request, pulls, request.github.pull_json)
 
 
+@route("GET", REPO + "/commits/{commit_sha}/pulls", "pull-requests")
+def list_merged_pulls(request, sha):
+    pulls = [
+        pull for pull in request.github.pulls.values() if pull.merged and pull.merge_sha == sha
+    ]
+    return paged(request, pulls, request.github.pull_json)
+
+
 @route("POST", REPO + "/pulls", "pull-requests")
 def create_pull(request):
     github, body = request.github, request.body
