@@ -12,7 +12,7 @@ from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from tests.hosted import accepted, initialised
+from tests.hosted import WORKFLOW, accepted, initialised
 from tests.rig.pull_request import PullRequest
 from tests.rig.world import World
 from tests.toy import INPUTS, Toy, agent
@@ -28,7 +28,6 @@ PLAN = {
 }
 REGRESSIONS = ("break", "all worse", "deliberate break")
 DRIFT_AT, PULLS_A_WEEK, INFRASTRUCTURE_ERRORS = 60, 8, 0.01
-WORKFLOW = "casegate-baseline.yml"
 
 
 class Team:

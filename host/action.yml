@@ -11,11 +11,14 @@ inputs:
   run:
     description: Results from an earlier step, one path a line, judged in place of running the suite.
     default: ""
+  publish:
+    description: With false, write nothing to GitHub, and leave that to a job with mode publish.
+    default: "true"
   comment:
-    description: Whether to keep one comment on the pull request.
+    description: Whether to keep one comment on the pull request. true, false or on-block.
     default: "true"
   mode:
-    description: auto (by the event), check, promote, release, calibrate, rebaseline, run or report.
+    description: auto (by the event), check, promote, release, calibrate, rebaseline, run, publish or report.
     default: auto
   agent:
     description: The agent to measure, for runners that take one.
@@ -89,7 +92,7 @@ outputs:
     description: The path of the JUnit report.
     value: ${{ steps.gate.outputs.report-junit }}
   artifact-path:
-    description: The folder of reports and redacted run records to upload, so that later jobs reuse the runs.
+    description: The folder to upload, for the publishing job and so that later jobs reuse the runs.
     value: ${{ steps.gate.outputs.artifact-path }}
   artifact-name:
     description: The name to upload that folder under.
@@ -105,6 +108,7 @@ runs:
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_RUN: ${{ inputs.run }}
+        INPUT_PUBLISH: ${{ inputs.publish }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_AGENT: ${{ inputs.agent }}

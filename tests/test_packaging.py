@@ -39,7 +39,7 @@ def test_both_actions_give_the_same_outputs():
 
 
 def test_the_host_action_is_one_step_that_maps_every_input():
-    # GitHub gives a composite step no INPUT_ variables. act does, so running it would hide a missing one.
+    # GitHub gives a composite step no INPUT_ variables. act does, which would hide a missing one.
     [step] = HOST["runs"]["steps"]
     assert step["id"] == "gate"
     assert "${{" not in step["run"]

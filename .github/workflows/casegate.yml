@@ -1,7 +1,9 @@
+# Gates examples/support-agent with this commit's own action.
 name: casegate
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited]
   merge_group:
   push:
     branches: [main]
@@ -9,46 +11,41 @@ on:
 permissions: {}
 
 concurrency:
-  group: casegate-${{ github.ref }}
-  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+  group: casegate-${{ github.event.pull_request.number || github.ref }}
+  cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   casegate:
-    if: github.event_name != 'push'
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    permissions:
-      actions: read # earlier runs
-      contents: read
-      pull-requests: write # the comment
+    permissions: { actions: read, contents: read }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: ./
         id: gate
+        with:
+          publish: false
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: always() && steps.gate.outputs.artifact-path
+        continue-on-error: true
         with:
           name: ${{ steps.gate.outputs.artifact-name }}
           path: ${{ steps.gate.outputs.artifact-path }}
 
-  promote:
-    if: github.event_name == 'push'
+  publish:
+    needs: casegate
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    permissions:
-      actions: read # the merged pull request's run
-      contents: write # the new baseline
-      pull-requests: write # a promotion pull request, when main is protected
+    permissions: { actions: read, contents: write, pull-requests: write }
     steps:
+      # The default branch's action, so that a pull request's code never has this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: main
           persist-credentials: false
-      - uses: ./
-        id: gate
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        if: always() && steps.gate.outputs.artifact-path
+      - uses: ./host
         with:
-          name: ${{ steps.gate.outputs.artifact-name }}
-          path: ${{ steps.gate.outputs.artifact-path }}
+          mode: publish

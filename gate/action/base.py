@@ -3,45 +3,76 @@
 from gate.action.context import Context
 from gate.github import commits
 from gate.github.client import GitHubError
-from gate.repo.git import Git
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 
 
-def base_tree(context: Context, git: Git, head: str) -> Tree:
-    return commits.tree_of(context.client, git, _base_commit(context, git, head))
+def base_tree(context: Context) -> Tree:
+    git, _ = context.checkout()
+    return commits.tree_of(context.client, git, _base_commit(context))
 
 
-def _base_commit(context: Context, git: Git, head: str) -> str:
-    tested, authors = context.variable("SHA"), context.fact("pull_request.head.sha")
-    if queued_on := context.fact("merge_group.base_sha"):
-        require_checked_out(git, head, tested)
-        return str(queued_on)
-    if not context.pull_request:
-        on_default = context.variable("REF") == f"refs/heads/{context.default_branch}"
-        return head if on_default else _merge_base(context, git, str(context.default_branch), head)
-    merge = tested if git.is_ancestor(tested, head) else None
-    # The event's own base.sha can be hours older than the commit that was merged with.
-    if merge and merge != authors and len(parents := git.parents(merge)) == 2:
+def _base_commit(context: Context) -> str:
+    event = context.event
+    git, head = context.checkout()
+    if event.name == "merge_group":
+        # Not the entry before it: a queue may merge entries that failed, if a later one passes.
+        require_checked_out(context, event.sha)
+        target = event.fact("merge_group.base_ref").removeprefix("refs/heads/")
+        return _merge_base(context, target, event.sha)
+    if event.measured_pull:
+        require_checked_out(context, event.sha)
+        base, *others = git.parents(event.sha)
+        if others != [event.measured_pull.head]:
+            raise Refusal(f"{event.ref} is not as `casegate measure` pushed it. Run that again.")
+        return base
+    if event.pull:
+        return _base_of_pull(context, event.pull.head)
+    if event.on_default_branch:
+        return head
+    return _merge_base(context, event.default_branch, head)
+
+
+def _base_of_pull(context: Context, pull_head: str) -> str:
+    event = context.event
+    git, head = context.checkout()
+    tested = event.sha if git.is_ancestor(event.sha, head) else pull_head
+    require_checked_out(context, tested)
+    parents = git.parents(tested)
+    if tested != pull_head and len(parents) == 2:
+        # The event's own base.sha can be hours older than the commit that was merged with.
+        if event.fact("changes.base"):
+            _require_new_base(context, parents[0])
         return parents[0]
-    if not merge:
-        require_checked_out(git, head, authors)
-    stated = str(context.fact("pull_request.base.sha"))
+    stated = str(event.fact("pull_request.base.sha"))
     try:
-        return _merge_base(context, git, stated, merge or authors)
+        return _merge_base(context, stated, tested)
     except GitHubError:
         return stated
 
 
-def _merge_base(context: Context, git: Git, base: str, head: str) -> str:
+def _require_new_base(context: Context, merged_with: str) -> None:
+    """Refuse a merge commit that GitHub made before the pull request's base was changed."""
+    client, base = context.client, context.event.fact("pull_request.base")
+    is_recent = commits.is_ancestor(client, base["sha"], merged_with)
+    if not is_recent or not commits.is_ancestor(client, merged_with, base["ref"]):
+        raise Refusal(
+            "GitHub gave this run the merge with the pull request's old base. "
+            "Push a commit, or close and reopen the pull request."
+        )
+
+
+def _merge_base(context: Context, base: str, head: str) -> str:
+    git, _ = context.checkout()
     known = git.commit(f"refs/remotes/origin/{base}") or git.commit(base)
-    return (known and git.line("merge-base", known, head)) or commits.merge_base(
-        context.client, base, head
-    )
+    found = git.line("merge-base", known, head) if known else None
+    return found or commits.merge_base(context.client, base, head)
 
 
-def require_checked_out(git: Git, head: str, commit: str | None) -> None:
+def require_checked_out(context: Context, commit: str | None) -> None:
+    git, head = context.checkout()
     if not commit or not git.is_ancestor(commit, head):
         raise Refusal(
-            f"The workspace holds {head[:7]}, not the commit that this event is about. Remove `ref` from the checkout."
+            f"The workspace holds {head[:7]}, not the commit that this event is about. "
+            "Remove `ref` from the checkout."
         )

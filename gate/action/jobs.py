@@ -1,173 +1,75 @@
-"""Turns the event into one use case, and runs it."""
+"""Chooses the job for an event. It reads nothing but its arguments."""
 
-from dataclasses import replace
-from pathlib import Path
+from typing import Literal
 
-from gate.action.base import base_tree, require_checked_out
-from gate.action.context import Context
-from gate.flows.calibrate import calibrate
-from gate.flows.check.judge import approved, check
-from gate.flows.promote.on_merge import promote_on_merge
-from gate.flows.release.judge import gate_release
-from gate.flows.result import Result
-from gate.github import commits, pulls
-from gate.github.artifacts import ArtifactRuns
-from gate.github.client import GitHubError
-from gate.github.delivery import Delivery
-from gate.measure.cancellation import Cancellation
-from gate.measure.conditions import Conditions, Setups
-from gate.measure.session import Plan
-from gate.model.report import Report
-from gate.model.shards import parse_shard
-from gate.repo.git import Git
-from gate.repo.project import Project
-from gate.repo.trees import changed_paths
-from gate.report import markdown
-from gate.report.next_steps import MORE_TRIALS_LABEL
+from gate.action.event import Event
+from gate.action.inputs import Mode
+from gate.github.runs import BRANCH_EVENTS
 from gate.support.errors import Refusal
-from gate.support.paths import RECORD
-from gate.verdict.rules import problem
-from gate.verdict.rules.rule import Violation
 
-SHARD_MARK = "casegate-shard"
-_TITLES = {
-    "promote": ("promotion", "Promote the eval baseline"),
-    "calibrate": ("calibration", "Calibrate the eval baseline"),
-    "rebaseline": ("rebaseline", "Accept the default branch's eval scores"),
-}
+Job = Literal[
+    "check",  # judge a change against its base
+    "watch",  # measure the default branch afresh, and change nothing
+    "promote",
+    "calibrate",
+    "rebaseline",
+    "release",
+    "publish",  # comment, deliver and record for other jobs
+    "report",  # only comment for another job
+    "renew",  # run a pull request's check again after a review
+    "nothing",
+]
+
+_CHANGE_EVENTS = (
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "merge_group",
+)
+# Any other run was cancelled or never started, so it has nothing to say.
+_FINISHED = ("success", "failure", "timed_out")
 
 
-def perform(context: Context, project: Project, cancellation: Cancellation) -> Result:
-    git, head = project.git, project.tree.commit
-    if git is None or head is None:
+def job_for(event: Event, mode: Mode) -> Job:
+    """Return what to do. Mode `run` measures for whatever `auto` would do."""
+    if event.name == "workflow_run" and mode in ("auto", "publish", "report"):
+        return _after_another_run(event, mode)
+    merged = event.fact("pull_request.merged")
+    if mode == "publish":
+        # A fork's token cannot comment, and a queue has nowhere to.
+        return "nothing" if merged or event.from_fork or event.name == "merge_group" else mode
+    if mode == "report":
+        return "nothing" if merged else mode
+    if event.name not in (*_CHANGE_EVENTS, *BRANCH_EVENTS):
         raise Refusal(
-            "The workspace holds no git checkout. Put `uses: actions/checkout` before this step."
+            f"casegate does not run a suite on {event.name}: there it would hand a fork's code "
+            "the repository's secrets, or measure the wrong commit. Use pull_request, and post a "
+            "fork's results with mode publish."
         )
-    earlier = ArtifactRuns(project, context.client, context.default_branch)
-    conditions = Conditions(
-        _environment(context, project),
-        cancellation,
-        earlier,
-        context.inputs.agent,
-        untrusted=context.keyless,
-        setups=Setups(),
-    )
-    plan = _plan(context)
-    if context.job in ("check", "watch"):
-        result = check(
-            project,
-            base_tree(context, git, head),
-            conditions,
-            plan,
-            more_trials=context.fact("action") == "labeled"
-            and context.fact("label.name") == MORE_TRIALS_LABEL,
-            draft=bool(context.inputs.wait_on_draft and context.fact("pull_request.draft")),
-        )
-        report = replace(result.report, kind="check" if context.job == "check" else "promotion")
-        number, tip = context.pull_request, context.fact("pull_request.head.sha")
-        if (
-            report.findings
-            and number
-            and pulls.is_approved(context.client, number, tip, project.log)
-        ):
-            report = approved(report)
-    elif context.job == "release":
-        result = gate_release(
-            project,
-            conditions,
-            plan,
-            context.inputs.since,
-            lambda sha: pulls.release_verdict(context.client, sha),
-        )
-        report = result.report
-    else:
-        require_checked_out(git, head, context.variable("SHA"))
-        result = _propose(context, project, git, conditions, plan)
-        report = result.report
-        if report.verdict == "pass" and not plan.measure_only:
-            report = _deliver(context, project, result, head)
-    if earlier.failure:
-        report = report.with_notes(f"Earlier runs may not have been reused. {earlier.failure}")
-    if context.keyless:
-        report = _blocked_without_keys(report)
-    return replace(result, report=report)
+    if mode == "promote" or mode == "calibrate" or mode == "rebaseline":
+        if not event.on_default_branch:
+            raise Refusal(
+                f"Mode {mode} writes the baseline, so it runs only on the default branch. "
+                "Start it there."
+            )
+        return mode
+    if mode == "release":
+        return "release"
+    if merged:
+        return "nothing"
+    if mode == "check":
+        return "check"
+    if event.ref.startswith("refs/tags/"):
+        return "release"
+    if event.on_default_branch:
+        return "promote" if event.name == "push" else "watch"
+    return "check"
 
 
-def _environment(context: Context, project: Project) -> dict[str, str]:
-    token = context.inputs.github_token
-    declared = {name for suite in project.config.suites.values() for name in suite.secrets}
-    return {
-        name: value
-        for name, value in context.environment.items()
-        if name in declared or not (name.startswith("INPUT_") or (token and token in value))
-    }
-
-
-def _plan(context: Context) -> Plan:
-    inputs = context.inputs
-    if inputs.shard and inputs.mode != "run":
-        raise Refusal(
-            "One shard cannot be judged alone. "
-            "Use `mode: run`, and join the shards with the `run` input."
-        )
-    names = filter(None, map(str.strip, inputs.run.splitlines()))
-    return Plan(
-        inputs.path,
-        tuple(name for name in names if not _is_idle_shard(Path(name))),
-        inputs.jobs,
-        fresh="drift" if context.job in ("watch", "rebaseline") else None,
-        measure_only=inputs.mode == "run",
-        shard=parse_shard(inputs.shard),
-    )
-
-
-def _is_idle_shard(path: Path) -> bool:
-    """Return True for what shard jobs leave when the suite was skipped or already measured."""
-    return path.is_dir() and any(path.rglob(SHARD_MARK)) and not any(path.rglob(RECORD))
-
-
-def _propose(
-    context: Context, project: Project, git: Git, conditions: Conditions, plan: Plan
-) -> Result:
-    inputs = context.inputs
-    if context.job == "calibrate":
-        return calibrate(
-            project, conditions, plan, inputs.trials, inputs.max_cost_usd, lambda: True
-        )
-
-    def just_pushed() -> list[str]:
-        try:
-            parents = git.parents(str(project.tree.commit))
-            before = commits.tree_of(context.client, git, parents[0]).files if parents else None
-        except GitHubError:
-            return []
-        return changed_paths(before, project.tree.committed) if before else []
-
-    return promote_on_merge(project, conditions, plan, just_pushed, context.job == "rebaseline")
-
-
-def _deliver(context: Context, project: Project, result: Result, head: str) -> Report:
-    kind, title = _TITLES[context.job]
-    report = result.report
-    body = markdown.render(report, project.log.redactor, link=context.run_url(context.run_id))
-    try:
-        delivery = Delivery(
-            context.client, str(context.default_branch), head, kind, title, context.inputs.path
-        )
-        return report.with_notes(delivery.deliver(result.files, body))
-    except Refusal as refusal:
-        if not result.files:
-            return report
-        error = f"The scores passed, but the baseline was not promoted. {refusal}"
-        return replace(report, error=error)
-
-
-def _blocked_without_keys(report: Report) -> Report:
-    """Turn errors into blocks: with no model key, a suite is not expected to start."""
-    suites = []
-    for suite in report.suites:
-        if suite.error:
-            findings = [*suite.findings, problem.RULE.finding(Violation(suite.error))]
-            suite = replace(suite, error=None, findings=findings)
-        suites.append(suite)
-    return replace(report, suites=suites, keyless=True)
+def _after_another_run(event: Event, mode: Mode) -> Job:
+    if mode == "publish" and event.fact("workflow_run.event") == "pull_request_review":
+        return "renew"
+    if event.fact("workflow_run.conclusion") not in _FINISHED:
+        return "nothing"
+    # That run may be a fork's, so nothing but its comment is taken from it.
+    return "report"

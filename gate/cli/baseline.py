@@ -75,7 +75,10 @@ def _write(project: "Project", result: "Result") -> None:
     from gate.support.files import write_whole
 
     for path, text in result.files.items():
-        write_whole(project.root / path, text)
+        if text is None:
+            (project.root / path).unlink(missing_ok=True)
+        else:
+            write_whole(project.root / path, text)
     for suite in result.report.suites:
         done = "The baseline already holds that; --fresh measures anew."
         if suite.baseline in result.files:

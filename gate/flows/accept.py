@@ -213,7 +213,7 @@ class _Resolver:
         if not changes:
             raise Refusal(
                 f"The baseline is no lower than at {tag}. If the release scores less than the "
-                "baseline, run the casegate baseline workflow with mode rebaseline first."
+                "baseline, run the casegate workflow with mode rebaseline first."
             )
         return changes
 

@@ -1,5 +1,6 @@
 """What a flow gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gate.model.report import Report
@@ -10,4 +11,6 @@ from gate.model.run import Run
 class Result:
     report: Report
     runs: list[Run] = field(default_factory=list)  # what it rests on, for later jobs to reuse
-    files: dict[str, str] = field(default_factory=dict)  # to write in one commit, by path
+    # To write in one commit, by path. None deletes the file.
+    files: Mapping[str, str | None] = field(default_factory=dict)
+    needs_review: bool = False  # the files drop or lower cases, so they are only proposed

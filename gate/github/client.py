@@ -31,12 +31,12 @@ class GitHubError(Refusal):
 
 @contextmanager
 def calling(doing: str) -> Iterator[None]:
+    """Turn any failure of the requests inside into a GitHubError that says what was being done."""
     try:
         yield
     except GithubException as error:
-        raise GitHubError(
-            doing, error.status, error.data.get("message") if isinstance(error.data, dict) else ""
-        ) from error
+        message = error.data.get("message") if isinstance(error.data, dict) else ""
+        raise GitHubError(doing, error.status, message) from error
     except requests.RequestException as error:
         status = None if error.response is None else error.response.status_code
         raise GitHubError(doing, status, type(error).__name__) from error
@@ -47,7 +47,8 @@ def calling(doing: str) -> Iterator[None]:
 class Client:
     def __init__(self, url: str, token: str, name: str) -> None:
         self.url, self.token, self.name = url.rstrip("/"), token, name
-        # A repeated POST could comment twice, and a rate limit can last an hour: only reads are retried, briefly.
+        # Only reads are retried, and briefly: a repeated POST could comment twice, and a rate
+        # limit can last an hour.
         self._retry = Retry(
             total=2,
             read=0,
@@ -76,18 +77,22 @@ class Client:
         return self.api.get_repo(self.name)
 
     def json(self, path: str, **query: Any) -> Any:
-        """For answers with fields that PyGithub's objects lack, or would fetch again to complete."""
+        """GET a path of the repository as plain JSON, for fields that PyGithub's objects lack."""
         return self.api.requester.requestJsonAndCheck(
             "GET", f"/repos/{self.name}/{path}", parameters=query
         )[1]
 
+    def send(self, method: str, path: str, body: object = None) -> None:
+        """Make a write whose answer is not needed."""
+        self.api.requester.requestJsonAndCheck(method, f"/repos/{self.name}/{path}", input=body)
+
     def download(
         self, path: str, accept: str = "application/vnd.github+json", **query: str
     ) -> bytes:
-        """requests follows the redirect to storage, and keeps the token from another host."""
-        headers = {"Accept": accept} | (
-            {"Authorization": f"token {self.token}"} if self.token else {}
-        )
+        """GET a file. A redirect to another host is followed without the token."""
+        headers = {"Accept": accept}
+        if self.token:
+            headers["Authorization"] = f"token {self.token}"
         with requests.Session() as session:
             session.mount(self.url, requests.adapters.HTTPAdapter(max_retries=self._retry))
             url = f"{self.url}/repos/{self.name}/{path}"

@@ -1,22 +1,36 @@
-"""Gets a new baseline onto the default branch: by a commit, or by one pull request that is kept up to date."""
+"""Gets a new baseline onto the default branch: by a commit, or by a pull request."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
-from github.PullRequest import PullRequest
-
-from gate.github import commits
+from gate.github import baseline_pulls, commits, runs
+from gate.github.baseline_pulls import BaselinePull, Kind
 from gate.github.client import Client, GitHubError, calling
+from gate.github.commits import Changes
 from gate.support.errors import Refusal
 
-_REFUSED = (
-    403,
-    405,
-    409,
-    422,
-)  # GitHub does not document which of these a protected branch answers
+TITLES: dict[Kind, str] = {
+    "promotion": "Promote the eval baseline",
+    "calibration": "Calibrate the eval baseline",
+    "rebaseline": "Accept the default branch's eval scores",
+}
+# GitHub does not document which of these a protected branch answers.
+_REFUSED = (403, 405, 409, 422)
+_ATTEMPTS = 3
+
+
+class NoPullRequest(Refusal):
+    """The baseline is on its branch, and a person has to open the pull request."""
+
+    def __init__(self, branch: str, cause: str) -> None:
+        super().__init__(
+            f"The new baseline is on the branch {branch}, but no pull request could be opened "
+            f'({cause}). Open it by hand, or turn on "Allow GitHub Actions to create and approve '
+            'pull requests" under Settings > Actions > General.'
+        )
+        self.branch = branch
 
 
 @dataclass
@@ -24,104 +38,148 @@ class Delivery:
     client: Client
     branch: str  # the default branch
     measured: str  # the commit that the files follow from
-    kind: str  # promotion, calibration or rebaseline
-    title: str
-    choice: str | None = (
-        None  # a job that promotes one suite of several keeps a pull request of its own
-    )
+    workflow: str  # the file of the workflow that is running
+    kind: Kind
+    choice: str | None = None  # the suite, where the job has only one of several
+    by_pull_request: bool = False  # someone has to see it, even where a commit would be allowed
+
+    def deliver(self, files: Changes, body: str) -> str:
+        """Commit or propose the files, and say what was done. No newer baseline is replaced."""
+        for _ in range(_ATTEMPTS):
+            tip = commits.branch_head(self.client, self.branch)
+            outcome = self._deliver_on(tip, files, body)
+            if outcome:
+                return outcome
+        raise Refusal(f"{self.branch} kept moving during the commit. Re-run the job.")
+
+    def _deliver_on(self, tip: str, files: Changes, body: str) -> str | None:
+        """Return what was done, or None if the branch left this tip meanwhile."""
+        if tip != self.measured:
+            if self.kind == "promotion" and self._newer_run_promotes(tip):
+                return f"{self.branch} has moved on, so the newer commit's run promotes."
+            files = {path: text for path, text in files.items() if not self._has(tip, path, text)}
+            if self._differ(files, self.measured, tip):
+                return self._measure_again()
+        if not files:
+            self._close_replaced(files)
+            return "The baseline is up to date, so there is nothing to commit."
+        message = f"{TITLES[self.kind]}\n\nMeasured at {self.measured}."
+        commit = commits.create_commit(self.client, tip, files, message)
+        head = tip if self.by_pull_request else self._fast_forward(tip, commit)
+        if head == commit:
+            self._close_replaced(files)
+            return f"Committed the new baseline to {self.branch} as {commit[:7]}."
+        if head == tip:
+            return self._propose(tip, commit, files, body)
+        return None
+
+    def _newer_run_promotes(self, tip: str) -> bool:
+        """Return True if a later commit has a run. A bot's push and [skip ci] start none."""
+        compared = commits.compare(self.client, self.measured, tip)
+        if compared["status"] != "ahead":
+            return True
+        later = {tip, *(commit["sha"] for commit in compared["commits"])}
+        with suppress(GitHubError):
+            return any(
+                run["head_sha"] in later
+                and run["conclusion"] != "cancelled"
+                and runs.workflow_file(run["path"]) == self.workflow
+                for run in runs.find_runs(self.client, event="push", branch=self.branch)
+            )
+        return False
+
+    def _measure_again(self) -> str:
+        """Start a promotion of the branch's tip, whose baseline this run did not see."""
+        changed = f"The baseline on {self.branch} has changed since this commit"
+        if self.kind != "promotion":
+            raise Refusal(f"{changed}. Start the {self.kind} again.")
+        try:
+            runs.dispatch(self.client, self.workflow, self.branch, {"mode": "promote"})
+        except GitHubError:
+            return f"{changed}, so the next push promotes."
+        return f"{changed}, so a new run was started to promote."
+
+    def _fast_forward(self, tip: str, commit: str) -> str:
+        """Try to move the branch to the commit, and return where the branch is now."""
+        try:
+            commits.move_branch(self.client, self.branch, commit, force=False)
+        except GitHubError as error:
+            # The write may have landed although its answer was lost.
+            head = commits.branch_head(self.client, self.branch)
+            if head == tip and error.status not in _REFUSED:
+                raise
+            return head
+        return commit
 
     @property
-    def side_branch(self) -> str:
-        return "-".join([f"casegate/{self.kind}", *re.findall(r"\w+", self.choice or "", re.ASCII)])
+    def _own_branch(self) -> str:
+        return baseline_pulls.branch_for(self.kind, self.choice)
 
-    def deliver(self, files: Mapping[str, str], body: str) -> str:
-        """Says what was done. It only fast-forwards from the measured state, so no newer baseline is replaced."""
-        tip = commits.branch_head(self.client, self.branch)
-        current = tip == self.measured or (
-            bool(self.choice) and self._only_other_baselines_moved(tip, files)
-        )
-        parent = tip if current else self.measured
-        superseded = (
-            f"{self.branch} has moved on since this commit, so the newer commit's run promotes."
-        )
-        if not current and self.kind == "promotion":
-            return superseded
-        if not files:
-            self._close_stale()
-            return "The baseline is up to date, so there is nothing to commit."
-        commit = commits.create_commit(
-            self.client, parent, files, f"{self.title}\n\nMeasured at {self.measured}."
-        )
-        if current and self.kind != "rebaseline":
-            try:
-                commits.move_branch(self.client, self.branch, commit, force=False)
-                head = commit
-            except GitHubError as error:
-                head = commits.branch_head(
-                    self.client, self.branch
-                )  # the write may have landed all the same
-                if head == parent and error.status not in _REFUSED:
-                    raise
-            if head == commit:
-                self._close_stale()
-                return f"Committed the new baseline to {self.branch} as {commit[:7]}."
-            if head != parent and self.kind == "promotion":
-                return superseded
-        return self._propose(commit, files, body)
+    @cached_property
+    def _open_pulls(self) -> list[BaselinePull]:
+        return baseline_pulls.all_open(self.client, self.branch)
 
-    def _only_other_baselines_moved(self, tip: str, files: Mapping[str, str]) -> bool:
-        """Another job's promotion starts no run, so it must not count as a newer commit that will promote."""
-        with calling("compare the branch with the measured commit"):
-            moved = self.client.json(f"compare/{self.measured}...{tip}")
-            names = [file["filename"] for file in moved["files"]]
-            return moved["status"] == "ahead" and all(
-                name.endswith("baseline.json") and name not in files for name in names
-            )
+    def _close_replaced(self, files: Changes) -> None:
+        """Close this job's own pull request, and those that would conflict with the files."""
+        with suppress(GitHubError):
+            for waiting in self._open_pulls:
+                if waiting.branch == self._own_branch or waiting.paths & files.keys():
+                    baseline_pulls.close(waiting)
 
-    def _open_pull(self) -> PullRequest | None:
-        owner = self.client.name.partition("/")[0]
-        with calling("list pull requests (it needs `pull-requests: write`)"):
-            return next(
-                iter(
-                    self.client.repository.get_pulls(
-                        state="open", head=f"{owner}:{self.side_branch}"
-                    )
-                ),
-                None,
-            )
+    def _propose(self, tip: str, commit: str, files: Changes, body: str) -> str:
+        """Keep one pull request for these files: two would conflict."""
+        rivals = [
+            waiting
+            for waiting in self._open_pulls
+            if waiting.branch != self._own_branch and waiting.paths & files.keys()
+        ]
+        for rival in rivals:
+            # What a person asked and paid for goes first, as long as it can still be merged.
+            asked_for = self.kind == "promotion" and rival.kind != "promotion"
+            if asked_for and not self._differ(rival.paths, rival.parent, tip):
+                return (
+                    f"Pull request {rival.pull.number} holds a {rival.kind}. "
+                    "The promotion follows when that is merged."
+                )
+        for rival in rivals:
+            baseline_pulls.close(rival)
+        own = next((one for one in self._open_pulls if one.branch == self._own_branch), None)
+        if own:
+            return self._update(own, tip, commit, files, body)
+        commits.set_branch(self.client, self._own_branch, commit)
+        return self._open(body)
 
-    def _close_stale(self) -> None:
-        with suppress(GitHubError), calling("close the pull request"):
-            if self.kind == "promotion" and (pull := self._open_pull()):
-                pull.edit(state="closed")
+    def _update(self, own: BaselinePull, tip: str, commit: str, files: Changes, body: str) -> str:
+        # A needless push would dismiss its approvals.
+        holds = all(self._has(own.branch, path, text) for path, text in files.items())
+        if holds and own.paths == files.keys() and not self._differ(files, own.parent, tip):
+            return f"Pull request {own.pull.number} already holds the new baseline."
+        commits.move_branch(self.client, own.branch, commit, force=True)
+        with suppress(GitHubError), calling("update the pull request"):
+            own.pull.edit(body=body)
+        return f"Updated pull request {own.pull.number} with the new baseline."
 
-    def _propose(self, commit: str, files: Mapping[str, str], body: str) -> str:
-        pull = self._open_pull()
-        if pull and self._already_holds(files):  # a needless push would dismiss its approvals
-            return f"Pull request {pull.number} already holds the new baseline."
-        commits.set_branch(self.client, self.side_branch, commit)
-        if pull:
-            with suppress(GitHubError), calling("update the pull request"):
-                pull.edit(body=body)
-            return f"Updated pull request {pull.number} with the new baseline."
+    def _open(self, body: str) -> str:
         try:
             with calling("open a pull request"):
                 pull = self.client.repository.create_pull(
-                    self.branch, self.side_branch, title=self.title, body=body
+                    self.branch, self._own_branch, title=TITLES[self.kind], body=body
                 )
         except GitHubError as error:
-            if not (pull := self._open_pull()):
-                raise Refusal(
-                    f"The new baseline is on the branch {self.side_branch}, but no pull request could be opened "
-                    f'({error.cause}). Open it by hand, or turn on "Allow GitHub Actions to create and approve pull '
-                    "requests\" in the repository's Actions settings, or pass an App's token as github-token."
-                ) from error
+            opened_anyway = baseline_pulls.open_from(self.client, self._own_branch)
+            if opened_anyway is None:
+                raise NoPullRequest(self._own_branch, error.cause) from error
+            pull = opened_anyway
         return f"Opened pull request {pull.number} with the new baseline."
 
-    def _already_holds(self, files: Mapping[str, str]) -> bool:
-        with suppress(GitHubError):
-            return all(
-                commits.read_file(self.client, path, self.side_branch) == files[path].encode()
-                for path in files
-            )
-        return False
+    def _has(self, ref: str, path: str, text: str | None) -> bool:
+        wanted = None if text is None else text.encode()
+        return commits.read_if_present(self.client, path, ref) == wanted
+
+    def _differ(self, paths: Iterable[str], one: str, other: str) -> bool:
+        """Return True if any of the files is not the same in the two commits."""
+        return one != other and any(
+            commits.read_if_present(self.client, path, one)
+            != commits.read_if_present(self.client, path, other)
+            for path in paths
+        )

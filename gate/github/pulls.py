@@ -1,36 +1,40 @@
 """What GitHub knows of pull requests and releases."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from gate.github.client import PAGE, Client, GitHubError, calling
+from gate.github.runs import WorkflowRun
 from gate.model.report import Verdict
-from gate.support.log import Log
 
 RELEASE_CONTEXT = "casegate/release"
 
 
-def is_approved(client: Client, number: int, head: str | None, log: Log) -> bool:
-    """By a writer other than the author, on the very commit: an approval must not outlive a later push."""
-    try:
-        with calling("read the reviews (it needs `pull-requests: read`)"):
-            pull = client.repository.get_pull(number).complete()
-            decided = (
-                review
-                for review in pull.get_reviews()
-                if review.user and review.state not in ("COMMENTED", "PENDING")
-            )
-            latest = {review.user.login: review for review in decided}
-            return any(
-                review.state == "APPROVED"
-                and review.commit_id == (head or pull.head.sha)
-                and login != pull.user.login
-                and _can_write(client, login)
-                for login, review in latest.items()
-            )
-    except GitHubError as error:
-        log.say(str(error))
-        return False
+class PullHead(NamedTuple):
+    """A pull request at one commit."""
+
+    number: int
+    head: str
+
+
+def is_approved(client: Client, number: int, head: str | None = None) -> bool:
+    """Return True if a writer other than the author approved this commit, or else the latest."""
+    with calling("read the reviews (it needs `pull-requests: read`)"):
+        pull = client.repository.get_pull(number).complete()
+        latest = {
+            review.user.login: review
+            for review in pull.get_reviews()
+            if review.user and review.state not in ("COMMENTED", "PENDING")
+        }
+        return any(
+            review.state == "APPROVED"
+            and review.commit_id == (head or pull.head.sha)
+            and login != pull.user.login
+            and _can_write(client, login)
+            for login, review in latest.items()
+        )
 
 
 def _can_write(client: Client, login: str) -> bool:
@@ -39,18 +43,34 @@ def _can_write(client: Client, login: str) -> bool:
     return False
 
 
-def pull_of_run(client: Client, run: dict[str, Any]) -> int | None:
-    """From the event alone, never from the artifact. A fork's run lists no pull request, so it is looked up."""
+def pull_of_run(client: Client, run: WorkflowRun) -> PullHead | None:
+    """Return the open pull request whose latest commit a run is of. A fork's run lists none."""
     with calling("find the run's pull request"):
-        source = run["head_repository"]["full_name"]
-        for pull in client.json(
-            "pulls", state="open", head=f"{source.partition('/')[0]}:{run['head_branch']}"
-        ):
-            if (
-                pull["head"]["sha"] == run["head_sha"]
-                and (pull["head"]["repo"] or {}).get("full_name") == source
-            ):
-                return int(pull["number"])
+        filters = {}
+        # A review's run names this repository as its head, even for a fork.
+        if run["event"] != "pull_request_review":
+            owner = run["head_repository"]["full_name"].partition("/")[0]
+            filters["head"] = f"{owner}:{run['head_branch']}"
+        for pull in _open_pulls(client, filters):
+            if pull["head"]["sha"] == run["head_sha"]:
+                return PullHead(int(pull["number"]), run["head_sha"])
+    return None
+
+
+def _open_pulls(client: Client, filters: dict[str, str]) -> Iterator[Any]:
+    for page in count(1):
+        listed = client.json("pulls", state="open", per_page=PAGE, page=page, **filters)
+        yield from listed
+        if len(listed) < PAGE:
+            return
+
+
+def merged_as(client: Client, commit: str) -> PullHead | None:
+    """Return the pull request whose merge made a commit of the default branch."""
+    with calling("find the merged pull request"):
+        for pull in client.json(f"commits/{commit}/pulls"):
+            if pull["merged_at"]:
+                return PullHead(int(pull["number"]), pull["head"]["sha"])
     return None
 
 

@@ -205,7 +205,7 @@ class Report:
     partial: bool = False  # a release of only some suites, whose pass does not speak for the tag
     report_only: bool = False
     pull_request: int | None = None
-    keyless: bool = False  # the job had no secrets: a fork's, or Dependabot's
+    keyless: bool = False  # it may have failed for want of secrets: a fork's, or Dependabot's
 
     @property
     def verdict(self) -> Verdict:

@@ -19,11 +19,11 @@ from gate.verdict.acceptances import (
 from gate.verdict.rules import problem
 
 MORE_TRIALS_LABEL = "casegate: more trials"
+NO_DEPENDABOT_SECRETS = "dependabot-secrets"  # a kind of finding
 MOST_COMMANDS = 5
 LONGEST_ID = 300
 _REBASELINE = (
-    "run the casegate baseline workflow with mode rebaseline; "
-    "it opens a pull request with the new baseline."
+    "run the casegate workflow with mode rebaseline; it opens a pull request with the new baseline."
 )
 
 
@@ -36,9 +36,9 @@ class Step(NamedTuple):
 def next_steps(report: Report) -> list[Step]:
     if report.kind in ("compare", "run"):
         return [_add_settings(suite) for suite in report.suites if suite.settings]
-    steps = []
-    if report.keyless and report.verdict != "pass" and report.pull_request:
-        steps.append(_measure_for_a_fork(report.pull_request))
+    steps: list[Step] = []
+    if report.keyless and report.verdict != "pass":
+        steps += _without_secrets(report)
     steps += [Step(finding.remedy) for finding in report.findings if finding.remedy]
     steps += _suite_rename(report)
     for suite in report.suites:
@@ -46,19 +46,20 @@ def next_steps(report: Report) -> list[Step]:
     return list(dict.fromkeys(steps))
 
 
-def _measure_for_a_fork(number: int) -> Step:
-    branch = f"measure-pr-{number}"
-    title = f"Measure pull request {number}"
-    return Step(
-        "This job had no secrets, so no model key. A maintainer can read the change, then measure "
-        "it from a branch here. Where the suite declares inputs, re-running this job then reuses "
-        "that run; else merge the copy.",
-        (
-            ("git", "fetch", "origin", f"pull/{number}/head"),
-            ("git", "push", "origin", f"FETCH_HEAD:refs/heads/{branch}"),
-            ("gh", "pr", "create", "--head", branch, "--title", title, "--body", ""),
-        ),
-    )
+def _without_secrets(report: Report) -> Iterator[Step]:
+    kinds = {finding.kind for suite in report.suites for finding in suite.findings}
+    if NO_DEPENDABOT_SECRETS in kinds:
+        yield Step(
+            "To have Dependabot's changes measured from now on, give it each key, and re-run "
+            "this job:",
+            (("gh", "secret", "set", "NAME", "--app", "dependabot"),),
+        )
+    if report.pull_request and report.commit:
+        yield Step(
+            "A maintainer can have this commit measured. Read the change first, since its code "
+            "will run with this repository's keys. Then, in a clone:",
+            (("casegate", "measure", str(report.pull_request), report.commit),),
+        )
 
 
 def _suite_rename(report: Report) -> Iterator[Step]:
@@ -81,11 +82,7 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
         and suite.cases
         and not suite.has_baseline
     ):
-        yield Step(
-            "After the merge, make the first baseline: run the casegate baseline workflow with "
-            "mode calibrate, or commit the result of:",
-            (_calibrate(suite),),
-        )
+        yield Step("After the merge, the casegate workflow makes the first baseline.")
 
 
 def _for_incomplete(suite: SuiteReport) -> Iterator[Step]:
@@ -172,7 +169,7 @@ def _for_noise(report: Report, suite: SuiteReport) -> Iterator[Step]:
         )
     elif regressed and report.pull_request and not any(diff.also_on_base for diff in regressed):
         yield Step(
-            "If you suspect the provider's model, run the casegate baseline workflow with mode "
+            "If you suspect the provider's model, run the casegate workflow with mode "
             "auto, then re-run this job. It will say what also fails on main."
         )
 

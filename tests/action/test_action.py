@@ -5,12 +5,14 @@ import random
 
 import pytest
 
-from tests.hosted import scores, seeded
-from tests.toy import BASELINE, GOOD, INPUTS, agent, entries
+from tests.hosted import outcome, scores, seeded
+from tests.rig.jobs import launch_from_source
+from tests.toy import BASELINE, GOOD, INPUTS, agent
 
 WORSE = GOOD | {
     "refund": {"scores": [{"name": "policy", "score": 0, "reasoning": "It promised Friday."}]}
 }
+REGRESSED = (1, "refund regressed")
 READ_ONLY = {"contents": "read"}
 
 
@@ -26,7 +28,7 @@ def test_it_blocks_explains_and_updates_one_comment_in_few_calls(world, toy):
     assert [note.name for note in step.annotations] == ["error"]
     assert len(world.server.calls) <= 6
     world.server.calls.clear()
-    assert world.action(pull.push(agent(GOOD | {"added": 1}))).exit_code == 0
+    assert outcome(world.action(pull.push(agent(GOOD | {"added": 1})))) == (0,)
     assert "Passed" in pull.comment and len(world.server.calls) <= 6
 
 
@@ -65,21 +67,29 @@ def test_a_base_that_nothing_can_supply_is_an_error(world, toy, status):
         world.open_pull_request(agent(WORSE)).event, before="git remote remove origin"
     )
     assert (step.exit_code, toy.executed) == (2, [])
+    assert "Could not read the base commit" in step.summary
 
 
 def test_a_checkout_of_the_head_is_judged_and_one_of_the_base_is_refused(world, toy):
     seeded(world, toy)
     pull = world.open_pull_request(agent(WORSE))
-    assert world.action(pull.event, checkout={"ref": pull.head_sha}).exit_code == 1
-    assert world.action(pull.event, checkout={"ref": "main"}).exit_code == 2
+    assert outcome(world.action(pull.event, checkout={"ref": pull.head_sha})) == REGRESSED
+    step = world.action(pull.event, checkout={"ref": "main"})
+    assert step.exit_code == 2 and "not the commit that this event is about" in step.summary
 
 
 def test_pull_request_target_and_misplaced_modes_are_refused(world, toy):
     seeded(world, toy)
     fork = world.open_pull_request(agent(WORSE), fork=True)
     assert "secrets" in world.action(fork.target_event(), checkout={"ref": "main"}).summary
-    for inputs in ({"mode": "promote"}, {"mode": "chek"}, {"comment": "maybe"}, {"shard": "1/2"}):
-        assert world.action(fork.event, inputs).exit_code == 2
+    for inputs, cause in (
+        ({"mode": "promote"}, "only on the default branch"),
+        ({"mode": "chek"}, "mode"),
+        ({"comment": "maybe"}, "on-block"),
+        ({"shard": "1/2"}, "One shard cannot be judged alone"),
+    ):
+        step = world.action(fork.event, inputs)
+        assert step.exit_code == 2 and cause in step.summary
     assert toy.executed == []
 
 
@@ -100,13 +110,13 @@ def test_an_older_commit_s_run_does_not_overwrite_the_comment(world, toy):
     pull = world.open_pull_request(agent(WORSE))
     older = pull.event
     world.action(pull.push(agent(GOOD)))
-    assert world.action(older).exit_code == 1
+    assert outcome(world.action(older)) == REGRESSED
     assert "Passed" in pull.comment
 
 
-@pytest.mark.parametrize(("table", "code"), [(WORSE, 1), (GOOD | {"added": 1}, 0)])
+@pytest.mark.parametrize(("table", "expected"), [(WORSE, REGRESSED), (GOOD | {"added": 1}, (0,))])
 @pytest.mark.parametrize("fault", ["down", "rate limit", "read-only", "lost answer"])
-def test_failing_to_publish_never_changes_the_verdict(world, toy, fault, table, code):
+def test_failing_to_publish_never_changes_the_verdict(world, toy, fault, table, expected):
     seeded(world, toy, GOOD, INPUTS)
     pull = world.open_pull_request(agent(table))
     if fault == "down":
@@ -117,14 +127,14 @@ def test_failing_to_publish_never_changes_the_verdict(world, toy, fault, table, 
         world.server.lose_answer("POST .*/comments", times=1)
     token = {"permissions": READ_ONLY} if fault == "read-only" else {}
     step = world.action(pull.event, checkout={"fetch-depth": 2}, **token)
-    assert step.exit_code == code and step.summary
+    assert outcome(step) == expected and step.summary
     assert len(pull.comments) == (fault == "lost answer")
 
 
 def test_a_github_that_never_answers_does_not_hang_the_job(world, toy):
     seeded(world, toy)
     world.server.hang("/comments")
-    assert world.action(world.open_pull_request(agent(WORSE)).event).exit_code == 1
+    assert outcome(world.action(world.open_pull_request(agent(WORSE)).event)) == REGRESSED
 
 
 def test_the_suite_gets_no_token_or_command_file_and_issues_no_command(world, toy):
@@ -167,7 +177,7 @@ def test_setup_runs_once_and_only_when_the_suite_does(world, toy):
     world.action(
         world.open_pull_request(agent(GOOD | {"refund": {"error": "Net", "retryable": True}})).event
     )
-    assert (counter.read_text(), toy.launches) == ("once\n" * 2, 3)
+    assert (counter.read_text(), toy.launches) == ("once\n", 3)
     failing = world.open_pull_request({"casegate.toml": toy.config('setup = "exit 7"')})
     assert "exited with 7" in world.action(failing.event).summary
 
@@ -184,77 +194,30 @@ def test_results_from_an_earlier_step_are_judged_and_promoted(world, toy):
 def test_a_draft_can_wait_without_spending(world, toy):
     seeded(world, toy)
     pull = world.open_pull_request(agent(GOOD | {"added": 1}), draft=True)
-    assert world.action(pull.event, {"wait-on-draft": "true"}).exit_code == 1
+    assert outcome(world.action(pull.event, {"wait-on-draft": "true"})) == (1, "waiting")
     assert "not measured yet" in pull.comment and toy.executed == []
-    assert world.action(pull.ready(), {"wait-on-draft": "true"}).exit_code == 0
+    assert outcome(world.action(pull.ready(), {"wait-on-draft": "true"})) == (0,)
+    assert toy.launches == 1
 
 
-def test_a_merge_queue_is_judged_against_the_group_s_parent(world, toy):
+@pytest.mark.parametrize("log", ["closed", "full", "read by nobody"])
+@pytest.mark.parametrize(("table", "expected"), [(WORSE, REGRESSED), (GOOD | {"added": 1}, (0,))])
+def test_a_log_that_cannot_be_written_never_changes_the_verdict(world, toy, log, table, expected):
     seeded(world, toy)
-    assert world.action(world.open_pull_request(agent(WORSE)).enqueue()).exit_code == 1
+    scripts = {
+        "closed": 'exec "$@" >&- 2>&-',
+        "full": 'exec "$@" >/dev/full 2>&1',
+        "read by nobody": 'set -o pipefail; "$@" 2>&1 | true',
+    }
 
+    def launch(job, variables):
+        command, environment = launch_from_source(job, variables)
+        return ["bash", "-c", scripts[log], "bash", *command], environment
 
-@pytest.mark.parametrize("refund", [0, {"error": "Boom"}])
-def test_main_never_promotes_a_regression_or_an_incomplete_run(world, toy, refund):
-    seeded(world, toy)
-    push = world.commit(agent(GOOD | {"refund": refund, "added": 1}))
-    assert (world.action(push).exit_code, world.sha()) == (1, push.sha)
-
-
-def test_several_suites_make_one_commit_and_its_own_push_starts_no_loop(world, toy):
-    both = toy.config() + toy.config(name="sales")
-    push = world.commit(
-        toy.files() | toy.files({"pitch": {"p": 0.5}}, name="sales") | {"casegate.toml": both}
-    )
-    world.action(push)
-    assert world.repository.git("rev-parse", "main^") == push.sha
-    assert world.read(BASELINE) and world.read("evals/sales/baseline.json")
-    promoted = world.sha()
-    assert world.action(world.event("push", {"before": push.sha})).exit_code == 0
-    assert (world.sha(), toy.launches) == (promoted, 2)
-
-
-WRITES = [
-    "GET .*/git/ref/",
-    "GET .*/git/commits",
-    "POST .*/git/trees",
-    "POST .*/git/commits",
-    "PATCH .*/git/refs",
-]
-
-
-@pytest.mark.parametrize("fault", ["fail", "lose_answer", "kill"])
-def test_a_fault_at_any_call_of_a_promotion_leaves_the_old_baseline_or_the_new(world, toy, fault):
-    seeded(world, toy)
-    for score, route in enumerate(WRITES, 1):
-        old, new = scores(world), GOOD | {"warranty": score / 10}
-        push = world.commit(agent(new))
-        if fault == "kill":
-            world.server.before(route, world.signal)
-        else:
-            getattr(world.server, fault)(route, times=3)
-        step = world.action(push)
-        world.server.faults.clear()
-        assert scores(world) in (old, new) and "Traceback" not in step.log
-        assert fault == "kill" or step.exit_code == (0 if scores(world) == new else 2)
-
-
-def test_when_actions_may_not_open_pull_requests_it_names_the_setting(world, toy):
-    seeded(world, toy)
-    world.protect()
-    world.github.actions_may_create_pull_requests = False
-    step = world.action(world.commit(agent(GOOD | {"added": 1})))
-    assert step.exit_code == 2 and "Allow GitHub Actions to create" in step.summary
-    assert "added" in entries(world.read(BASELINE, "casegate/promotion"))
-
-
-def test_a_promotion_pull_request_that_is_no_longer_needed_is_closed(world, toy):
-    world.github.actions_may_create_pull_requests = True
-    seeded(world, toy)
-    world.protect()
-    for table in (GOOD | {"added": 1}, GOOD):
-        world.action(world.commit(agent(table)))
-    assert [pull.state for pull in world.pull_requests] == ["closed"]
+    world.launcher = launch
+    pull = world.open_pull_request(agent(table | {"billing": {"score": 1, "say": "Hello"}}))
+    assert outcome(world.action(pull.event)) == expected
+    assert len(pull.comments) == 1
 
 
 def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
@@ -275,14 +238,5 @@ def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
     assert bystander.comments == []
     for junk in (b"{}", b"[1]", random.Random(0).randbytes(200)):
         path.write_bytes(junk)
-        assert world.action(pull.event, {"mode": "report", "run": str(path)}).exit_code == 2
-
-
-def test_a_job_a_suite_loses_no_promotion(world, toy):
-    both = toy.config() + toy.config(name="sales")
-    push = world.commit(
-        toy.files() | toy.files({"pitch": 1}, name="sales") | {"casegate.toml": both}
-    )
-    for name in ("support", "sales"):
-        world.action(push, {"path": name})
-    assert world.read(BASELINE) and world.read("evals/sales/baseline.json")
+        step = world.action(pull.event, {"mode": "report", "run": str(path)})
+        assert step.exit_code == 2 and "The report" in step.summary

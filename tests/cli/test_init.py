@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gate.action.context import Inputs
+from gate.action.inputs import Inputs
 from tests.toy import SUITE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -49,7 +49,7 @@ def test_it_asks_before_adopting_and_says_what_is_left(repo):
     assert {name: suite["require_review"] for name, suite in suites(repo).items()} == {"b": True}
     for topic in (
         "gh secret set ANTHROPIC_API_KEY",
-        "calibrate",
+        "first baseline",
         "required check",
         "CODEOWNERS",
         "TRIAL PERIOD",
@@ -62,7 +62,7 @@ def test_it_overwrites_nothing(repo, toy):
     repo.commit(own)
     assert "Kept casegate.toml" in repo("init", "--yes").out
     assert {name: repo.read(name) for name in own} == own
-    assert "casegate" in repo.read(".github/workflows/casegate-baseline.yml")
+    assert "casegate" in repo.read(".github/workflows/casegate-forks.yml")
 
 
 def test_with_only_unit_tests_it_says_how_to_add_a_suite(repo):
