@@ -32,7 +32,7 @@ class SupportAgent(BaseAgent):
 
 
 class FolderEnvironment(BaseEnvironment):
-    """Runs commands on this machine, with Harbor's folders moved under a temporary one. It isolates nothing."""
+    """Runs commands on this machine, under a temporary folder. It isolates nothing."""
 
     sandbox = None
 

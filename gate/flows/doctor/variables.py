@@ -95,8 +95,9 @@ def note_suspects(diagnosis: Diagnosis, project: Project, withheld: Collection[s
     if not patterns or project.git is None:
         return
     if found := project.git.line("grep", "-hoIwF", *patterns, "HEAD", "--", ":!.github", ":!*.md"):
+        names = ", ".join(sorted(set(found.split())))
         diagnosis.notes.append(
-            f"Set here and named in the code, but not declared: {', '.join(sorted(set(found.split())))}. "
+            f"Set here and named in the code, but not declared: {names}. "
             "If the suite needs one, add it to `secrets` or `env`."
         )
 
