@@ -5,7 +5,7 @@ import re
 from gate import runners
 from gate.init.frameworks import adoption_of
 from gate.init.imports import Imports, code, javascript_modules
-from gate.init.names import has_eval_name, is_named_for_evals, is_test
+from gate.init.names import has_eval_name, home, is_named_for_evals, is_test
 from gate.init.providers import calls_a_model
 from gate.init.python import allows
 from gate.init.repository import (
@@ -46,7 +46,23 @@ def classify(
             passed_over[file] = reason
         else:
             evals[file] = runner
+    for file, mark in _unmarked(imports.repository, evals).items():
+        tests[file] = evals.pop(file)
+        passed_over[file] = f"It lacks the marker `{mark}`, which the evals beside it have."
     return evals, tests, passed_over
+
+
+def _unmarked(repository: Repository, evals: dict[str, str]) -> dict[str, str]:
+    """Return the plain tests in a folder whose evals have a marker, each with that marker."""
+    texts = {file: repository.text(file) for file in evals if evals[file] == "pytest"}
+    marks = {
+        home(file): match[1] for file, text in texts.items() if (match := EVAL_MARK.search(text))
+    }
+    return {
+        file: marks[home(file)]
+        for file, text in texts.items()
+        if home(file) in marks and not EVAL_MARK.search(text) and "record_property" not in text
+    }
 
 
 def wrappers(imports: Imports, evals: dict[str, str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import dataclass, field
 
 from gate import runners
+from gate.init.classify import EVAL_MARK
 from gate.init.frameworks import adoption_of
 from gate.init.names import is_named_for_evals
 from gate.init.repository import (
@@ -80,6 +81,8 @@ def _suite_path(
         own = [other for other in evals if is_under(other, path) and evals[other] == runner]
         suite = Found(path, runner, own)
         strays = [other for other in tests if is_under(other, path) and _same_kind(other, suite)]
-        if len(strays) <= len(own):
+        # A marker chooses the evals, however many other tests there are.
+        is_marked = all(EVAL_MARK.search(repository.text(other)) for other in own)
+        if len(strays) <= len(own) or (is_marked and path in named):
             return path
     return file

@@ -13,6 +13,7 @@ from gate.init.preparation import Preparation
 from gate.init.python import PythonInstall, project_folder, python_install
 from gate.init.repository import JAVASCRIPT, Repository
 from gate.init.scripts import Call, in_folder
+from gate.support.paths import is_under
 
 _NODE_INSTALL = re.compile(r"\b(?:npm|pnpm|yarn|bun) (?:-\S+ (?:\S+ )?)*(?:install|ci|i)\b(?! -+g)")
 _PYTHON_INSTALL = re.compile(
@@ -49,15 +50,28 @@ def install(
 
     prefix: list[str] = []
     if uses_python or (adoption.package and not is_node):
-        own = python_install(repository, suite.path, None if is_node else adoption.package)
+        own = python_install(repository, suite.path, None if is_node else adoption.package, sources)
         python = _as_the_job_does(repository, suite, job, copied) or own
         setup += python.commands
         prefix = python.prefix
+        if suite.runner == "pytest" and _imports_from_the_root(suite, sources, job, python):
+            prefix = [*prefix, "python", "-m"]
 
     setup += prepared.commands
     if adoption.tool_install and str(adoption.executable) not in copied:
         setup.append(adoption.tool_install)
     return Install(list(dict.fromkeys(setup)), _command(suite, prefix))
+
+
+def _imports_from_the_root(
+    suite: Found, sources: Collection[str], job: EvalJob | None, python: PythonInstall
+) -> bool:
+    """Return True if the suite may rely on `python -m`, which puts the root on Python's path."""
+    if job:
+        return job.invocation.before[-1:] == ("-m",)
+    is_installed = python.prefix or any(" -e " in command for command in python.commands)
+    outside = (file for file in sources if not is_under(file, suite.path))
+    return not is_installed and any(not file.endswith("conftest.py") for file in outside)
 
 
 def _as_the_job_does(

@@ -18,6 +18,8 @@ from gate.init.repository import Repository, join
 from gate.init.variables import Needs, needs
 from gate.support.paths import is_under
 
+_LOCAL_SERVER = re.compile(r"https?://((?:localhost|127\.0\.0\.1):\d+)")
+
 
 @dataclass
 class Learnt:
@@ -25,6 +27,7 @@ class Learnt:
 
     Attributes:
         settings: More lines for the suite's table in casegate.toml.
+        servers: The addresses on this machine that its eval files call.
         not_run: The suite's eval files that the existing job leaves out, and the gate too.
     """
 
@@ -37,6 +40,7 @@ class Learnt:
     args: list[str]
     inputs: list[str]
     settings: list[str]
+    servers: list[str]
     not_run: list[str] = field(default_factory=list)
 
     @property
@@ -70,6 +74,7 @@ def learn(imports: Imports, suite: Found) -> Learnt:
         settings=[
             line for pattern, line in adoption.settings.items() if re.search(pattern, source)
         ],
+        servers=[] if job else sorted(set(_LOCAL_SERVER.findall(source))),
         not_run=not_run,
     )
 

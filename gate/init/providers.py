@@ -2,6 +2,7 @@
 
 import re
 
+_OPENROUTER = r"@openrouter/|langchain[_/]openrouter|openrouter\.ai/api"
 # Each provider's usual key, and what uses that key without naming it: an SDK or a model's id.
 _USERS = {
     "ANTHROPIC_API_KEY": r"@ai-sdk/anthropic|@anthropic-ai/|(?:import|from) anthropic\b"
@@ -17,7 +18,7 @@ _USERS = {
     "OPENAI_API_KEY": r"@ai-sdk/openai[\"']|@openai/agents|from [\"']openai[\"']"
     r"|(?:import|from) openai\b|langchain[_/]openai|from agents import|deepeval\.metrics"
     r"|[\"' ]openai[:/]\w",
-    "OPENROUTER_API_KEY": r"@openrouter/|[\"' ]openrouter[:/]\w",
+    "OPENROUTER_API_KEY": rf"{_OPENROUTER}|[\"' ]openrouter[:/]\w",
     "XAI_API_KEY": r"@ai-sdk/xai|[\"' ]xai[:/]\w",
 }
 _PROVIDER = re.compile(
@@ -34,8 +35,14 @@ def is_for_a_model(variable: str) -> bool:
     return bool(_PROVIDER.search(variable))
 
 
-def implied_keys(text: str) -> set[str]:
+def uses_a_router(text: str) -> bool:
+    return bool(re.search(_OPENROUTER, text))
+
+
+def implied_keys(text: str, has_router: bool = False) -> set[str]:
     """Return the keys that the SDKs and model ids in some source read by themselves."""
+    if has_router:  # an id such as "anthropic/claude" is then the router's, and needs its key alone
+        text = re.sub(r"""(?<=["'])(?:anthropic|gemini|groq|openai|xai)/""", "", text)
     if _GATEWAY.search(text) and not _AI_SDK_PROVIDER.search(text):
         return {"AI_GATEWAY_API_KEY"}
     return {key for key, pattern in _USERS.items() if re.search(pattern, text)}

@@ -3,13 +3,22 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from gate.init.node import is_member
 from gate.init.repository import Repository, join, mapping, parent, sequence
+from gate.support.paths import is_under
 
 MANIFEST = "pyproject.toml"
-PROJECT_FILES = (MANIFEST, "requirements.txt", "setup.py")
+REQUIREMENTS = "requirements.txt"
+PROJECT_FILES = (MANIFEST, REQUIREMENTS, "setup.py")
+# The folders that setuptools passes over when it looks for a project's packages.
+_NO_PACKAGE = re.compile(
+    r"_.*|ci|bin|docs?|documentation|manpages|news|changelog|tests?|unit_tests?"
+    r"|examples?|scripts|tools|utils?|python|build|dist|venv|env|requirements|tasks|fabfile"
+    r"|site_scons|benchmarks?|exercises?"
+)
 _FOR_EVALS = re.compile(r"(?:^|[-_./])(?:dev|tests?|testing|eval\w*)(?:$|[-_.])")
 
 
@@ -38,7 +47,9 @@ def workspace_root(repository: Repository, folder: str) -> str:
     return folder
 
 
-def python_install(repository: Repository, path: str, package: str | None) -> PythonInstall:
+def python_install(
+    repository: Repository, path: str, package: str | None, sources: Collection[str]
+) -> PythonInstall:
     """Return how to install the project of a path, with the groups for evals and the runner."""
     folder = project_folder(repository, path) or "."
     document = repository.document(join(folder, MANIFEST))
@@ -49,7 +60,7 @@ def python_install(repository: Repository, path: str, package: str | None) -> Py
         return _poetry(repository, folder, package)
     if mapping(document, "tool", "uv") and "project" in document:
         return _uv(repository, folder, package, is_locked=False)
-    return _pip(repository, path, folder, package)
+    return _pip(repository, path, folder, package, sources)
 
 
 def allows(repository: Repository, path: str, package: str, version: tuple[int, ...]) -> bool:
@@ -131,17 +142,30 @@ def _poetry(repository: Repository, folder: str, package: str | None) -> PythonI
     return PythonInstall(commands, [*poetry, "run"])
 
 
-def _pip(repository: Repository, path: str, folder: str, package: str | None) -> PythonInstall:
+def _pip(
+    repository: Repository, path: str, folder: str, package: str | None, sources: Collection[str]
+) -> PythonInstall:
     """Install each project from the root down to the suite, whose own may only add to them."""
     words, declared = [], ""
     folders = dict.fromkeys(parent(file) for file in repository.upwards(path, *PROJECT_FILES))
     own_only = _declares(repository, join(folder, MANIFEST))
-    for one in [folder] if own_only else reversed(folders or ["."]):
+    wanted = [folder] if own_only else list(reversed(folders or ["."]))
+    imported = (file for source in sources for file in repository.upwards(source, REQUIREMENTS)[:1])
+    wanted += sorted({parent(file) for file in imported if is_under(file, wanted[0])} - {*wanted})
+    for one in wanted:
         for file in _requirement_files(repository, one):
             words += ["-r", file]
             declared += repository.text(file)
         document = repository.document(join(one, MANIFEST))
-        if "project" in document or join(one, "setup.py") in repository.files:
+        if "project" in document and _cannot_be_built(repository, one):
+            extras_of = mapping(document, "project", "optional-dependencies")
+            words += sequence(mapping(document, "project").get("dependencies"))
+            words += [
+                item
+                for name in _extras(document, package)
+                for item in sequence(extras_of.get(name))
+            ]
+        elif "project" in document or join(one, "setup.py") in repository.files:
             extras = ",".join(_extras(document, package))
             local = "." if one == "." else f"./{one}"
             words += ["-e", f"{local}[{extras}]" if extras else local]
@@ -152,7 +176,18 @@ def _pip(repository: Repository, path: str, folder: str, package: str | None) ->
             words += [item for item in sequence(groups[group]) if isinstance(item, str)]
     if package and not _holds(declared, package) and not _holds(words, package):
         words.append(package)
-    return PythonInstall([shlex.join(["pip", "install", *words])] if words else [], [])
+    return PythonInstall([shlex.join(["pip", "install", *map(str, words)])] if words else [], [])
+
+
+def _cannot_be_built(repository: Repository, folder: str) -> bool:
+    """Return True where setuptools would find several top-level packages, which it refuses."""
+    document = repository.document(join(folder, MANIFEST))
+    backend = str(mapping(document, "build-system").get("build-backend", "setuptools"))
+    names = {posixpath.basename(one) for one in repository.folders if one != folder == parent(one)}
+    is_configured = mapping(document, "tool", "setuptools") or repository.named(folder, "setup.*")
+    if not backend.startswith("setuptools") or is_configured or "src" in names:
+        return False
+    return sum(name.isidentifier() and not _NO_PACKAGE.fullmatch(name) for name in names) > 1
 
 
 def _requirement_files(repository: Repository, folder: str) -> list[str]:

@@ -70,6 +70,14 @@ def _commands(line: str) -> Iterator[list[str]]:
             words = []
 
 
+def _with_make_variables(recipe: str, makefile: str) -> str:
+    """Fill in the variables that a Makefile sets. As in make, any other is empty."""
+    values = dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?]?= *([^#\n]*)", makefile))
+    for _ in range(_MAX_DEPTH):
+        recipe = re.sub(r"(?<!\$)\$\((\w+)\)", lambda use: values.get(use[1], "").strip(), recipe)
+    return recipe
+
+
 def _scripts_started(repository: Repository, call: Call, suite: str) -> Iterator[tuple[str, str]]:
     """Yield the text and folder of each script that a call starts."""
     if NODE_MANAGERS.intersection(call.words):
@@ -86,7 +94,7 @@ def _scripts_started(repository: Repository, call: Call, suite: str) -> Iterator
         for target in call.words[1:]:
             pattern = rf"(?m)^{re.escape(target)}(?: [^:\n]*)?:.*\n((?:[ \t].*\n?)*)"
             for body in re.findall(pattern, text):
-                yield re.sub(r"(?m)^\s*@", "", body), call.folder
+                yield _with_make_variables(re.sub(r"(?m)^\s*@", "", body), text), call.folder
     for word in call.words[:2]:
         if word.endswith(".sh"):
             yield repository.text(join(call.folder, word)), call.folder

@@ -8,9 +8,9 @@ from gate.init.existing import EvalJob
 from gate.init.imports import code
 from gate.init.invocation import Fit
 from gate.init.names import home
-from gate.init.providers import implied_keys, is_for_a_model
+from gate.init.providers import implied_keys, is_for_a_model, uses_a_router
 from gate.init.python import PROJECT_FILES
-from gate.init.repository import JAVASCRIPT, Repository
+from gate.init.repository import JAVASCRIPT, Repository, parent
 from gate.support.paths import is_under
 from gate.support.secret_variables import is_secret
 
@@ -37,8 +37,9 @@ _REPORTING = re.compile(
 )
 _OF_THE_MACHINE = re.compile(
     r"(?:CASEGATE|GITHUB|GH|RUNNER|ACTIONS|PYTEST|VITEST)_(?!MODELS)|(?:CI|HOME|PATH|PWD|USER|TMPDIR"
-    r"|FORCE_COLOR|NO_COLOR|\w+_VERSION_FILE|(?:NODE|PYTHON|PNPM|UV|POETRY|BUN)_VERSION)$"
+    r"|COLUMNS|FORCE_COLOR|NO_COLOR|\w+_VERSION_FILE|(?:NODE|PYTHON|PNPM|UV|POETRY|BUN)_VERSION)$"
 )
+_TRACKED_TEST = re.compile(r"\bmark\.langsmith\b|langsmith/vitest")
 _NEAR = 2  # imports from an eval file: the agent, and its tools
 _MOST_PROVIDERS = 2  # code that names more offers a choice, and needs only one
 
@@ -71,9 +72,12 @@ def needs(
     own_keys = _model_keys(repository, {file: 0 for file in reach if reach[file] == 0})
     keys = own_keys or of_source.secrets.keys()
     is_for_others = bool(keys) and of_job.secrets.keys().isdisjoint(keys)
+    found = of_source
     if job and of_job.secrets and (job.invocation.fit == Fit.NAMES_THE_SUITE or not is_for_others):
-        return of_job
-    return of_source
+        found = of_job
+    if any(_TRACKED_TEST.search(repository.text(file)) for file in reach):
+        found.literals["LANGSMITH_TEST_TRACKING"] = "false"  # or each test needs LangSmith's key
+    return found
 
 
 def _from_job(repository: Repository, reach: Mapping[str, int], job: EvalJob) -> Needs:
@@ -105,6 +109,9 @@ def _why_not_needed(repository: Repository, name: str, loaded: str, is_own: bool
         return "it serves reporting, and no score depends on it"
     if is_for_a_model(name) or re.search(rf"\b{re.escape(name)}\b", loaded):
         return None
+    service = re.escape(name.removesuffix("_API_KEY").lower())  # its SDK reads the key by itself
+    if re.search(rf"""\b(?:import|from) ["'@]*(?:langchain_)?{service}(?![a-z])""", loaded):
+        return None
     if not is_own:
         return "the suite's code does not name it"
     # What no source names is read by a library, so the step that was given it may need it.
@@ -123,7 +130,7 @@ def _add_from_source(
         for file, distance in reach.items()
         if set(repository.upwards(file, "package.json", *PROJECT_FILES)) <= set(projects)
     }
-    names = _model_keys(repository, own) or _model_keys(repository, reach)
+    names = set()
     examples = repository.upwards(path, ".env.example", ".env.sample", ".env.template")
     listed = re.findall(rf"(?m)^(?:export )?{_NAME}=", "\n".join(map(repository.text, examples)))
     provided = set()
@@ -136,10 +143,14 @@ def _add_from_source(
             required = _matches(_REQUIRED, text)
             names |= {name for name in required if not (is_for_a_model(name) and is_secret(name))}
             names |= others.intersection(listed)
-        if distance == 0 or is_under(file, home(path)):
+        is_beside = file == f"{parent(path)}/conftest.py" and "/" in parent(path)
+        if distance == 0 or is_beside or is_under(file, home(path)):
             quoted = filter(is_secret, _matches(_QUOTED, text) if _ANY_READ.search(text) else ())
             names |= others | {name for name in quoted if not is_for_a_model(name)}
         found.withheld |= dict.fromkeys(secrets, "the code seems to do without it")
+    # A key of no provider that is known here may be the model's, so then no other is guessed.
+    guess = not any(name.endswith("_API_KEY") and not _REPORTING.match(name) for name in names)
+    names |= _model_keys(repository, own, guess) or _model_keys(repository, reach, guess)
     for name in sorted(names - found.literals.keys() - found.variables.keys()):
         if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
             continue
@@ -152,20 +163,25 @@ def _add_from_source(
     }
 
 
-def _model_keys(repository: Repository, reach: Mapping[str, int]) -> set[str]:
+def _model_keys(repository: Repository, reach: Mapping[str, int], guess: bool = True) -> set[str]:
     """Return the providers' keys, from the eval files outwards, until the code offers a choice."""
     keys: set[str] = set()
+    has_router = any(uses_a_router(code(repository.text(file))) for file in reach)
     for distance in sorted(set(reach.values())):
         required, usable = set(), set()
         for file in (file for file in reach if reach[file] == distance):
             text = code(repository.text(file))
             required |= _keys(_matches(_REQUIRED, text))
             # An SDK that is handed a key by name does not read its own.
-            usable |= _keys(_matches(_READ, text) | _matches(_REQUIRED, text)) or implied_keys(text)
+            named = _keys(_matches(_READ, text) | _matches(_REQUIRED, text))
+            usable |= named or implied_keys(text, has_router)
+            if distance == 0 and not named:  # an eval file compares the models that it lists
+                keys |= implied_keys(text, has_router)
         if distance == 0:
             keys |= required
         if len(usable | keys) > _MOST_PROVIDERS and not usable <= keys:
-            return keys or required or ({"OPENAI_API_KEY"} & usable) or {min(usable)}
+            likeliest = ({"OPENAI_API_KEY"} & usable) or {min(usable)}
+            return keys or required or (likeliest if guess else set())
         if distance <= _NEAR or not keys:
             keys |= usable
     return keys

@@ -1,6 +1,7 @@
 """promptfoo."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ ADOPTION = Adoption(
     options=("--filter-providers", "--filter-pattern", "--grader", "-j", "--max-concurrency"),
 )
 
+_CONFIG_ENDINGS = (".yaml", ".yml", ".json", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+_PROVIDERS = re.compile(rb"""(?m)^(?:\{|[ \t]{0,4})["']?(?:providers|targets)["']?:""")
 _OUTPUT = "promptfoo.json"  # written at the end
 _LINES = "promptfoo.jsonl"  # written as each row finishes
 _STATE = "state"
@@ -43,8 +46,10 @@ def _config(suite: Path) -> Path | None:
     if not suite.is_file():
         configs = suite.glob("promptfooconfig.*")
         return min(configs, key=lambda path: (len(path.suffixes), path), default=None)
-    if "promptfoo" in suite.name:
-        return suite
+    if "promptfoo" in suite.name and suite.suffix in _CONFIG_ENDINGS:
+        # A provider, a script or a file of results may be named for promptfoo too.
+        is_config = "promptfooconfig" in suite.name or _PROVIDERS.search(peek(suite))
+        return suite if is_config else None
     start = peek(suite) if suite.suffix in (".yaml", ".yml") else b""
     return suite if b"prompts:" in start and b"providers:" in start else None
 

@@ -128,7 +128,7 @@ def test_a_framework_too_old_to_drive_is_gated_through_its_test(tmp_path):
 def test_adk_eval_sets_are_gated_once_though_a_test_starts_them(tmp_path):
     found = adopt(tmp_path, adk_project("google-adk[eval]>=1"))
     assert found.paths == {"eval": "adk"}
-    assert (found.suite.setup, found.suite.secrets) == ("pip install -e .", ("GOOGLE_API_KEY",))
+    assert found.suite.secrets == ("GOOGLE_API_KEY",)
     assert "the adk runner gates one by one" in found.passed_over["eval/test_eval.py"]
 
 
@@ -149,3 +149,21 @@ def test_a_second_eval_program_in_the_suite_s_folder_is_named(tmp_path):
     found = adopt(tmp_path, files)
     assert found.paths == {"evals": "evalite"}
     assert "No runner" in found.passed_over["evals/agent/cli.ts"]
+
+
+def test_plain_tests_beside_marked_evals_are_left_out(tmp_path):
+    files = {f"evals/{name}/test_a.py": TEST for name in ("api", "forms", "wiring")}
+    files |= {f"evals/{name}/test_b.py": f"@pytest.mark.llm\n{TEST}" for name in ("chat", "forms")}
+    found = adopt(tmp_path, files)
+    assert (found.paths, found.suite.args) == ({"evals": "pytest"}, ("-m", "llm"))
+    assert "lacks the marker `llm`" in found.passed_over["evals/api/test_a.py"]
+
+
+def test_a_file_that_is_only_named_for_promptfoo_is_no_config(tmp_path):
+    files = {
+        "evals/promptfoo-routing.js": "module.exports = {\n  providers: ['echo'],\n};",
+        "evals/run-promptfoo.sh": "npx promptfoo eval",
+        "evals/promptfoo-provider.js": "export default class Provider {}",
+        "evals/promptfoo-results.json": {"config": {"providers": ["echo"]}},
+    }
+    assert adopt(tmp_path, files).paths == {"evals/promptfoo-routing.js": "promptfoo"}

@@ -96,3 +96,14 @@ def test_a_job_for_all_suites_does_not_give_one_suite_another_s_key(tmp_path):
     suite = adopt(tmp_path, files | workflow({"run": "pytest tests", "env": KEY}, on=never)).suite
     assert suite.secrets == ("ANTHROPIC_API_KEY",)
     assert suite.inputs[0] == "**" and "!**" not in suite.inputs
+
+
+def test_a_recipe_with_make_variables_is_followed_and_an_sdk_gets_its_key(tmp_path):
+    env = {name: f"${{{{ secrets.{name} }}}}" for name in ("TAVILY_API_KEY", "STRIPE_API_KEY")}
+    files = {
+        "Makefile": "RUN ?= uv run\ncheck:\n\t@$(RUN) python -m pytest evals/$(ONLY)\n",
+        "evals/test_a.py": "from tavily import Client\ndef test_a(): pass",
+        "tests/test_settings.py": 'KEYS = ("TAVILY_API_KEY", "STRIPE_API_KEY")',
+    }
+    suite = adopt(tmp_path, files | workflow({"run": "make check", "env": env}, name="ci")).suite
+    assert (suite.command, suite.secrets) == ("uv run python -m pytest", ("TAVILY_API_KEY",))

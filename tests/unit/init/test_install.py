@@ -184,3 +184,24 @@ def test_a_manifest_that_cannot_be_parsed_is_named(tmp_path, capsys):
 def test_a_runner_with_two_languages_is_installed_for_the_suite_s_own(tmp_path, name, text, setup):
     suite = adopt(tmp_path, {f"evals/{name}": text}).suite
     assert (suite.runner, suite.setup, suite.command) == ("braintrust", setup, None)
+
+
+def test_the_requirements_of_an_imported_folder_are_installed_and_the_root_is_importable(tmp_path):
+    files = {"evals/test_a.py": f"import bot.chat\n{TEST}", "bot/chat.py": ""}
+    files |= {"bot/requirements.txt": "httpx", "site/requirements.txt": "flask"}
+    suite = adopt(tmp_path, files).suite
+    assert suite.setup == "pip install -r bot/requirements.txt pytest"
+    assert suite.command == "python -m pytest"
+
+
+@pytest.mark.parametrize(
+    ("more", "setup"),
+    [
+        ("", "pip install httpx pytest"),
+        ("[tool.setuptools]\npackages = []", "pip install -e . pytest"),
+    ],
+)
+def test_a_project_that_setuptools_would_refuse_gets_only_its_dependencies(tmp_path, more, setup):
+    manifest = f'[project]\nname = "bot"\ndependencies = ["httpx"]\n{more}'
+    files = PYTEST | {"pyproject.toml": manifest, "bot/chat.py": ""}
+    assert adopt(tmp_path, files).suite.setup == setup

@@ -70,3 +70,32 @@ def test_a_secret_that_the_suite_s_helper_checks_for_is_passed(tmp_path):
     check = 'missing = [name for name in ("CRM_TOKEN", "CRM_KEY") if not os.environ.get(name)]'
     files = {"evals/test_a.py": TEST, "evals/conftest.py": check}
     assert adopt(tmp_path, files).suite.secrets == ("CRM_KEY", "CRM_TOKEN")
+
+
+def test_a_router_s_model_ids_need_the_router_s_key_alone(tmp_path):
+    files = {
+        "evals/test_a.py": f'import agent\nMODEL = "anthropic/claude"\n{TEST}',
+        "agent.py": "from langchain_openrouter import ChatOpenRouter",
+    }
+    assert adopt(tmp_path, files).suite.secrets == ("OPENROUTER_API_KEY",)
+
+
+def test_every_provider_that_a_config_compares_gets_its_key(tmp_path):
+    config = "prompts: [a]\nproviders: [ openai:a, anthropic:b, groq:c ]"
+    found = adopt(tmp_path, {"promptfooconfig.yaml": config})
+    assert found.suite.secrets == ("ANTHROPIC_API_KEY", "GROQ_API_KEY", "OPENAI_API_KEY")
+
+
+def test_a_suite_that_names_its_own_provider_s_key_gets_no_guess_beside_it(tmp_path):
+    files = {
+        "tests/acme/evals/test_a.py": f"import library\n{TEST}",
+        "tests/acme/conftest.py": 'key = os.getenv("ACME_API_KEY")',
+        "tests/conftest.py": 'key = os.getenv("STRIPE_API_KEY")',
+        "library.py": "import openai\nimport anthropic\nimport groq",
+    }
+    assert adopt(tmp_path, files).suite.secrets == ("ACME_API_KEY",)
+
+
+def test_tests_that_langsmith_tracks_run_without_its_key(tmp_path):
+    found = adopt(tmp_path, {"evals/test_a.py": f"@pytest.mark.langsmith\n{TEST}"})
+    assert (found.plan.env, found.plan.secrets) == ({"LANGSMITH_TEST_TRACKING": "false"}, {})
