@@ -63,7 +63,7 @@ class SuiteSession:
         """Keep each case as last seen, to predict its cost and to select it."""
         for run in runs:
             for case in run.cases:
-                last = self.seen.get(case["id"])
+                last = self.seen.pop(case["id"], None)  # so that they stay in the order of a run
                 if last and case["score"] is None and "usage" in last:
                     case = case | {"usage": last["usage"]}  # an error costs less than a trial
                 self.seen[case["id"]] = (last or case) | case

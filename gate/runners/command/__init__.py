@@ -3,10 +3,11 @@
 import json
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gate.model.case import Case
+from gate.model.case import SKIPPED, Case
 from gate.model.run import parse_run
 from gate.model.schema import is_record
 from gate.runners import reading as results
@@ -30,6 +31,9 @@ _INTERPRETERS = {"run.py": ["python3"], "run.sh": [*BASH], "run.mjs": ["node"], 
 _NO_LAST_LINE = (
     "may have left cases out. If it exits so only because cases failed, have it append the line "
     '{"done": true} to CASEGATE_OUTPUT after its last case.'
+)
+_NOTHING_FAILED = (
+    "reported no case that failed, so it may have left some out. Its output says why it failed."
 )
 
 
@@ -58,7 +62,7 @@ def command(launch: Launch) -> Command:
         env["CASEGATE_SHARD"] = "{}/{}".format(*launch.shard)
     if launch.wanted is not None:
         wanted = launch.out / "wanted.json"
-        ids = [_own_id(launch, id) for id in Counter(launch.wanted).elements()]
+        ids = [_own_id(launch, id) for id in _in_order(launch.wanted, launch.known)]
         write_whole(wanted, json.dumps(ids))
         env["CASEGATE_CASES"] = str(wanted)
     if launch.command:
@@ -68,6 +72,14 @@ def command(launch: Launch) -> Command:
     raise Refusal(
         f"The suite at {launch.path} has no `command`. In casegate.toml, give it {EXPECTS}."
     )
+
+
+def _in_order(wanted: Mapping[str, int], known: Mapping[str, Case]) -> list[str]:
+    """Return each id as often as it is wanted. Groups come in the suite's order, round by round."""
+    grouped = [id for id, case in known.items() if id in wanted and case.get("group")]
+    alone = Counter(wanted) - Counter({id: wanted[id] for id in grouped})
+    rounds = range(max(wanted.values(), default=0))
+    return [*alone.elements(), *(id for done in rounds for id in grouped if wanted[id] > done)]
 
 
 def _own_id(launch: Launch, id: str) -> str:
@@ -89,10 +101,11 @@ def read(source: Source) -> Reading:
     if _is_empty(output):
         return _unfinished(Reading([]), source, "wrote no results. Its output says why.")
     if not _holds_lines(output):
-        # Such a file is written whole, and its runner exits with 1 when cases fail.
         reading = _read_other(output)
         reading.crashed |= source.exit_code != 0
-        return reading
+        # Such a file has no last line, and its runner exits with 1 when cases fail.
+        explained = reading.problems or not all(map(_is_flawless, reading.cases))
+        return reading if explained else _unfinished(reading, source, _NOTHING_FAILED)
     reading = lines.read_lines(output)
     if source.launch.wanted is not None:
         _number_repeats(reading.cases)
@@ -128,6 +141,15 @@ def _read_other(output: Source) -> Reading:
         interrupted=stamp.interrupted,
         model=run.candidate.model,
         agent=run.candidate.agent,
+    )
+
+
+def _is_flawless(case: Case) -> bool:
+    if case.get("error"):
+        return case["error"] == SKIPPED
+    judged = [case, *(case.get("scores") or ())]
+    return all(
+        each.get("score") in (1, None) and each.get("passed") is not False for each in judged
     )
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from gate.model.case import Case
 from gate.runners.deepeval import files
 from gate.runners.deepeval.cases import model_of, read_cases
 from gate.runners.deepeval.metrics import measured
 from gate.runners.protocol import Command, Launch, Reading, Source
-from gate.runners.pytest.run import DEEPEVAL_STATE, REPORT, TEST_FILES, prepare, read_run
+from gate.runners.pytest.run import DEEPEVAL_STATE, TEST_FILES, launch_report, prepare, read_run
 from gate.runners.shared.adoption import SCORE_ASSERTIONS, Adoption
 from gate.runners.shared.arguments import executable, suite_argument, take
 from gate.runners.shared.failures import nameless, no_results, note_damage
@@ -69,17 +70,19 @@ def read(source: Source) -> Reading:
     test_run = {}
     if runs:  # the last file of a launch is the whole session's
         test_run = files.unwrap(source.document or read_json(runs[-1]), runs[-1])
+    elif source.launch:
+        test_run = _run_so_far(source.launch)
 
-    report = source.path / REPORT if source.launch else files.report_beside(runs[0])
+    report = launch_report(source.launch) if source.launch else files.report_beside(runs[0])
     tests: list[Test] = []
-    if report and report.is_file():
+    if report:
         tests, reading = read_run(report, source)
     elif source.launch:
         reading = no_results("DeepEval", source)
     else:
         # Under pytest a test that raised leaves no trace in the JSON, so cases may be lost.
         reading = Reading([], crashed=bool(test_run.get("testFile")))
-    if not runs and any(test.values("deepeval_case") for test in tests):
+    if not test_run and any(test.values("deepeval_case") for test in tests):
         return no_results("DeepEval", source)
     reading.cases = read_cases(test_run, tests, source.root)
     if files.has_nameless(test_run):
@@ -88,12 +91,16 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def partial_results(launch: Launch) -> Iterator[Case]:
-    """Yield the cases in the file that DeepEval rewrites after each one."""
+def _run_so_far(launch: Launch) -> dict[str, Any]:
+    """Return the test run in the file that DeepEval rewrites after each case."""
     with suppress(Refusal, *MALFORMED):  # no case has finished, or the file is half written
-        test_run = read_json(launch.out / DEEPEVAL_STATE / ".temp_test_run_data.json")
-        for row in files.rows(test_run):
-            yield measured(row["name"], [row], model_of(test_run))
+        return dict(read_json(launch.out / DEEPEVAL_STATE / ".temp_test_run_data.json"))
+    return {}
+
+
+def partial_results(launch: Launch) -> Iterator[Case]:
+    test_run = _run_so_far(launch)
+    return (measured(row["name"], [row], model_of(test_run)) for row in files.rows(test_run))
 
 
 def viewer(path: Path) -> Command:

@@ -16,9 +16,10 @@ from gate.runners.shared.measures import (
     objects,
     set_usage,
     tokens,
+    tool_call,
     unreadable,
 )
-from gate.runners.shared.node import preview, tool_call
+from gate.runners.shared.node import preview
 from gate.runners.shared.paths import in_repository
 
 Json = dict[str, Any]

@@ -4,7 +4,7 @@ from typing import Any
 
 from gate.model.case import ToolCall
 from gate.runners.promptfoo.output import Row
-from gate.runners.shared.node import tool_call
+from gate.runners.shared.measures import tool_call
 
 _CALL_TYPES = ("tool_use", "function_call")  # Anthropic, and OpenAI's Responses API
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gate.model.case import Case
 from gate.runners.protocol import Command, Launch, Reading, Source
+from gate.runners.pydantic_evals.remaining import could_evaluate_more
 from gate.runners.pydantic_evals.report import as_case, read_report
 from gate.runners.pytest.run import TEST_FILES
 from gate.runners.shared import journal
@@ -23,6 +24,10 @@ _NAME = "pydantic-evals"
 _IMPORT = re.compile(rb"(?m)^[ \t]*(?:from|import) pydantic_evals\b")
 # An evaluator's own method is also named `evaluate`, and takes `ctx`.
 _CALL = re.compile(rb"\.evaluate(?:_sync)?\((?!\s*(?:ctx|context)\b)")
+_EVALUATE_FIRST = (
+    "Let it evaluate every dataset before it checks a report, which under a shard or a rerun "
+    "holds only some cases, or none."
+)
 
 
 def recognise(root: Path, path: str) -> int:
@@ -83,32 +88,36 @@ def read(source: Source) -> Reading:
 
 
 def _check_early_end(reading: Reading, launch: Launch) -> None:
-    """Add a problem if the script's own failure may have cost cases.
+    """Add a problem if the failure of the script, or of a test, may have cost cases.
 
     A script often fails on low scores, once it has evaluated everything. It may also fail on a
     report of a rerun or an empty shard, which holds fewer cases than it was written for.
     """
     lines = journal.entries(launch.out)
-    failure = next((line for line in lines if "failure" in line), None)
-    if failure is None:
-        return
     reached = {line["declared"]["selector"] for line in lines if "planned" in line}
+    for line in lines:
+        if "failure" in line and _cost_cases(line, reading, launch, reached):
+            problem = f"The script ended with {line['failure']}, so cases may be missing."
+        elif "failed_test" in line and launch.wanted is None and _ended_early(line):
+            problem = f"{line['failed_test']}."
+        else:
+            continue
+        reading.crashed = True
+        reading.problems.append(f"{problem} {_EVALUATE_FIRST}" if reached else problem)
+
+
+def _cost_cases(
+    failure: journal.Entry, reading: Reading, launch: Launch, reached: set[str]
+) -> bool:
     if launch.wanted is not None:
-        cut_short = not launch.wanted.keys() <= {case["id"] for case in reading.cases}
-    else:
-        datasets = {case.get("selector") for case in launch.known.values()} - {None}
-        expected = failure["deliberate"] or (launch.shard and not reading.cases)
-        cut_short = not (expected and reached and datasets <= reached)
-    if not cut_short:
-        return
-    problem = f"The script ended with {failure['failure']}, so cases may be missing."
-    if reached:
-        problem += (
-            " Let it evaluate every dataset before it checks a report, which under a shard or a "
-            "rerun holds only some cases, or none."
-        )
-    reading.crashed = True
-    reading.problems.append(problem)
+        return not launch.wanted.keys() <= {case["id"] for case in reading.cases}
+    datasets = {case.get("selector") for case in launch.known.values()} - {None}
+    expected = failure["deliberate"] or (launch.shard and not reading.cases)
+    return not (expected and reached and datasets <= reached) or _ended_early(failure)
+
+
+def _ended_early(failure: journal.Entry) -> bool:
+    return could_evaluate_more(failure["frames"], failure["callers"])
 
 
 def partial_results(launch: Launch) -> Iterable[Case]:

@@ -14,8 +14,10 @@ from gate.runners.shared.measures import (
     judges,
     milliseconds,
     object_at,
+    objects,
     set_usage,
     tokens,
+    tool_call,
     unreadable,
 )
 
@@ -51,6 +53,8 @@ def as_case(row: Row) -> Case:
     case["scores"] = _judges(row)
     if row["assertions"]:
         case["passed"] = all(result["value"] for result in row["assertions"].values())
+    if calls := objects(row.get("tool_calls")):  # the driver adds them
+        case["tool_calls"] = [tool_call(call["name"], call["arguments"]) for call in calls]
     case["duration_ms"] = milliseconds(row.get("task_duration"))
     set_usage(
         case,

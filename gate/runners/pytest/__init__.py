@@ -7,9 +7,10 @@ from gate.model.case import Case, mark_incomplete
 from gate.runners.protocol import Command, Launch, Reading, Source
 from gate.runners.pytest.repeats import count_repeats, split_repeat
 from gate.runners.pytest.run import (
-    REPORT,
+    PROGRESS,
     TEST_FILES,
     declaring_files,
+    launch_report,
     prepare,
     pytest_case,
     read_run,
@@ -29,9 +30,7 @@ ADOPTION = Adoption(
     package="pytest", executable="pytest", exclude="--ignore={path}", options=("-m", "-k", "-n")
 )
 
-# The plugin writes these.
-_COLLECTED = "casegate-collected.json"
-_PROGRESS = "casegate-progress.jsonl"
+_COLLECTED = "casegate-collected.json"  # the plugin writes it
 
 
 def recognise(root: Path, path: str) -> int:
@@ -56,8 +55,8 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source) -> Reading:
-    path = source.path / REPORT if source.launch else source.path
-    if not path.exists():
+    path = launch_report(source.launch) if source.launch else source.path
+    if path is None:
         return no_results("pytest", source)
     tests, reading = read_run(path, source)
     files = declaring_files(tests, source.root)
@@ -86,6 +85,6 @@ def _add_unfinished(reading: Reading, collected: dict[str, str | None]) -> None:
 
 
 def partial_results(launch: Launch) -> Iterator[Case]:
-    """Yield the finished tests that recorded a cost."""
-    for recorded in read_objects(launch.out / _PROGRESS):
+    """Yield the finished tests, with any cost that they recorded."""
+    for recorded in read_objects(launch.out / PROGRESS):
         yield {"id": recorded["id"], "usage": {"agent": recorded_usage(recorded)}}

@@ -13,8 +13,10 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import tostring
 
 import pytest
 
@@ -31,14 +33,37 @@ RUNNING_MARKERS = {
 
 
 class Progress:
-    """Writes each finished test's cost, so that a budget can act while pytest runs."""
+    """Writes each finished test's JUnit entry at once. pytest keeps them until it ends.
 
+    So a budget can act during the run, and a kill loses only the tests that were running.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.plugins = config.pluginmanager
+        self.taken = 0
+        self.open: list[Any] = []
+
+    @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        recorded = dict(report.user_properties)
-        if report.when == "teardown" and "cost_usd" in recorded:
-            line = json.dumps({"id": report.nodeid, "cost_usd": str(recorded["cost_usd"])})
-            with (OUT / "casegate-progress.jsonl").open("a", encoding="utf-8") as stream:
-                stream.write(line + "\n")
+        if report.when != "teardown":
+            return
+        cost = str(dict(report.user_properties).get("cost_usd", ""))
+        line = json.dumps({"id": report.nodeid, "cost_usd": cost, "xml": self.closed_entries()})
+        with (OUT / "casegate-progress.jsonl").open("a", encoding="utf-8") as stream:
+            stream.write(line + "\n")
+
+    @cached_property
+    def entries(self) -> list[Any]:
+        """Return the list that pytest's JUnit plugin adds to. It is not a public interface."""
+        plugins = (each for each in self.plugins.get_plugins() if type(each).__name__ == "LogXML")
+        return getattr(next(plugins, None), "node_reporters_ordered", [])
+
+    def closed_entries(self) -> str:
+        self.open += self.entries[self.taken :]
+        self.taken = len(self.entries)
+        closed = [entry for entry in self.open if "to_xml" in vars(entry)]
+        self.open = [entry for entry in self.open if entry not in closed]
+        return "".join(tostring(entry.to_xml(), encoding="unicode") for entry in closed)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -48,7 +73,7 @@ def pytest_configure(config: pytest.Config) -> None:
     # pytest-rerunfailures would hide the attempt that failed.
     config.option.force_reruns = 0
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Progress())
+        config.pluginmanager.register(Progress(config))
 
 
 @pytest.hookimpl(trylast=True)

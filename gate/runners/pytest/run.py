@@ -11,16 +11,18 @@ from gate.runners.protocol import Launch, Reading, Source
 from gate.runners.shared.arguments import agent_variable, prepend
 from gate.runners.shared.junit_case import as_case
 from gate.runners.shared.junit_xml import Outcome, Suite, Test, read_suites
-from gate.runners.shared.paths import in_repository
+from gate.runners.shared.paths import in_repository, read_objects
 from gate.runners.shared.selection import save_plan
 from gate.support.files import read_text, write_whole
 
 DEEPEVAL_STATE = "deepeval-state"
+PROGRESS = "casegate-progress.jsonl"  # the plugin writes it
 REPORT = "junit.xml"
 STRICT_XPASS = "[XPASS(strict)]"  # a pass, though it is reported as a failure
 TEST_FILES = ("test_*.py", "*_test.py")
 
 _PLUGIN = "casegate_pytest_plugin"
+_RECOVERED = "recovered.xml"
 _FINISHED = (None, 0, 1, 5)  # handed over, all passed, some failed, none selected
 _ASSERTION = re.compile(
     r"assert |(?:\w+\.)*AssertionError\b|Failed(?:$|: (?!Timeout))|contains \d+ failed subtest"
@@ -55,6 +57,17 @@ def prepare(launch: Launch, wanted: Iterable[str] | None) -> tuple[list[str], di
     return options, env | prepend(launch, "PYTHONPATH", launch.out) | agent_variable(launch)
 
 
+def launch_report(launch: Launch) -> Path | None:
+    """Return pytest's report or, if it was killed before it wrote one, that of the tests so far."""
+    if (launch.out / REPORT).is_file():
+        return launch.out / REPORT
+    entries = "".join(line.get("xml", "") for line in read_objects(launch.out / PROGRESS))
+    if not entries:
+        return None
+    write_whole(launch.out / _RECOVERED, f'<testsuite name="pytest">{entries}</testsuite>')
+    return launch.out / _RECOVERED
+
+
 def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
     """Return the tests, and a reading with no cases yet that holds the whole run's faults."""
     suites, problems = read_suites(path)
@@ -67,7 +80,7 @@ def read_run(path: Path, source: Source) -> tuple[list[Test], Reading]:
             problems.append(f"{test.name} failed to load: {last_line}")
         elif "collection skipped" not in messages:  # a whole module, whose tests have no entries
             tests.append(test)
-    if source.exit_code not in _FINISHED:
+    if source.exit_code not in _FINISHED or (source.launch and path.name == _RECOVERED):
         problems.append(f"pytest ended with exit code {source.exit_code} before it ran every test.")
     return tests, Reading([], problems, crashed=bool(problems))
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, cast
 
 from gate.model.case import Case, Score, Tokens, ToolCall, mark_incomplete
 from gate.model.salvage import UNREADABLE
+from gate.support.errors import Refusal
+from gate.support.files import parse_json
 
 # What reading a record raises when it is not laid out as expected.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
@@ -130,6 +132,14 @@ def object_at(record: Any, *keys: str) -> dict[str, Any]:
 def only_detail() -> AbstractContextManager[None]:
     """Guard the reading of what plays no part in a score, so that a bad field costs only itself."""
     return suppress(*MALFORMED)
+
+
+def tool_call(name: object, arguments: Any) -> ToolCall:
+    """Return a tool call. Models give its arguments as JSON in a string, which is parsed."""
+    if isinstance(arguments, str):
+        with suppress(Refusal):
+            arguments = parse_json(arguments, "The arguments")
+    return {"name": str(name), "arguments": arguments}
 
 
 def tool_calls(calls: Any, name_key: str, arguments_key: str) -> list[ToolCall] | None:

@@ -4,13 +4,9 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from gate.model.case import ToolCall
-from gate.support.errors import Refusal
-from gate.support.files import parse_json, read_text, write_whole
+from gate.support.files import read_text, write_whole
 
 _LIBRARY_FRAME = re.compile(r"\n +at [^\n]*(?:node_modules|node:internal|<anonymous>\))[^\n]*")
 
@@ -24,14 +20,6 @@ def copy_script(script: Path, folder: Path) -> Path:
 def without_library_frames(stack: str) -> str:
     """Return an error's stack with only the project's own frames. The rest can bury the message."""
     return _LIBRARY_FRAME.sub("", stack)
-
-
-def tool_call(name: object, arguments: Any) -> ToolCall:
-    """Return a tool call. Models give its arguments as JSON in a string, which is parsed."""
-    if isinstance(arguments, str):
-        with suppress(Refusal):
-            arguments = parse_json(arguments, "The arguments")
-    return {"name": str(name), "arguments": arguments}
 
 
 def digest(value: object) -> str:

@@ -59,8 +59,7 @@ def read(source: Source) -> Reading:
     journal = load_journal(launch.out)
     if (launch.out / REPORT).is_file():
         report = read_json(launch.out / REPORT)
-        for file, project in zip(report["testResults"], journal.projects, strict=False):
-            file["project"] = project
+        journal.complete(report)
         reading = read_report(report, source.root, launch.known)
         reading.problems += journal.problems[:_MAX_PROBLEMS]
         if source.exit_code and report.get("success"):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.runners.shared.paths import read_objects
+from gate.runners.vitest.ids import full_title
 
 JOURNAL = "journal.jsonl"
 
@@ -15,6 +16,19 @@ class Journal:
     problems: list[str]
     lists_all: bool  # every file was loaded, so every test is in the report
     projects: list[str]  # of each file in vitest's own report, which does not name them
+
+    def complete(self, report: dict[str, Any]) -> None:
+        """Add what vitest's own report leaves out: the projects, and which tests must fail."""
+        must_fail = {
+            (file["name"], result["title"])
+            for file in self.report["testResults"]
+            for result in file["assertionResults"]
+            if result.get("fails")
+        }
+        for file, project in zip(report["testResults"], self.projects, strict=False):
+            file["project"] = project
+            for result in file["assertionResults"] if must_fail else ():
+                result["fails"] = (file["name"], full_title(result)) in must_fail
 
 
 def load_journal(folder: Path) -> Journal:

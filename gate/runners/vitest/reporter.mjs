@@ -30,6 +30,7 @@ function reported(test, status) {
     failureMessages: (test.result().errors ?? []).map((error) => error.stack || error.message),
     duration: test.diagnostic()?.duration,
     tags: test.tags,
+    fails: test.options.fails,
     meta: test.meta(),
   };
 }

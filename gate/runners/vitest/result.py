@@ -17,9 +17,10 @@ from gate.runners.shared.measures import (
     set_usage,
     strings,
     tokens,
+    tool_call,
     unreadable,
 )
-from gate.runners.shared.node import tool_call, without_library_frames
+from gate.runners.shared.node import without_library_frames
 
 _BELOW_THRESHOLD = re.compile(
     r"(?:Assertion)?Error(?: \[\w+\])?: Score: (\S+)(?: \(\w\))? below threshold: (\S+)"
@@ -41,6 +42,8 @@ def measure(case: Case, result: Json) -> str | None:
         evaluation = meta.get("eval") or {}
         run = object_at(meta, "harness", "run")
         _describe(case, result, evaluation, run)
+        if result.get("fails"):
+            result = result | _without_flip(result["status"], evaluation, run)
         _score(case, result, evaluation, run)
     except MALFORMED as error:
         unreadable(case, error)
@@ -77,6 +80,21 @@ def _events(run: Json) -> list[Json]:
         events.append(message)
         events += [{**call, "type": "tool_call"} for call in objects(message.get("toolCalls"))]
     return events
+
+
+def _without_flip(status: str, evaluation: Json, run: Json) -> Json:
+    """Return how a test under `it.fails` really ended. Vitest turns that round, and drops why."""
+    if status == "failed":
+        return {"status": "passed", "failureMessages": []}
+    if status != "passed":
+        return {}
+    if run.get("errors"):
+        message = "Error: The agent threw, which `it.fails` hides."
+    elif evaluation.get("thresholdFailed"):
+        message = f"Error: Score: {evaluation['avgScore']} below threshold: 1"
+    else:
+        message = "AssertionError: The test fails, as `it.fails` expects."
+    return {"status": "failed", "failureMessages": [message]}
 
 
 def _score(case: Case, result: Json, evaluation: Json, run: Json) -> None:

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.real.runners.common import ExampleTests, rerun
 from tests.unit.runners.support import outcomes, read, write
 
@@ -82,3 +84,14 @@ def test_deepeval_scores_the_components_of_a_traced_agent(checkout):
         ("search/states-facts", 0.5)
     ]
     assert case["passed"] is False
+
+
+@pytest.mark.parametrize("signal", [9, 15])
+def test_a_kill_or_a_timeout_keeps_the_cases_that_finished(checkout, signal):
+    kill = f'"warranty" in question and __import__("signal").raise_signal({signal})\n    topics = '
+    checkout.replace(checkout.agent, "topics = ", kill)
+    (run,) = checkout.launch()
+    assert outcomes(run) == {"test_support[refund]": 1, "test_support[shipping]": 1}
+    assert run.cases[0]["scores"][0]["name"] != "test"  # the metric's, and not pytest's verdict
+    assert run.casegate.crashed
+    assert run.casegate.problems

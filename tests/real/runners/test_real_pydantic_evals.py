@@ -65,6 +65,15 @@ def test_a_script_may_fail_on_its_scores_but_not_before_a_known_dataset(checkout
     assert "cases may be missing" in early.casegate.problems[0]
 
 
+def test_a_failed_check_does_not_hide_a_new_dataset_after_it(checkout):
+    append(
+        checkout, SCRIPT, "    assert report.averages().scores['StatesFacts'] > 2" + SECOND_DATASET
+    )
+    (run,) = checkout.launch()
+    assert outcomes(run) == ALL_PASS
+    assert "evaluate every dataset before" in run.casegate.problems[0]
+
+
 def test_a_crash_blocks_unless_a_launch_got_all_that_it_wanted(checkout):
     checkout.replace(SCRIPT, "report.print()", "report.cases[5]")
     (whole,) = checkout.launch()
@@ -113,7 +122,7 @@ asyncio.run(main())
     assert case["fingerprint"] == second.cases[0]["fingerprint"]
 
 
-def test_an_instrumented_agent_gives_its_model_and_tokens(checkout):
+def test_an_instrumented_agent_gives_its_model_tokens_and_tool_calls(checkout):
     script = """
 import logfire
 from pydantic_ai import Agent
@@ -126,6 +135,10 @@ logfire.instrument_pydantic_ai()
 agent = Agent(TestModel(model_name="small"))
 judge = LLMJudge("It is polite.", model=TestModel(model_name="grader"))
 
+@agent.tool_plain
+def search(query: str):
+    return "Found."
+
 async def task(question):
     return (await agent.run(question)).output
 
@@ -137,6 +150,7 @@ Dataset(name="chat", cases=[Case(inputs="Hello")], evaluators=[judge]).evaluate_
     agent, judge = case["usage"]["agent"], case["usage"]["verifier"]
     assert (agent["model"], judge["model"]) == ("small", "test:grader")
     assert agent["input_tokens"] > 0
+    assert case["tool_calls"] == [{"name": "search", "arguments": {"query": "a"}}]
     assert (case["passed"], case["scores"][0]["passed"]) == (False, False)
 
 
@@ -165,9 +179,16 @@ def test_hard(question):
 
     more = {"tests/test_early.py": "def test_early(): assert 0", "tests/test_bad.py": "import no"}
     write(checkout.root, more)
+    twice = """
+def test_twice():
+    assert not Dataset(name="none", cases=[]).evaluate_sync(answer).name
+    dataset.evaluate_sync(answer)
+"""
+    append(checkout, "tests/test_evals.py", twice)
     (broken,) = checkout.launch(args=args)
     assert outcomes(broken) == outcomes(whole)
     assert [problem.split()[0] for problem in broken.casegate.problems] == [
         "tests/test_bad.py",
         "tests/test_early.py::test_early",
+        "tests/test_evals.py::test_twice",
     ]

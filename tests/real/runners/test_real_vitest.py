@@ -117,3 +117,18 @@ def test_vitest_tells_the_projects_that_run_one_file_apart(checkout):
     assert (len(by_id(whole)), outcomes(whole)[small], outcomes(whole)[large]) == (6, 0, 1)
     assert by_id(whole)[small]["group"] == by_id(whole)[large]["group"]
     rerun(checkout, whole, {small: 1, large: 1})
+
+
+def test_vitest_scores_a_test_that_must_fail_as_it_ran(checkout):
+    extra = """
+describeEval("Known", { harness }, (it) => {
+  for (const question of ["hello", "refund"]) {
+    it.fails(question, async ({ run }) => {
+      await expect(await run(question)).toSatisfyJudge(StatesFacts, { facts: ["30 days"] });
+    });
+  }
+});
+"""
+    append(checkout, "evals/support.eval.ts", extra)
+    (run,) = checkout.launch()
+    assert [(case["score"], case["passed"]) for case in run.cases[3:]] == [(0, False), (1, True)]

@@ -159,3 +159,19 @@ def test_a_case_with_half_an_emoji_in_its_id_can_be_rerun(repo):
         "command", repo, "evals", command=command, wanted={"Thanks \ufffd": 1}, known=by_id(whole)
     )
     assert json.loads((repo / "asked").read_text()) == ["Thanks \ud83d"]
+
+
+def test_a_failure_that_no_case_of_another_runner_explains_is_unfinished(repo):
+    tests = '<testcase name="a"/><testcase name="b"><skipped/></testcase>'
+    run = launch(repo, f"<testsuite>{tests}</testsuite>", code=1)
+    assert (outcomes(run), run.casegate.interrupted) == ({"a": 1, "b": "Skipped"}, True)
+    assert "no case that failed" in run.casegate.problems[0]
+
+
+def test_a_group_is_asked_for_in_its_own_order_and_whole_each_time(repo):
+    turns = [json.dumps({"id": id, "score": 1, "group": "chat"}) for id in ("hello", "bye")]
+    known, wanted = by_id(launch(repo, A, *turns)), {"bye": 2, "a": 2, "hello": 2}
+    drive(
+        "command", repo, "evals", command='cp "$CASEGATE_CASES" asked', wanted=wanted, known=known
+    )
+    assert json.loads((repo / "asked").read_text()) == ["a", "a", "hello", "bye", "hello", "bye"]

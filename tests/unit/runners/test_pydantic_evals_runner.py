@@ -1,6 +1,7 @@
 import pytest
 
 from gate import runners
+from gate.runners.pydantic_evals.remaining import could_evaluate_more
 from gate.support.errors import Refusal
 from tests.unit.runners.support import by_id, edited, new_launch, outcomes, read, write
 
@@ -79,3 +80,24 @@ def test_a_folder_of_several_scripts_is_refused_with_their_names(repo):
     write(repo, {f"evals/{name}.py": "dataset.evaluate_sync(task)" for name in "ab"})
     with pytest.raises(Refusal, match=r"holds a\.py, b\.py\. Set the suite's `path`"):
         runners.load("pydantic-evals").command(new_launch(repo, "evals"))
+
+
+@pytest.mark.parametrize(
+    ("script", "more"),
+    [
+        ("a.evaluate_sync(t)\nassert FAILS\nassert other\nprint(1)", False),
+        ("a.evaluate_sync(t)\nassert FAILS\nb.evaluate_sync(t)", True),
+        ("for d in ds:\n  r = d.evaluate_sync(t)\n  if r: assert FAILS", True),
+        ("rs = [d.evaluate_sync(t) for d in ds]\nfor r in rs:\n  assert FAILS", False),
+        ("def go(d):\n  d.evaluate_sync(t)\n  assert FAILS\ngo(a) # FAILS\ngo(b)", True),
+        ("def go(d):\n  d.evaluate_sync(t)\n  assert FAILS\ngo(a)\ngo(b) # FAILS", False),
+        ("def b(): d.evaluate_sync(t)\ndef c(): b()\nassert FAILS\nc()", True),
+        ("async def a():\n  assert FAILS\nasync def b():\n  await d.evaluate(t)", False),
+        ("imported(a)\nassert FAILS\nimported(b)", True),
+        ("assert FAILS\nnew syntax", True),
+    ],
+)
+def test_a_failure_is_early_if_an_evaluation_was_still_to_run(tmp_path, script, more):
+    file = write(tmp_path, {"run.py": script}) / "run.py"
+    frames = [(file, n) for n, line in enumerate(script.splitlines(), 1) if "FAILS" in line]
+    assert could_evaluate_more(frames, callers=["imported"]) is more

@@ -128,6 +128,15 @@ def test_a_run_that_is_terminated_blocks_and_keeps_what_finished(repo, run_suite
     assert (run.casegate.crashed, run.casegate.lists_all) == (True, True)
 
 
+@pytest.mark.parametrize("death", ["os.kill(os.getpid(), 9)", "os._exit(0)"])
+def test_a_run_that_is_killed_keeps_what_finished_too(repo, run_suite, death):
+    tests = f"import os\ndef test_a(): ...\ndef test_b(): assert 0\ndef test_c(): {death}"
+    write(repo, {"evals/test_a.py": tests})
+    (run,) = run_suite()
+    assert list(outcomes(run).values()) == [1, 0, *["Unfinished"] * 9]
+    assert "before it ran every test" in run.casegate.problems[0]
+
+
 def test_a_failed_subtest_is_a_low_score(repo, run_suite):
     write(
         repo, {"evals/test_a.py": "def test_a(subtests):\n    with subtests.test(): assert 1 == 2"}
@@ -219,7 +228,7 @@ def test_each_cost_can_be_read_once_while_pytest_runs(repo, run_suite, args):
     assert list(pytest_runner.partial_results(launch)) == []
     launch.out = out
     costs = [case["usage"]["agent"] for case in pytest_runner.partial_results(launch)]
-    assert costs == [{"cost_usd": 0.25}]
+    assert costs == [{"cost_usd": 0.25}, {}, {}]
 
 
 @pytest.mark.parametrize(("raised", "expected"), [("AssertionError", 0), ("KeyError", "KeyError")])
