@@ -57,21 +57,27 @@ def forms_of(secret: Secret) -> list[Form]:
     """Return the forms to search for, the plain value first."""
     value = secret.value
     lines = [line.strip() for line in value.splitlines() if len(line.strip()) >= _LONG_PIECE]
-    forms = [Form(text, secret) for text in (value, *_escaped(value))]
+    # Other URLs start as this one does, so only the keys inside it are sought in pieces.
+    size = len(value) if "://" in value else _CLUE
+    forms = [Form(text, secret, size=size) for text in (value, *_escaped(value))]
     # A line such as `"type": "service_account",` is no reason to change an id.
     forms += [
         Form(line, secret._replace(in_ids=False), size=len(line)) for line in lines if line != value
     ]
     if secret.in_ids:
-        keys = filter(looks_random, re.findall(r"[\w+/.~-]{16,}", value))
+        keys = filter(looks_random, re.findall(r"[\w+][\w+/~-]{15,}", _after_host(value)))
         for key in keys:
             forms += [Form(key, secret, at) for at in range(0, len(key) - _CLUE, _STRIDE)]
             forms.append(Form(key, secret, len(key) - _CLUE))
-        forms.append(Form(value, secret, max(len(value) - _CLUE, 0)))
+        forms.append(Form(value, secret, max(len(value) - size, 0), size))
         forms += [
             Form(text, secret, size=_STRIDE) for text in _in_base64(value) if len(text) >= _CLUE
         ]
     return list(dict.fromkeys(forms))
+
+
+def _after_host(value: str) -> str:
+    return re.sub(r"://[^\s/@]*/", " ", value)
 
 
 def _escaped(value: str) -> Iterator[str]:

@@ -147,6 +147,11 @@ def test_each_line_and_key_of_a_long_value_is_masked():
     assert masked(redactor, "> mirror candle frost wing") == f"> {MASK}"
 
 
+def test_a_secret_url_hides_no_other_url_of_its_host():
+    hook, other = f"https://chat.example.invalid/{KEY}", "https://chat.example.invalid/help"
+    assert masked(knowing(CHAT_WEBHOOK=hook), f"{hook} {other}") == f"{MASK} {other}"
+
+
 def test_secrets_that_overlap_are_masked_as_one():
     assert masked(knowing(A_TOKEN="abc123def", B_TOKEN="defGHI789"), "abc123defGHI789") == MASK
 
