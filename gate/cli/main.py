@@ -76,5 +76,8 @@ def _run() -> int | None:
 
 
 def _fail(message: str) -> int:
-    shared.log().say(f"Error: {message}")
+    try:
+        shared.log().say(f"Error: {message}")
+    except OSError as error:  # it looks for secrets in the current folder, which may be gone
+        click.echo(f"Error: Cannot read this folder: {error.strerror}. Go to another.", err=True)
     return 2

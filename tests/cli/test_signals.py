@@ -128,6 +128,11 @@ def test_a_report_that_cannot_be_written_is_exit_2(repo, broken):
     redirected(repo, f"{broken} 2{broken}", 2)
 
 
+def test_a_current_folder_that_is_gone_is_exit_2(repo):
+    command = 'mkdir gone; cd gone; rmdir ../gone; exec "$0" -P -m gate check'
+    assert "Cannot read this folder" in repo.execute(["sh", "-c", command, sys.executable], 2).err
+
+
 def test_a_long_report_gets_through_a_non_blocking_pipe(repo):
     repo.write({"r.jsonl": "\n".join(f'{{"id": "c{n}", "score": 1}}' for n in range(5000))})
     reader, writer = os.pipe()
