@@ -123,10 +123,11 @@ def pytest_case(test: Test) -> Case:
 
 
 def _with_short_message(outcome: Outcome) -> Outcome:
-    """Return the outcome with the exception as its message. Early versions put the whole trace."""
-    raised = re.findall(r"(?m)^(?!E ).*\nE +(.+)", outcome.message)
-    is_trace = raised and outcome.message.strip() == outcome.text
-    return replace(outcome, message=raised[-1]) if is_trace else outcome
+    """Return the outcome with the exception as its message, where that holds the whole trace."""
+    if outcome.message.split() != outcome.text.split():
+        return outcome
+    errors = re.findall(r"(?m)^ *E +(.+)(?:\n *E\b.*)*", outcome.text)
+    return replace(outcome, message=errors[-1]) if errors else outcome
 
 
 def is_low_score(outcome: Outcome) -> bool:

@@ -232,8 +232,8 @@ def test_each_cost_can_be_read_once_while_pytest_runs(repo, run_suite, args):
 
 
 @pytest.mark.parametrize(("raised", "expected"), [("AssertionError", 0), ("KeyError", "KeyError")])
-def test_an_early_pytest_gives_the_whole_trace_as_the_message(tmp_path, raised, expected):
-    trace = f"def test_a():&#10;&gt;   check()&#10;E   {raised}: 1&#10;E   more detail"
+def test_a_message_may_hold_the_whole_trace(tmp_path, raised, expected):
+    trace = f"def test_a():\n&gt;   check()\nE   {raised}: 1\nE   more detail"
     test = f'<testcase name="a"><failure message="{trace}">{trace}</failure></testcase>'
     write(tmp_path, {"junit.xml": f'<testsuite name="pytest">{test}</testsuite>'})
     assert list(outcomes(read(tmp_path / "junit.xml")).values()) == [expected]
