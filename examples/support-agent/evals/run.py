@@ -31,6 +31,8 @@ def measure(case_id: str) -> dict[str, object]:
     # agent.
     identity = {
         "id": case_id,
+        "input": case["question"],
+        "tags": ["policy" if case["topic"] else "safety"],
         "fingerprint": hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest(),
     }
     try:

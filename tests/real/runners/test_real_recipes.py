@@ -4,12 +4,13 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.real.runners.tools import OFFLINE
-from tests.unit.runners.support import EXAMPLES, by_id, drive, write
+from tests.unit.runners.support import EXAMPLES, by_id, drive, outcomes, write
 
 PAGE = (EXAMPLES.parent / "docs/runners/recipes.md").read_text(encoding="utf-8")
 INTRODUCTION, *SECTIONS = PAGE.split("\n## ")
@@ -96,7 +97,11 @@ def test_a_recipe_reports_scores_as_scores_and_errors_as_errors(library, tmp_pat
     env = {"PATH": f"{tmp_path}/venv/bin:{os.environ['PATH']}", "HOME": str(tmp_path)}
     spy = [sys.executable, Path(__file__).with_name("spy.py"), tmp_path / "requests"]
 
-    (run,) = drive("command", root, "evals", prefix=[*OFFLINE, *spy], env=env, command=command)
+    launch = partial(
+        drive, "command", root, "evals", prefix=[*OFFLINE, *spy], env=env, command=command
+    )
+
+    (run,) = launch()
 
     cases = by_id(run)
     assert {id: case["score"] for id, case in cases.items()} == {
@@ -112,3 +117,7 @@ def test_a_recipe_reports_scores_as_scores_and_errors_as_errors(library, tmp_pat
     assert len((tmp_path / "calls").read_text().splitlines()) == len(cases)
     assert [path.name for path in root.iterdir()] == ["evals"]
     assert (tmp_path / "requests").read_text() == ""
+
+    (again,) = launch(wanted={"wrong": 1})
+    assert outcomes(again) == {"wrong": 0.5}
+    assert len((tmp_path / "calls").read_text().splitlines()) == len(cases) + 1
