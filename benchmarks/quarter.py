@@ -52,7 +52,6 @@ class Team:
         self.world.github.actions_may_create_pull_requests = True
         self.world.commit({"README.md": "Start"})
         self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
-        self.world.dispatch(WORKFLOW, {"mode": "calibrate"})
         self.world.protect("casegate")
 
     def reliable_case(self) -> str:
@@ -147,7 +146,7 @@ def play_quarter(seed: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch, "world")) as world:
         team = Team(world, Toy(Path(scratch, "executions.log")), seed)
         team.adopt()
-        calibration = len(team.toy.executed)
+        first_baseline = len(team.toy.executed)
         kinds = list(Counter(PLAN).elements())
         team.chance.shuffle(kinds)
         paid = 0.0
@@ -158,7 +157,7 @@ def play_quarter(seed: int) -> Counter[str]:
             # The rig limits their number, to catch workflows that start each other.
             world.runs.clear()
     return team.tally + Counter(
-        {"suite runs paid": round(paid), "suite runs, calibration": round(calibration / 40)}
+        {"suite runs paid": round(paid), "suite runs, first baseline": round(first_baseline / 40)}
     )
 
 

@@ -5,11 +5,12 @@ import re
 from gate.repo.git import Git
 from gate.support.errors import Refusal
 
-_BRANCH = re.compile(r"refs/heads/casegate/measure/(\d+)/([0-9a-f]{40})")
+_FOLDER = "casegate/measure"
+_BRANCH = re.compile(rf"refs/heads/{_FOLDER}/(\d+)/([0-9a-f]{{40}})")
 
 
 def branch_for(number: int, head: str) -> str:
-    return f"casegate/measure/{number}/{head}"
+    return f"{_FOLDER}/{number}/{head}"
 
 
 def parse_ref(ref: str) -> tuple[int, str] | None:
@@ -35,6 +36,11 @@ def push_for_measuring(git: Git, remote: str, number: int, head: str) -> str:
         raise Refusal(
             f"Pull request {number} is at {latest[:7]}, not {head[:7]}. Read that commit, then "
             "measure it."
+        )
+    if not git.line("grep", "-lF", _FOLDER, "FETCH_HEAD", "--", ":/.github/workflows"):
+        raise Refusal(
+            f'No workflow would measure it. Add "{_FOLDER}/**" to the `push` branches of the '
+            "casegate workflow, as `casegate init` writes it, and merge that first."
         )
     # A copy of GitHub's merge commit: checks on the original would hide the pull request's own.
     message = f"Measure pull request {number} at {head}"

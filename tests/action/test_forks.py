@@ -1,5 +1,6 @@
 """Pull requests that get no secrets: from forks, and from Dependabot."""
 
+import json
 import re
 
 import pytest
@@ -145,3 +146,32 @@ def test_a_review_s_run_is_never_reused_though_it_names_this_repository(world, t
     world.action(review, upload=True)
     assert world.github.artifacts[-1].workflow_run["head_repository_id"] == 1000
     assert pull.event.play().gate.exit_code == 0 and toy.launches == 2
+
+
+def test_a_report_that_differs_from_the_measurement_is_marked_as_the_fork_s_own(world, toy):
+    with_a_key(world, toy)
+    fork = world.open_pull_request(agent(WORSE), fork=True)
+    measure(world, toy, fork)
+    assert "refund" in fork.comment and "proves nothing" not in fork.comment
+    files = fork.event.run.artifacts[-1].files
+    report = json.loads(files["report.json"])
+    report["suites"][0]["cases"] = []
+    files["report.json"] = json.dumps(report).encode()
+    world.fire(world.workflow_run(fork.event.run))
+    assert "Passed" in fork.comment and "proves nothing" in fork.comment
+
+
+def test_a_measuring_branch_that_holds_another_commit_is_refused(world, toy):
+    with_a_key(world, toy)
+    fork = world.open_pull_request(agent(WORSE), fork=True)
+    push = world.commit(agent(BETTER), branch=f"casegate/measure/{fork.number}/{fork.head_sha}")
+    assert push.gate.exit_code == 2 and "pushed it" in push.gate.summary
+    assert (fork.checks["casegate"], fork.event.run.attempt, toy.executed) == ("failure", 1, [])
+
+
+def test_a_suite_that_lacks_its_key_for_some_cases_shows_the_others(world, toy):
+    with_workflows(world, toy, GOOD, INPUTS)
+    partly = WORSE | {"billing": {"error": "AuthenticationError"}}
+    fork = world.open_pull_request(agent(partly), fork=True)
+    assert set(outcome(fork.event.gate)) == {1, "refund regressed", "billing incomplete"}
+    assert "a fork gets no secrets" in fork.comment and measure_command(fork)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.hosted import accepted, open_bot_pulls, outcome, scores, with_baseline
 from tests.rig.jobs import PROJECT
-from tests.toy import BASELINE, GOOD, INPUTS, SUITE, agent, entries
+from tests.toy import BASELINE, GOOD, INPUTS, SUITE, Repo, agent, entries
 
 FROZEN = Path(__file__).parent / "workflows-0.1"
 WORSE = GOOD | {"refund": 0}
@@ -72,3 +72,12 @@ def test_the_readme_s_workflow_is_a_whole_gate(world, toy):
     pull.push(accepted(world, toy, pull.comment))
     pull.merge()
     assert entries(world.read("evals/baseline.json"))["refund"]["score"] == 0
+
+
+def test_measuring_a_fork_says_what_they_lack(world, toy):
+    with_baseline(world, toy, toy.files(GOOD, INPUTS) | frozen("plain"))
+    with world.hold():
+        fork = world.open_pull_request(agent(WORSE), fork=True)
+    refused = Repo(world.clone(), toy)("measure", fork.number, fork.head_sha, code=2)
+    assert 'Add "casegate/measure/**"' in refused.err
+    assert list(world.repository.branches()) == ["refs/heads/main"]
