@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from gate.init.classify import EVAL_MARK
 from gate.init.existing import EvalJob, eval_job
@@ -14,7 +13,7 @@ from gate.init.install import install, preparing_commands
 from gate.init.invocation import Fit, Invocation, npm_script
 from gate.init.preparation import Preparation, preparation
 from gate.init.python import project_folder
-from gate.init.repository import Repository, join
+from gate.init.repository import Repository, join, mapping
 from gate.init.variables import Needs, needs
 from gate.support.paths import is_under
 
@@ -44,8 +43,8 @@ class Learnt:
     not_run: list[str] = field(default_factory=list)
 
     @property
-    def services(self) -> dict[str, Any]:
-        return dict(self.job.job.get("services") or {}) if self.job else {}
+    def args_hint(self) -> tuple[str, ...]:
+        return adoption_of(self.found.runner).args_hint
 
 
 def learn(imports: Imports, suite: Found) -> Learnt:
@@ -53,6 +52,8 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     adoption = adoption_of(suite.runner)
     job = eval_job(repository, suite)
     prepared = preparation(repository, job.steps[: job.position] if job else [])
+    if job:
+        prepared.add_services(mapping(job.job, "services"))
     invocation, preparing = npm_script(repository, suite) or (None, [])
     if job:
         invocation = job.invocation

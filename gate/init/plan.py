@@ -21,6 +21,7 @@ def for_suites(
     """Return the plan with the suites' steps and environment. The first suite's versions win."""
     toolchain: dict[str, Step] = {}
     copied: list[Step] = []
+    services: dict[str, object] = {}
     passed = Needs()
     toolchains = set()
     for suite, learnt in suites:
@@ -32,16 +33,17 @@ def for_suites(
             if program not in learnt.prepared.programs:
                 toolchain.setdefault(program, step)
         copied += [step for step in learnt.prepared.steps if step not in copied]
+        services = learnt.prepared.services | services
         _add_environment(passed, suite, learnt.needs)
 
-    on_host = (
-        bool(copied) or "docker" in toolchains or not fits_the_container(repository, toolchain)
-    )
+    needs_the_machine = bool(copied or services) or "docker" in toolchains
+    on_host = needs_the_machine or not fits_the_container(repository, toolchain)
     jobs = [learnt.job for _, learnt in suites if learnt.job]
     return replace(
         plan,
         steps=[*toolchain.values(), *copied] if on_host else [],
         on_host=on_host,
+        services=services,
         secrets=_sorted(passed.secrets),
         variables=_sorted(passed.variables),
         env=_sorted(passed.literals),

@@ -40,7 +40,8 @@ class Preparation:
         steps: Steps that only a workflow can take.
         versions: The inputs of each action that installs a toolchain.
         programs: The programs that those steps install, such as "poetry".
-        left_out: The names of steps that seem needed, and cannot be copied.
+        left_out: The names of steps and services that seem needed, and cannot be copied.
+        services: The containers that run beside the job.
     """
 
     commands: list[str] = field(default_factory=list)
@@ -48,6 +49,14 @@ class Preparation:
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
     programs: set[str] = field(default_factory=set)
     left_out: list[str] = field(default_factory=list)
+    services: dict[str, Any] = field(default_factory=dict)
+
+    def add_services(self, services: dict[str, Any]) -> None:
+        for name, service in services.items():
+            if "${{" in str(service):
+                self.left_out.append(name)
+            else:
+                self.services[name] = service
 
 
 def preparation(repository: Repository, steps: list[dict[str, Any]]) -> Preparation:

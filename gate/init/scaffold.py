@@ -1,4 +1,4 @@
-"""Writes the config and the workflows, and says what is left to do."""
+"""Writes the config and the workflows."""
 
 import json
 import posixpath
@@ -8,20 +8,19 @@ from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
 
 from gate import __version__, runners
+from gate.init.closing import closing_text, passed_over_text
 from gate.init.discover import Discovery, chosen, discover
-from gate.init.frameworks import adoption_of
 from gate.init.grouping import Found
 from gate.init.imports import Imports
 from gate.init.learn import Learnt, learn
 from gate.init.plan import for_suites
-from gate.init.repository import Repository, parent
+from gate.init.repository import Repository
 from gate.init.workflows import WorkflowPlan, fill, write_workflows
 from gate.model.config import Suite
 from gate.repo.project import Project
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
 from gate.support.paths import CONFIG
-from gate.support.text import inert
 
 _PLAIN_FOLDERS = {"eval", "evals", "evaluation", "evaluations", "packages", "src", "test", "tests"}
 
@@ -78,24 +77,17 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
         report_only=report_only,
     )
     plan = for_suites(plan, imports.repository, suites)
-    hints = {
-        suite.name: adoption_of(learnt.found.runner).args_hint
-        for suite, learnt in suites
-        if not suite.args
-    }
-    values = {"suites": suites, "plan": plan, "hints": hints}
 
     written, kept = write_workflows(root, plan)
     if configured:
         kept.insert(0, CONFIG)
     else:
-        write_whole(root / CONFIG, fill(CONFIG, values))
+        write_whole(root / CONFIG, fill(CONFIG, {"suites": suites, "plan": plan}))
         written.insert(0, CONFIG)
         for _, learnt in suites:
             reason = "The existing workflow does not run it, so `args` leaves it out too."
             passed_over |= dict.fromkeys(learnt.not_run, reason)
-    values |= {"written": written, "kept": kept, "passed_over": _by_reason(passed_over)}
-    return inert(fill("next.txt", values | {"withheld": _withheld(suites, plan)}))
+    return closing_text(suites, plan, written, kept, passed_over)
 
 
 def new_suites(lessons: list[Learnt]) -> list[tuple[Suite, Learnt]]:
@@ -143,7 +135,7 @@ def _adopt(project: Project, imports: Imports, choice: str | None, answers: Answ
         return Discovery([chosen(imports, path, project.runner_of(Suite(path=path)))], {})
     discovery = discover(imports)
     if not discovery.suites:
-        seen = fill("passed-over.txt", {"passed_over": _by_reason(discovery.passed_over)})
+        seen = passed_over_text(discovery.passed_over)
         raise Refusal(
             "Found no eval suite (ordinary unit tests do not count). Name one with -p PATH, or "
             f"write {CONFIG} with a [suites.NAME] table that has a `path` and "
@@ -160,27 +152,6 @@ def _adopt(project: Project, imports: Imports, choice: str | None, answers: Answ
             "No suite was adopted, so nothing was written. Run init again and answer yes to one."
         )
     return replace(discovery, suites=adopted)
-
-
-def _by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
-    """Return the paths of each reason. Many files of one folder are given as a count."""
-    groups: dict[tuple[str, str], list[str]] = {}
-    for path, reason in sorted(reasons.items()):
-        groups.setdefault((reason, parent(path)), []).append(path)
-    listed: dict[str, list[str]] = {}
-    for (reason, folder), paths in groups.items():
-        lines = paths if len(paths) <= 3 else [f"{len(paths)} files in {folder}/"]
-        listed.setdefault(reason, []).extend(lines)
-    return listed
-
-
-def _withheld(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> dict[str, list[str]]:
-    """Return the secrets that were seen and are not passed, by reason."""
-    reasons = {name: why for _, learnt in suites for name, why in learnt.needs.withheld.items()}
-    names: dict[str, list[str]] = {}
-    for name in sorted(reasons.keys() - plan.secrets.keys()):
-        names.setdefault(reasons[name], []).append(name)
-    return names
 
 
 def _action_reference(given: str | None) -> str:

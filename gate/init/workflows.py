@@ -103,7 +103,7 @@ def render_workflows(plan: WorkflowPlan) -> dict[str, str]:
 def remaining_steps(plan: WorkflowPlan) -> list[str]:
     """Return the GitHub settings that the workflows need, beyond their secrets and variables."""
     steps = [
-        f'The required check: add "casegate" under Settings > Rules, for {plan.branch}.',
+        f'Make the check required: add "casegate" under Settings > Rules, for {plan.branch}.',
         f"If {plan.branch} is protected, baselines arrive by pull request. To have those opened "
         'for you, turn on "Allow GitHub Actions to create and approve pull requests" under '
         "Settings > Actions > General.",

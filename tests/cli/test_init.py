@@ -47,14 +47,33 @@ def test_it_asks_before_adopting_and_says_what_is_left(repo):
     assert "--yes" in repo("init", code=2).err
     out = repo("init", stdin="n\ny\ny\ny\n").out
     assert {name: suite["require_review"] for name, suite in suites(repo).items()} == {"b": True}
-    for topic in (
-        "gh secret set ANTHROPIC_API_KEY",
-        "first baseline",
-        "required check",
-        "CODEOWNERS",
-        "TRIAL PERIOD",
-    ):
-        assert topic in out
+    path = ["casegate doctor", "gh secret set ANTHROPIC_API_KEY", "merge them", "check required"]
+    assert sorted(path, key=out.index) == path
+    assert "CODEOWNERS" in out and "TRIAL PERIOD" in out
+
+
+def test_it_runs_nothing_and_writes_the_settings_that_the_source_calls_for(repo):
+    source = 'import "vitest-evals";\nexpect(await fetch("http://localhost:3000/chat")).toBe(1);'
+    manifest = '{"scripts": {"preinstall": "touch ran"}}'
+    repo.commit({"evals/a.eval.ts": source, "package.json": manifest})
+    assert "evals calls localhost:3000" in repo("init", "--yes").out
+    assert suites(repo)["evals"]["assertions"] == "score"
+    assert repo.git("status", "--porcelain").split()[1::2] == [".github/", "casegate.toml"]
+
+
+def test_an_agent_that_answers_from_the_readme_is_measured_when_it_changes(repo):
+    suite = (
+        "import json, os\n"
+        "case = {'id': 'refund', 'score': int(open('README.md').read())}\n"
+        "print(json.dumps(case), file=open(os.environ['CASEGATE_OUTPUT'], 'w'))\n"
+    )
+    repo.commit({"evals/run.py": suite, "README.md": "1"})
+    repo("init", "--yes")
+    repo.commit()
+    repo.promote()
+    repo.git("checkout", "-q", "-b", "change")
+    repo.commit({"README.md": "0"})
+    assert repo.blocked() == {"refund regressed"}
 
 
 def test_it_overwrites_nothing(repo, toy):

@@ -107,3 +107,11 @@ def test_a_recipe_with_make_variables_is_followed_and_an_sdk_gets_its_key(tmp_pa
     }
     suite = adopt(tmp_path, files | workflow({"run": "make check", "env": env}, name="ci")).suite
     assert (suite.command, suite.secrets) == ("uv run python -m pytest", ("TAVILY_API_KEY",))
+
+
+def test_the_job_s_services_are_kept_unless_they_take_a_secret(tmp_path):
+    redis = {"image": "redis:7", "ports": ["6379:6379"]}
+    services = {"redis": redis, "db": {"image": "postgres", "env": {"PW": "${{ secrets.PW }}"}}}
+    found = adopt(tmp_path, PYTEST | workflow({"run": "pytest evals"}, services=services))
+    assert (found.plan.services, found.plan.on_host) == ({"redis": redis}, True)
+    assert found.learnt.prepared.left_out == ["db"]
