@@ -12,14 +12,16 @@ from gate.init.repository import Repository, mapping
 from gate.init.toolchain import INSTALL_POETRY, INSTALL_YARN, PYTHON
 from gate.init.workflows import FOLDER
 from gate.model.diagnosis import GateJob
+from gate.support.errors import Refusal
 
+_OWN_WORKFLOW = f"{FOLDER}/casegate.yml"
 _PUBLISHING = ("publish", "report")  # these modes hold a write token, and run no suite
 _MANAGERS = ("bun", "pnpm", "poetry", "uv")  # neither GitHub's machines nor the container have them
 
 
 def gate_job(repository: Repository) -> GateJob | None:
     """Return the first job that runs suites with casegate's action."""
-    files = sorted(repository.named(FOLDER, "*.y*ml"), key=lambda file: "/casegate.y" not in file)
+    files = sorted(repository.named(FOLDER, "*.y*ml"), key=lambda file: file != _OWN_WORKFLOW)
     for file in files:
         workflow = repository.document(file)
         for job in map(mapping, mapping(workflow, "jobs").values()):
@@ -29,6 +31,11 @@ def gate_job(repository: Repository) -> GateJob | None:
                     env = mapping(workflow, "env") | mapping(job, "env") | mapping(step, "env")
                     services = [f"the service {name}" for name in mapping(job, "services")]
                     return _described(repository, file, steps[: position + 1], env, services)
+    if _OWN_WORKFLOW in repository.files:
+        raise Refusal(
+            f"Found no step that runs casegate in {_OWN_WORKFLOW}. "
+            "Repair it, or delete it and run `casegate init`."
+        )
     return None
 
 

@@ -21,9 +21,10 @@ def write_settings(root: Path, job: GateJob | None, diagnoses: list[Diagnosis]) 
     written = []
     for file, edit in edits.items():
         text = read_text(root / file)
-        before = text.replace("\r\n", "\n")
+        newline = next((ending for ending in ("\r\n", "\r") if ending in text), "\n")
+        before = text.replace(newline, "\n")
         if (after := edit(before)) != before:
-            write_whole(root / file, after if text == before else after.replace("\n", "\r\n"))
+            write_whole(root / file, after.replace("\n", newline))
             written.append(file)
     return written
 

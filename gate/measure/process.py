@@ -52,6 +52,8 @@ class Exit:
     @property
     def last_words(self) -> str:
         tail = self.tail.strip()[-600:]
+        if tail != self.tail.strip():
+            tail = tail.partition("\n")[2] or tail  # from the start of a line
         return f"\nIts last output:\n{tail}" if tail else ""
 
 

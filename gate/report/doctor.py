@@ -72,7 +72,7 @@ def workflow_notes(job: GateJob | None) -> Iterator[str]:
         title = f"Only GitHub can take these steps of {job.file}, so they were not tried"
         yield _listed(title, job.own_steps)
     if job.action.startswith("OWNER/"):
-        yield f"In the workflows, replace OWNER in {job.action} with the owner of your casegate."
+        yield "In the workflows, replace OWNER/casegate with the repository of your casegate."
 
 
 def last_line(is_ready: bool, can_write: bool) -> str:

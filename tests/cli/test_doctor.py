@@ -217,6 +217,13 @@ def test_an_unreadable_score_gets_its_scale_and_the_config_keeps_the_rest(repo, 
     assert "0 incomplete" in repo("run", "-p", "support").out
 
 
+def test_a_number_that_only_the_runner_s_verdict_scores_is_pointed_out(repo, toy):
+    adopted(repo, toy.files({"a": {"scores": [{"name": "stars", "score": 4, "passed": True}]}}))
+    assert "stars gave 4, so it counts only as pass or fail" in repo("doctor").out
+    repo.write({"casegate.toml": toy.config("judges.stars = { scale = [1, 5] }")})
+    assert "pass or fail" not in repo("doctor").out
+
+
 def test_whether_an_error_is_the_agent_s_own_is_left_to_a_person(repo, toy):
     adopted(repo, toy.files({"a": {"error": "JSONDecodeError"}, "b": 1}))
     before = repo.read("casegate.toml")
@@ -230,3 +237,10 @@ def test_it_needs_a_config_and_a_commit(repo, toy):
     assert "Run `casegate init`" in repo("doctor", code=2).err
     repo.write(toy.files())
     assert "Commit first" in repo("doctor", code=2).err
+
+
+@pytest.mark.parametrize("text", ["", "jobs:\n\tcasegate: {}"])
+def test_a_broken_workflow_is_not_taken_for_none(repo, toy, text):
+    repo.commit(toy.files() | {WORKFLOW: text})
+    assert f"Found no step that runs casegate in {WORKFLOW}" in repo("doctor", code=2).err
+    assert toy.launches == 0

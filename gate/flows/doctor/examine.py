@@ -62,7 +62,7 @@ class Doctor:
             if not diagnosis.scores or diagnosis.scores.get(case["id"], 1) is None:
                 errors.append(f"{case.get('error')}: {case.get('error_message')}")
         declared = variables.with_missing(diagnosis, suite, errors, local, {*given, *suite.secrets})
-        if declared == suite and (errors or sample.trials) and not any(diagnosis.scores.values()):
+        if declared == suite and session.last_trial and not any(diagnosis.scores.values()):
             variables.note_suspects(diagnosis, self.project, local.keys() - given.keys())
         if self.job:
             variables.add_not_passed(diagnosis, declared, self.job)

@@ -47,7 +47,7 @@ class Installer:
             if failure := self.failures[command]:
                 raise Refusal(failure)
         if not (self.copy.root / suite.path).exists():
-            raise Refusal(f"{suite.path} is not in the last commit. Commit it.")
+            raise Refusal(f"{suite.path} is not in the last commit. Commit it, or correct `path`.")
         program = runners.load(session.launcher.runner_name).ADOPTION.executable
         if knows_every_step and program and not suite.command:
             self._require_installed(program, suite, environment)

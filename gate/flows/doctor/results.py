@@ -1,14 +1,16 @@
 """What a sample says of a suite: its problems, the settings that cure them, and its cost."""
 
 from dataclasses import replace
+from typing import Any
 
 from gate.flows.doctor.sample import Sample
-from gate.model.case import SKIPPED, Case, total_cost
+from gate.model.case import SKIPPED, Case, judge_name, total_cost
 from gate.model.config import Suite, parse_config
-from gate.model.cures import Cures, cures_for
+from gate.model.cures import Cures, cures_for, toml_key
 from gate.model.diagnosis import Diagnosis, Estimate, Problem
 from gate.model.failures import is_provider_failure
-from gate.model.scoring import scored
+from gate.model.policy import OWN_SCORE
+from gate.model.scoring import ROUNDING_ERROR, counts, raw_value, scored
 from gate.support.paths import CONFIG
 
 _LONGEST_MESSAGE = 400
@@ -36,6 +38,7 @@ def add_results(diagnosis: Diagnosis, suite: Suite, sample: Sample) -> None:
     for cause, cases in _causes(list(filter(_is_incomplete, after))).items():
         diagnosis.problems.append(Problem(cause, _cure_for_errors(cases)))
 
+    _note_off_scale(diagnosis, cured, after)
     diagnosis.scores = {case["id"]: scored(case, cured)["score"] for case in sample.ran}
     measured = [case for case in sample.ran if diagnosis.scores[case["id"]] is not None]
     if measured:
@@ -62,6 +65,27 @@ def _add_settings(settings: Cures, suite: Suite, cases: list[Case]) -> Suite:
     lines = ["[suites.x]", 'path = "."', *Cures(judges=cures.judges).as_toml("x")]
     judges = parse_config("\n".join(lines).encode()).suites["x"].judges
     return replace(suite, judges=suite.judges | judges)
+
+
+def _note_off_scale(diagnosis: Diagnosis, suite: Suite, cases: list[Case]) -> None:
+    """Name the numbers that have no scale, and so are scored by the runner's verdict alone."""
+    values: dict[str, Any] = {}
+    for case in cases:
+        if case["score"] is not None:
+            judges = filter(counts, case.get("scores") or ())
+            own = {OWN_SCORE: case.get("raw_score")}
+            raw = {judge_name(judge): raw_value(judge) for judge in judges} or own
+            values |= {name: value for name, value in raw.items() if _is_off_scale(value)}
+    for name, value in values.items():
+        if suite.setting_for(name).scale is None:
+            diagnosis.notes.append(
+                f"{name} gave {value:g}, so it counts only as pass or fail. To gate on the number, "
+                f"add under `judges`: {toml_key(name)} = {{ scale = [WORST, BEST] }}"
+            )
+
+
+def _is_off_scale(value: object) -> bool:
+    return isinstance(value, int | float) and not -ROUNDING_ERROR <= value <= 1 + ROUNDING_ERROR
 
 
 def _causes(cases: list[Case]) -> dict[str, list[Case]]:

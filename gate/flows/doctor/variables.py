@@ -57,7 +57,7 @@ def declared_values(
         values |= {name: value for name, value in job.passed.items() if value}
     if unset := [name for name in suite.secrets if name not in values]:
         cause = f"No case was run, for want of {', '.join(unset)}."
-        cure = f"Set it here, or in .env. If the suite does without it, delete it in {CONFIG}."
+        cure = f"Set it in this shell or .env. If the suite does without it, delete it in {CONFIG}."
         diagnosis.problems.append(Problem(cause, cure))
     if unset := [name for name in suite.env if name not in values]:
         diagnosis.notes.append(f"Declared under `env`, and not set here: {', '.join(unset)}")
