@@ -86,7 +86,8 @@ def setting_of(case: Any) -> dict[str, Any]:
 
 
 def dump(model: Any) -> Any:
-    return json.loads(model.model_dump_json(exclude={"session_details"}, fallback=describe))
+    # Not model_dump_json, which refuses text that was cut inside an emoji.
+    return model.model_dump(mode="json", exclude={"session_details"}, fallback=describe)
 
 
 class EvalSetRun:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from gate.model.case import Case, fingerprint
+from gate.model.scoring import is_missing
 from gate.runners.adk import turns
 from gate.runners.shared.failures import failed
 from gate.runners.shared.journal import exception_name
@@ -172,7 +173,7 @@ def _judge(metric: Result, every_turn: list[Result]) -> Judge:
         for each in turn["eval_metric_results"]
         if each["metric_name"] == name
     ]
-    if name in _JUDGE_EVERY_TURN and any(each.get("score") is None for each in by_turn):
+    if name in _JUDGE_EVERY_TURN and any(is_missing(each.get("score")) for each in by_turn):
         return Judge(name, None, "The judge gave no score for some turn.")
     is_pass_rate = (metric.get("threshold") or 0) <= 1  # under a rule for several runs
     if name == _ONE_TO_FIVE and score is not None and not is_pass_rate:

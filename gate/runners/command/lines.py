@@ -11,6 +11,7 @@ from gate.model.case import Case, mark_incomplete
 from gate.model.salvage import UNREADABLE
 from gate.runners.protocol import Reading, Source
 from gate.runners.shared.failures import note_damage
+from gate.runners.shared.measures import is_amount, objects
 from gate.support.errors import Refusal
 from gate.support.files import MAX_CASES, REPLACEMENT, parse_json
 
@@ -109,11 +110,12 @@ def _as_case(parsed: Any, line: str) -> Case:
         _add_models(parsed)
     if isinstance(parsed.get("tags"), str):
         parsed["tags"] = [parsed["tags"]]
-    if '"passed"' in line:
-        judges = parsed.get("scores")
-        for judged in judges if judges and isinstance(judges, list) else [parsed]:
-            if isinstance(judged, dict) and isinstance(judged.get("passed"), bool):
+    if '"passed"' in line or '"weight"' in line:
+        for judged in objects(parsed.get("scores")) or [parsed]:
+            if isinstance(judged.get("passed"), bool):
                 judged.setdefault("score", float(judged["passed"]))
+            if not is_amount(judged.get("weight", 1)):
+                del judged["weight"]  # NaN would take the mean with it
     if REPLACEMENT in str(parsed["id"]):
         # The command knows the case by an id with a lone surrogate, which a record cannot hold.
         parsed["selector"] = json.dumps(json.loads(line)["id"])

@@ -44,6 +44,7 @@ class ExampleTests:
     judge_file: str
     broken_judge = PYTHON_JUDGE  # An edit to that file that makes the judge throw.
     has_native_repeats = False
+    half_an_emoji = r"\ud83d"  # as the agent's source spells it
 
     def add_cases(self, checkout, names):
         """Adds cases like `refund`, with these names."""
@@ -88,7 +89,7 @@ class ExampleTests:
         assert (len(calls), sum(QUESTION in call for call in calls)) == (4, 2)
 
     def test_an_answer_with_half_an_emoji_costs_nothing(self, checkout):
-        checkout.replace(checkout.agent, "30 days.", r"30 days. \ud83d")
+        checkout.replace(checkout.agent, "30 days.", f"30 days. {self.half_an_emoji}")
         code, cases = checkout.check()
         assert (code, changes(cases)) == (0, UNCHANGED)
         assert len(checkout.calls()) == 3
@@ -103,6 +104,13 @@ class ExampleTests:
         out = checkout.run("casegate", "doctor").stdout
         assert "support: ready" in out and "A check runs 24 cases" in out
         assert 3 <= len(checkout.calls()) <= 8
+
+    def test_a_case_named_with_half_an_emoji_can_be_rerun(self, checkout):
+        self.add_cases(checkout, ["cut \ud83d"])
+        (whole,) = checkout.launch()
+        assert list(outcomes(whole).values()) == [1] * 4
+        (id,) = [id for id in by_id(whole) if "cut" in id]
+        rerun(checkout, whole, {id: 1})
 
     def test_awkward_names_are_selected_exactly(self, checkout):
         self.add_cases(checkout, [*AWKWARD_NAMES, "decoy", "xab", "a-b"])

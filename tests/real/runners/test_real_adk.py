@@ -34,6 +34,7 @@ LLMRegistry.register(Grader)
 class TestExample(ExampleTests):
     judge_file = "eval/metrics.py"
     has_native_repeats = True
+    test_a_case_named_with_half_an_emoji_can_be_rerun = None  # ADK refuses such an eval set
 
     def add_cases(self, checkout, names):
         def add(eval_set):

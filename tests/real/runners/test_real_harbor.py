@@ -12,6 +12,8 @@ class TestExample(ExampleTests):
     judge_file = "tasks/refund/tests/test.sh"
     broken_judge = ("reply=", "exit 1; reply=")
     has_native_repeats = True
+    half_an_emoji = r"\udcf0\udc9f"  # its first two bytes, in the agent's log
+    test_a_case_named_with_half_an_emoji_can_be_rerun = None  # no folder has such a name
 
     def add_cases(self, checkout, names):
         for name in names:

@@ -9,6 +9,7 @@ EXAMPLE = "inspect"
 class TestExample(ExampleTests):
     judge_file = "evals/support.py"
     has_native_repeats = True
+    test_a_case_named_with_half_an_emoji_can_be_rerun = None  # Inspect cannot log such an id
 
 
 def test_inspect_tells_the_samples_of_two_tasks_apart(checkout):

@@ -136,6 +136,12 @@ def test_a_verdict_with_no_score_scores_1_or_0(tmp_path):
     assert run.cases[0]["tags"] == ["safety"]
 
 
+@pytest.mark.parametrize(("weight", "score"), [("3", 0.25), ("NaN", 0.5), ("Infinity", 0.5)])
+def test_a_weight_counts_only_if_it_is_an_amount(tmp_path, weight, score):
+    line = f'{{"id": "a", "scores": [{{"score": 1}}, {{"score": 0, "weight": {weight}}}]}}'
+    assert outcomes(handed_over(tmp_path, line)) == {"a": score}
+
+
 def test_a_damaged_line_costs_only_its_case(repo):
     run = launch(repo, '{"id": "c", "score": 1, "output": "He said "no""}', A)
     assert outcomes(run) == {"c": "Unreadable", "a": 1}
