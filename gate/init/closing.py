@@ -43,6 +43,8 @@ def _by_hand(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> Iterator
             yield f"Name the model: set `args` for {suite.name} in {CONFIG}."
         for address in learnt.servers:
             yield f"{suite.name} calls {address}. If it needs that server, start it in its `setup`."
+        if learnt.needs.uses_vertex_ai:
+            yield f"{suite.name} calls Vertex AI. In the workflow, sign in to Google Cloud first."
         if learnt.job:
             for name in learnt.prepared.left_out:
                 yield f'"{name}" in {learnt.job.file} uses expressions. Copy it if it is needed.'

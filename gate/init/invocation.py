@@ -90,7 +90,8 @@ def _invocation(
     tools = ["python3" if tool == "python" else tool for tool in tools]
     if {"install", "add", "echo"}.intersection(tools) or not is_under(suite.path, call.folder):
         return None
-    positions = [at for at, tool in enumerate(tools) if tool in (adoption.executable, suite.runner)]
+    programs = (adoption.executable, suite.runner, *adoption.started_by)
+    positions = [at for at, tool in enumerate(tools) if tool in programs]
     if not positions:
         return _through_a_script(repository, suite, call, for_evals)
     start = positions[-1]
@@ -106,7 +107,7 @@ def _invocation(
         return None
     if tools[start] == "python3":  # with no path of the suite, it runs something else
         return None
-    if adoption.executable in _TEST_TOOLS and not (for_evals or choice):
+    if tools[start] in _TEST_TOOLS and not (for_evals or choice):
         return None
     return Invocation(Fit.STARTS_THE_RUNNER, call.folder, before, after)
 

@@ -100,10 +100,21 @@ def _arguments(
     adoption = adoption_of(suite.runner)
     arguments = invocation.options(adoption.options) if invocation else []
     marks = [set(EVAL_MARK.findall(repository.text(file))) for file in suite.files]
-    if marks and all(marks) and "-m" in adoption.options and "-m" not in arguments:
-        # A project's own pytest options often leave such tests out.
-        arguments += ["-m", " or ".join(sorted(set.union(*marks)))]
-    strays = [] if marks and all(marks) else suite.strays  # the marker leaves them out
+    is_marked = bool(marks) and all(marks)
+    # A project's own pytest options often leave such tests out.
+    wanted = set.union(*marks) if is_marked else _marks_left_out(repository, suite.path)
+    if wanted and "-m" in adoption.options and "-m" not in arguments:
+        arguments += ["-m", " or ".join(sorted(wanted))]
+    strays = [] if is_marked else suite.strays  # the marker leaves them out
     for file in (*strays, *not_run):
         arguments.append(str(adoption.exclude).format(path=file, name=file.rpartition("/")[2]))
     return arguments
+
+
+def _marks_left_out(repository: Repository, path: str) -> set[str]:
+    """Return the markers for evals that a conftest.py adds and pytest's own options leave out."""
+    configs = repository.upwards(path, "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+    options = "\n".join(map(repository.text, configs))
+    conftests = "\n".join(map(repository.text, repository.upwards(path, "conftest.py")))
+    marks = EVAL_MARK.findall(conftests)
+    return {mark for mark in marks if re.search(rf"(?s)addopts.{{0,300}}\bnot {mark}\b", options)}

@@ -6,17 +6,18 @@ _OPENROUTER = r"@openrouter/|langchain[_/]openrouter|openrouter\.ai/api"
 # Each provider's usual key, and what uses that key without naming it: an SDK or a model's id.
 _USERS = {
     "ANTHROPIC_API_KEY": r"@ai-sdk/anthropic|@anthropic-ai/|(?:import|from) anthropic\b"
-    r"|langchain[_/]anthropic|claude_agent_sdk|[\"' ]anthropic[:/]\w",
+    r"|langchain[_/]anthropic|claude_agent_sdk|deepeval\.models .*Anthropic"
+    r"|[\"' ]anthropic[:/]\w",
     "AZURE_OPENAI_API_KEY": r"AzureOpenAI|AzureChatOpenAI",
     "DEEPSEEK_API_KEY": r"@ai-sdk/deepseek|[\"' ]deepseek:\w",
     "GEMINI_API_KEY": r"@google/genai|[\"' ]gemini/\w",
     "GOOGLE_API_KEY": r"google\.adk|google\.genai|from google import genai|langchain_google_genai"
-    r"|[\"' ]google(?:-gla)?:\w",
+    r"|deepeval\.models .*Gemini|[\"' ]google(?:-gla)?:\w",
     "GOOGLE_GENERATIVE_AI_API_KEY": r"@ai-sdk/google[\"']",
     "GROQ_API_KEY": r"@ai-sdk/groq|(?:import|from) groq\b|langchain_groq|[\"' ]groq[:/]\w",
     "MISTRAL_API_KEY": r"@ai-sdk/mistral|(?:import|from) mistralai\b|[\"' ]mistral:\w",
     "OPENAI_API_KEY": r"@ai-sdk/openai[\"']|@openai/agents|from [\"']openai[\"']"
-    r"|(?:import|from) openai\b|langchain[_/]openai|from agents import|deepeval\.metrics"
+    r"|(?:import|from) openai\b|langchain[_/]openai|from agents import|deepeval\.models .*GPT"
     r"|[\"' ]openai[:/]\w",
     "OPENROUTER_API_KEY": rf"{_OPENROUTER}|[\"' ]openrouter[:/]\w",
     "XAI_API_KEY": r"@ai-sdk/xai|[\"' ]xai[:/]\w",
@@ -45,7 +46,15 @@ def implied_keys(text: str, has_router: bool = False) -> set[str]:
         text = re.sub(r"""(?<=["'])(?:anthropic|gemini|groq|openai|xai)/""", "", text)
     if _GATEWAY.search(text) and not _AI_SDK_PROVIDER.search(text):
         return {"AI_GATEWAY_API_KEY"}
-    return {key for key, pattern in _USERS.items() if re.search(pattern, text)}
+    keys = {key for key, pattern in _USERS.items() if re.search(pattern, text)}
+    if "deepeval.metrics" in text and "deepeval.models" not in text:  # its default judge
+        keys.add("OPENAI_API_KEY")
+    return keys
+
+
+def uses_vertex_ai(text: str) -> bool:
+    """Return True if the source itself sends Google's SDK to Vertex AI, which takes no such key."""
+    return bool(re.search(r"""(?i)USE_VERTEXAI["'](?:,|\] =) ["'](?:true|1)|vertexai=True""", text))
 
 
 def calls_a_model(text: str) -> bool:

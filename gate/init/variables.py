@@ -8,7 +8,7 @@ from gate.init.existing import EvalJob
 from gate.init.imports import code
 from gate.init.invocation import Fit
 from gate.init.names import home
-from gate.init.providers import implied_keys, is_for_a_model, uses_a_router
+from gate.init.providers import implied_keys, is_for_a_model, uses_a_router, uses_vertex_ai
 from gate.init.python import PROJECT_FILES
 from gate.init.repository import JAVASCRIPT, Repository, parent
 from gate.support.paths import is_under
@@ -52,12 +52,14 @@ class Needs:
         secrets: The GitHub secret of each variable.
         variables: The GitHub variable of each variable.
         literals: Values that the workflow states.
+        uses_vertex_ai: Whether it signs in to Google Cloud, in place of taking a key.
         withheld: Why each other secret that was seen is not passed.
     """
 
     secrets: dict[str, str] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     literals: dict[str, str] = field(default_factory=dict)
+    uses_vertex_ai: bool = False
     withheld: dict[str, str] = field(default_factory=dict)
 
 
@@ -151,6 +153,9 @@ def _add_from_source(
     # A key of no provider that is known here may be the model's, so then no other is guessed.
     guess = not any(name.endswith("_API_KEY") and not _REPORTING.match(name) for name in names)
     names |= _model_keys(repository, own, guess) or _model_keys(repository, reach, guess)
+    found.uses_vertex_ai = any(uses_vertex_ai(code(repository.text(file))) for file in reach)
+    if found.uses_vertex_ai and not any("GOOGLE_API_KEY" in repository.text(file) for file in own):
+        names.discard("GOOGLE_API_KEY")
     for name in sorted(names - found.literals.keys() - found.variables.keys()):
         if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
             continue

@@ -29,6 +29,7 @@ ADOPTION = Adoption(
     package="google-adk[eval]",
     oldest=(1, 16),
     executable="python3",
+    started_by=("pytest",),
     agent_file="agent.py",
     options=("--config_file_path", "--num_runs"),
 )

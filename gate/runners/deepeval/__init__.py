@@ -27,6 +27,7 @@ TOOLCHAIN = "python"
 ADOPTION = Adoption(
     package="deepeval",
     executable="deepeval",
+    started_by=("pytest",),
     exclude="--ignore={path}",
     options=("-m", "-n"),
     settings={r"(?m)^\s*assert ": SCORE_ASSERTIONS},

@@ -14,6 +14,7 @@ class Adoption:
         package: The package that holds the runner, on PyPI or npm as its TOOLCHAIN says.
         oldest: The first version of a package on PyPI that the runner can drive.
         executable: The program that the suite's `command` replaces, such as "pytest".
+        started_by: Other programs that an existing workflow may start the suite with.
         tool_install: A command that installs a runner which is no dependency of the project.
         collects: Whether a folder runs every eval file in it. If not, each file is a suite.
         exclude: The argument that leaves one file out. It may hold {path} and {name}.
@@ -26,6 +27,7 @@ class Adoption:
     package: str | None = None
     oldest: tuple[int, ...] = ()
     executable: str | None = None
+    started_by: tuple[str, ...] = ()
     tool_install: str | None = None
     collects: bool = True
     exclude: str | None = None

@@ -167,3 +167,10 @@ def test_a_file_that_is_only_named_for_promptfoo_is_no_config(tmp_path):
         "evals/promptfoo-results.json": {"config": {"providers": ["echo"]}},
     }
     assert adopt(tmp_path, files).paths == {"evals/promptfoo-routing.js": "promptfoo"}
+
+
+def test_a_marker_that_a_conftest_adds_and_the_options_leave_out_is_chosen(tmp_path):
+    files = {"evals/test_a.py": TEST, "evals/conftest.py": "item.add_marker(pytest.mark.eval)"}
+    assert adopt(tmp_path, files).suite.args == ()
+    files["pytest.ini"] = "[pytest]\naddopts = -m 'not eval'"
+    assert adopt(tmp_path, files).suite.args == ("-m", "eval")

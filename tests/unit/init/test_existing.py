@@ -115,3 +115,10 @@ def test_the_job_s_services_are_kept_unless_they_take_a_secret(tmp_path):
     found = adopt(tmp_path, PYTEST | workflow({"run": "pytest evals"}, services=services))
     assert (found.plan.services, found.plan.on_host) == ({"redis": redis}, True)
     assert found.learnt.prepared.left_out == ["db"]
+
+
+def test_a_job_that_starts_deepeval_s_tests_with_pytest_is_followed(tmp_path):
+    job = workflow({"run": "uv run --group judges pytest tests/evals -v", "env": KEY})
+    found = adopt(tmp_path, job | {"tests/evals/test_a.py": "import deepeval\ndef test_a(): pass"})
+    assert found.suite.command == "uv run --group judges deepeval"
+    assert found.suite.secrets == ("OPENAI_API_KEY",)

@@ -99,3 +99,18 @@ def test_a_suite_that_names_its_own_provider_s_key_gets_no_guess_beside_it(tmp_p
 def test_tests_that_langsmith_tracks_run_without_its_key(tmp_path):
     found = adopt(tmp_path, {"evals/test_a.py": f"@pytest.mark.langsmith\n{TEST}"})
     assert (found.plan.env, found.plan.secrets) == ({"LANGSMITH_TEST_TRACKING": "false"}, {})
+
+
+@pytest.mark.parametrize(
+    ("judge", "key"),
+    [("", "OPENAI_API_KEY"), ("from deepeval.models import AnthropicModel", "ANTHROPIC_API_KEY")],
+)
+def test_deepeval_needs_the_key_of_its_judge(tmp_path, judge, key):
+    test = f"from deepeval.metrics import GEval\n{judge}\n{TEST}"
+    assert adopt(tmp_path, {"evals/test_a.py": test}).suite.secrets == (key,)
+
+
+def test_an_agent_on_vertex_ai_gets_no_key(tmp_path):
+    agent = 'import google.adk\nos.environ.setdefault("GOOGLE_GENAI_USE_VERTEXAI", "true")'
+    found = adopt(tmp_path, {"evals/test_a.py": f"import agent\n{TEST}", "agent.py": agent})
+    assert (found.suite.secrets, found.learnt.needs.uses_vertex_ai) == ((), True)
