@@ -79,7 +79,8 @@ def read_lines(source: Source) -> Reading:
             continue
         if not is_done(parsed):
             reading.cases.append(_as_case(parsed, line))
-            reading.model = reading.model or _models(parsed).get("agent")
+        if "model" in parsed and not reading.model:
+            reading.model = _models(parsed).get("agent")
     return reading
 
 
