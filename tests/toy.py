@@ -211,7 +211,7 @@ class Repo:
             json.loads(path.read_text()) for path in sorted(self.path.glob("eval-runs/*/run.json"))
         ]
 
-    def take_the_way_out(self):
+    def unblock(self):
         """Pastes what the blocked check offers, and expects a pass."""
         offered = [
             command

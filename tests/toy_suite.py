@@ -28,6 +28,9 @@ if "CASEGATE_SHARD" in os.environ:
 if "CASEGATE_CASES" in os.environ and "--whole" not in sys.argv:
     ids = json.loads(Path(os.environ["CASEGATE_CASES"]).read_text())
     ids = list(dict.fromkeys(ids)) if "--once" in sys.argv else ids
+if "CASEGATE_FINISHED" in os.environ and "--whole" not in sys.argv:
+    finished = json.loads(Path(os.environ["CASEGATE_FINISHED"]).read_text())
+    ids = [case_id for case_id in ids if case_id not in finished]
 counts = Counter(map(json.loads, log.read_text().splitlines())) if log.exists() else Counter()
 
 with (

@@ -2,7 +2,7 @@
 
 from gate.action.context import Context
 from gate.action.handover import Approval, judged_in_run
-from gate.flows.check.judge import REVIEW
+from gate.flows.check.findings import REVIEW
 from gate.github import commits, merge_queue, pulls, runs
 from gate.github.client import GitHubError
 from gate.model.report import Report

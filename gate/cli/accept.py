@@ -47,6 +47,7 @@ class _AcceptCommand(click.Command):
 )
 @shared.suite_option
 @shared.base_option
+@shared.agent_option
 @click.option(
     "--to", type=click.FloatRange(0), help="The accepted value. Default: the latest run's."
 )
@@ -62,25 +63,27 @@ class _AcceptCommand(click.Command):
 @click.option("--failing", type=(str, click.FloatRange(0, 1)), multiple=True, hidden=True)
 @click.option("--matching", hidden=True)
 @click.option("--encoded", is_flag=True, hidden=True)
-def accept(cases: tuple[str, ...], encoded: bool, **options: Any) -> None:
+def accept(cases: tuple[str, ...], encoded: bool, agent: str | None, **options: Any) -> None:
     """Accept a deliberate change, in a file that you commit.
 
-    The values come from the latest run, or from the flags of the command that the report prints.
+    The values come from the latest run of this state, or from the flags of the command that the
+    report prints.
     """
     from urllib.parse import unquote
 
     from gate.flows import accept as flow
     from gate.model.acceptance import dump_acceptance
     from gate.support.files import write_whole
+    from gate.support.text import one_form
 
     if not all(isfinite(options[key] or 0) for key in ("start", "to")):
         raise Refusal("--from and --to take a number. Copy them from the report.")
     decode = unquote if encoded else str
-    cases = tuple(map(decode, cases))
+    cases = tuple(one_form(decode(name)) for name in cases)
     options["failing"] = {decode(name): share for name, share in options["failing"]}
     rules = tuple(rule.kind for name, rule in _acceptable_rules().items() if options.pop(name))
     request = flow.AcceptRequest(cases=cases, rules=rules, **options)
     project = shared.project()
-    for acceptance in flow.accept(project, shared.conditions(project), request):
+    for acceptance in flow.accept(project, shared.conditions(project, agent), request):
         write_whole(project.root / acceptance.path, dump_acceptance(acceptance))
         click.echo(f"Wrote {acceptance.path}. Commit it with your change.")

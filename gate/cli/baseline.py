@@ -20,16 +20,17 @@ def baseline() -> None:
 @baseline.command()
 @click.argument("name", required=False, metavar="[RUN]")
 @shared.suite_option
-def promote(name: str | None, choice: str | None) -> None:
+@shared.agent_option
+def promote(name: str | None, choice: str | None, agent: str | None) -> None:
     """Make a complete run from a clean commit the baseline.
 
-    RUN defaults to the latest. A calibrated suite keeps its history, and runs more trials of new,
-    improved and accepted cases.
+    RUN must have measured this state, and defaults to the latest that did. A calibrated suite
+    keeps its history, and runs more trials of new, improved and accepted cases.
     """
     from gate.flows.promote.by_hand import promote_by_hand
 
     project = shared.project()
-    _write(project, promote_by_hand(project, shared.conditions(project), name, choice))
+    _write(project, promote_by_hand(project, shared.conditions(project, agent), name, choice))
 
 
 @baseline.command()
@@ -43,7 +44,7 @@ def promote(name: str | None, choice: str | None) -> None:
     type=click.FloatRange(0),
     help="Approve this much, in place of the config's limits.",
 )
-@click.option("--fresh", is_flag=True, help="Count none of the runs already made.")
+@shared.fresh_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before spending.")
 def calibrate(
     choice: str | None,
@@ -72,18 +73,26 @@ def calibrate(
 
 def _write(project: "Project", result: "Result") -> None:
     """Write the new baselines, and say what was done."""
+    from gate.report.escape import Escaper
     from gate.support.files import write_whole
+    from gate.support.text import inert
 
+    line = Escaper(project.log.redactor).line
     for path, text in result.files.items():
-        if text is None:
-            (project.root / path).unlink(missing_ok=True)
-        else:
+        if text is not None:
             write_whole(project.root / path, text)
     for suite in result.report.suites:
-        done = "The baseline already holds that; --fresh measures anew."
-        if suite.baseline in result.files:
-            done = f"Wrote {suite.baseline}. Commit it."
-        click.echo(" ".join([*suite.notes, done]))
+        path = str(suite.baseline)
+        done = "The baseline already holds that."
+        if path in result.files:
+            done = f"Wrote {path}. Commit it."
+            if project.git and project.git.ask("check-ignore", "--", path):
+                done = f"Wrote {path}, which git ignores. Commit it with `git add --force`."
+        click.echo(inert(line(" ".join([*suite.notes, *suite.warnings, done]), 3000)))
+    for path, text in result.files.items():
+        if text is None:
+            (project.root / path).unlink()
+            click.echo(f"Deleted {path}, which the baseline now holds as spent.")
 
 
 @baseline.command()

@@ -13,6 +13,7 @@ from gate.cli import shared
 @click.option(
     "--more-trials", is_flag=True, help="Add trials of what blocks, pooled with the earlier ones."
 )
+@shared.fresh_option
 @shared.jobs_option
 @shared.format_option
 def check(
@@ -21,6 +22,7 @@ def check(
     given: tuple[str, ...],
     agent: str | None,
     more_trials: bool,
+    fresh: bool,
     jobs: int,
     form: str | None,
 ) -> int:
@@ -33,7 +35,8 @@ def check(
     from gate.model.report import Report
 
     project = shared.project()
-    conditions, plan = shared.conditions(project, agent), Plan(choice, given, jobs)
+    conditions = shared.conditions(project, agent)
+    plan = Plan(choice, given, jobs, fresh="drift" if fresh else None)
 
     def report() -> Report:
         tree = project.base(base)

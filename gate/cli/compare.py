@@ -10,6 +10,7 @@ from gate.support.paths import CONFIG
 
 if TYPE_CHECKING:
     from gate.model.config import Suite
+    from gate.model.run import Run
 
 
 @click.command()
@@ -37,7 +38,7 @@ def compare(
     """Compare two runs case by case, with nothing run.
 
     Each is a run id, a run.json, a baseline.json, or a runner's own results. CANDIDATE defaults
-    to the latest run.
+    to the latest run of the files as they are now.
     """
     from gate.flows.compare import compare_runs
     from gate.repo.run_store import RunStore
@@ -54,13 +55,19 @@ def compare(
         report = compare_with_baseline(shared.project(), candidate, choice)
     else:
         store = RunStore(shared.root(), redactor)
-        report = compare_runs(store, runs[0], candidate, _suites(choice), bool(choice))
+        report = compare_runs(store, runs[0], candidate or _latest, _suites(choice), bool(choice))
     if query is None:
         click.echo(render(report, form or "table", redactor), nl=False)
     else:
         from gate.report.query import answer
 
         click.echo(answer(report, query, form or "json", redactor), nl=False)
+
+
+def _latest(suite: str | None) -> list["Run"]:
+    from gate.flows.latest import latest_of_these_files
+
+    return latest_of_these_files(shared.project(), suite)
 
 
 def _suites(choice: str | None) -> list["Suite"]:

@@ -1,5 +1,7 @@
 """`casegate run`."""
 
+from dataclasses import replace
+
 import click
 
 from gate.cli import shared
@@ -18,6 +20,7 @@ from gate.support.errors import Refusal
     type=click.IntRange(0),
     help="Reruns of infrastructure failures. Default: the config's.",
 )
+@shared.fresh_option
 @click.option(
     "--shard", metavar="I/N", help="Run one share of the suite; `check --run` joins them."
 )
@@ -36,12 +39,16 @@ def run(
     agent: str | None,
     trials: int,
     retry_errors: int | None,
+    fresh: bool,
     shard: str | None,
     form: str,
     args: tuple[str, ...],
     **passed_on: str | bool | None,
 ) -> None:
-    """Run a suite and store its record, whatever the scores."""
+    """Run a suite and store its record, whatever the scores.
+
+    If the latest run of this state is incomplete, it measures only what that run lacks.
+    """
     from gate.flows.run import RunRequest, run_suites
     from gate.measure.session import Plan
     from gate.model.shards import parse_shard
@@ -55,9 +62,9 @@ def run(
                 f"{words[0]} is for the introspection runner. "
                 "Put another runner's arguments after `--`."
             )
-    conditions = shared.conditions(project, agent, (*args, *words))
-    plan = Plan(choice, shard=parse_shard(shard))
-    runs = run_suites(project, conditions, plan, RunRequest(trials, runner, retry_errors))
+    conditions = replace(shared.conditions(project, agent, (*args, *words)), runner=runner)
+    plan = Plan(choice, fresh="drift" if fresh else None, shard=parse_shard(shard))
+    runs = run_suites(project, conditions, plan, RunRequest(trials, retry_errors))
     click.echo(render(runs, project.store.path, form, project.log.redactor), nl=False)
 
 

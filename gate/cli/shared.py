@@ -36,6 +36,9 @@ given_option = click.option(
     metavar="RUN",
     help="Judge these results in place of a new run. Repeat for shards.",
 )
+fresh_option = click.option(
+    "--fresh", is_flag=True, help="Count none of the runs already made of this state."
+)
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=1, help="Suites to run side by side."
 )

@@ -1,6 +1,8 @@
 """`casegate accept`: works out an acceptance, from what is stated or what a check would block."""
 
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 
 from gate.flows.check.judge import check_stored_runs
@@ -25,8 +27,14 @@ from gate.model.entry import baseline_score
 from gate.model.report import CaseDiff, SuiteReport
 from gate.repo.project import Project
 from gate.support.errors import Refusal
-from gate.verdict.acceptances import acceptable_as, change_for, change_for_finding, unaccepted
-from gate.verdict.gate_edits import worsened
+from gate.verdict.acceptances import (
+    acceptable_as,
+    change_for,
+    change_for_finding,
+    renames,
+    unaccepted,
+)
+from gate.verdict.gate_edits import BOOKKEEPING, worsened
 
 FROM_THE_REPORT = "Run `casegate check` first, or paste the command from the report."
 Changes = list[tuple[str, AcceptedChange]]  # each with its suite
@@ -130,10 +138,23 @@ class _Resolver:
             raise Refusal(f"A redefinition needs its --definition. {FROM_THE_REPORT}")
         # A report's command, which states the kind, also states every verdict that fell.
         failing = request.failing or ({} if request.kind and request.to else None)
-        change = CaseChange(kind, name, request.start, request.to, request.definition, failing)
-        return (
-            replace(change, base=self._baseline_scores.get(name)) if change.base is None else change
-        )
+        base = request.start
+        if base is None and name != BOOKKEEPING:
+            base = self._score_in_baseline(name)
+        return CaseChange(kind, name, base, request.to, request.definition, failing)
+
+    def _score_in_baseline(self, name: str) -> float | None:
+        """Return the case's score under its id or its former one, and refuse an unknown case."""
+        scores, former = self._baseline_scores, renames(self.project.acceptances).get(name)
+        if name in scores or former in scores:
+            return scores[name if name in scores else str(former)]
+        with suppress(Refusal):  # the change may have edited the baseline, or deleted the suite
+            for _, diff in self._diffs:
+                if diff.id == name and diff.base is not None:
+                    return diff.base
+        nearest = get_close_matches(name, scores, n=1)
+        cure = f"Did you mean {nearest[0]}?" if nearest else FROM_THE_REPORT
+        raise Refusal(f"The baseline of {self._suite_name} has no case {name}. {cure}")
 
     @cached_property
     def _suite_name(self) -> str:
@@ -220,8 +241,8 @@ class _Resolver:
     @cached_property
     def _reports(self) -> list[SuiteReport]:
         project, choice = self.project, self.request.choice
-        if not choice and not project.config.suites and (newest := project.store.latest(None)):
-            choice = newest.casegate.path
+        if not choice and not project.config.suites:
+            choice = next((run.casegate.path for run in project.store.whole_runs(None)), None)
         base = project.base(self.request.base)
         return check_stored_runs(project, base, self.conditions, Plan(choice)).suites
 

@@ -3,22 +3,30 @@
 from collections import Counter
 from collections.abc import Callable
 
+from gate.flows.promote.steps import files_for, unmerged_acceptances
 from gate.flows.result import Result
 from gate.measure import trials
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
-from gate.model.baseline import dump_baseline
 from gate.model.entry import entry_scores
-from gate.model.evidence import Evidence
+from gate.model.evidence import Evidence, measured_by_case, scored_run
 from gate.model.report import Report, SuiteReport
 from gate.model.run import Run
 from gate.repo.project import Project
 from gate.stats.summary import varies
 from gate.support.errors import Refusal
-from gate.verdict.calibration import CALIBRATING, calibrated, finished_trials, missing_trials
+from gate.verdict.acceptances import lowering, open_changes
+from gate.verdict.calibration import (
+    CALIBRATING,
+    calibrated,
+    finished_trials,
+    lowered,
+    missing_trials,
+    require_scores,
+)
 from gate.verdict.judge import settings_hint
-from gate.verdict.next_baseline import Promotion, differs
+from gate.verdict.next_baseline import Promotion
 
 SPARE_ATTEMPTS = 3  # launches beyond the trials asked for, to make up for errors
 APPROVE_MORE = (
@@ -37,25 +45,33 @@ def calibrate(
     """State the price, and once `agree` says yes, bring every case up to `count` scores."""
     limit = project.config.max_cost_usd if max_cost_usd is None else max_cost_usd
     session = Session(project, conditions, plan, limit)
-    total = 0.0
     for suite in session.chosen():
         one = session.add_with_own_baseline(suite)
         if max_cost_usd is not None:
             one.budget.limit = None
-        total += _quote(session, one, count) or 0.0
-    session.budget.require(total, APPROVE_MORE)
-    if not agree():
-        raise Refusal("Nothing was run.")
-    files = {}
-    for one in session.suites:
-        baseline = calibrated(_collect(one, count), count)
-        if differs(one.baseline, baseline):
-            files[one.suite.baseline] = dump_baseline(baseline, project.log.redactor)
+    with session.in_turn():
+        total = sum(_quote(session, one, count) or 0.0 for one in session.suites)
+        session.budget.require(total, APPROVE_MORE)
+        if not agree():
+            raise Refusal("Nothing was run.")
+        baselines = {one: calibrated(_collect(one, count), count) for one in session.suites}
+    unmerged = set() if project.tracked_only else unmerged_acceptances(project)
+    files: dict[str, str | None] = {}
+    needs_review = False
+    for one, baseline in baselines.items():
+        files |= files_for(one, baseline, unmerged)
         varying = sum(varies(entry_scores(entry)) for entry in baseline.entries)
-        note = f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."
-        one.report = SuiteReport(one.suite.name, has_baseline=bool(one.baseline), notes=[note])
+        notes = [f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."]
+        warnings = []
+        if one.baseline and (
+            changes := open_changes(lowered(one.baseline, baseline, one.suite, one.acceptances))
+        ):
+            needs_review, warnings = True, [lowering(changes)]
+        one.report = SuiteReport(
+            one.suite.name, has_baseline=bool(one.baseline), warnings=warnings, notes=notes
+        )
     report = Report(session.reports(), "calibration", commit=project.tree.commit)
-    return Result(report, session.runs(), files)
+    return Result(report, session.runs(), files, needs_review)
 
 
 def _quote(session: Session, one: SuiteSession, count: int) -> float | None:
@@ -70,8 +86,7 @@ def _quote(session: Session, one: SuiteSession, count: int) -> float | None:
         raise Refusal(
             f"One file is only part of the suite. Calibrate all of it, with -p {suite.name}."
         )
-    if provenance.digest and not session.plan.fresh:
-        one.evidence = session.earlier(suite, provenance.digest)
+    one.evidence = session.reusable(one)
     done = 0
     if one.evidence:
         one.remember(one.evidence.runs)
@@ -88,14 +103,15 @@ def _quote(session: Session, one: SuiteSession, count: int) -> float | None:
 
 
 def _collect(one: SuiteSession, count: int) -> Promotion:
+    """Run trials until every case has `count` scores, or it is plain that one will get none."""
     failures = 0
-    for _ in range(count + SPARE_ATTEMPTS):
+    for _ in range(count + 2 * SPARE_ATTEMPTS):
         missing = _missing(one, count)
         if failures > SPARE_ATTEMPTS or (missing is not None and not any(missing.values())):
             break
         if one.conditions.cancellation.requested:
             raise Refusal("Cancelled. Calibrate again to go on from the trials that are done.")
-        wanted = None if missing is None or all(missing.values()) else +Counter(missing)
+        wanted = _next_selection(missing, count)
         one.budget.require(one.price(wanted), APPROVE_MORE)
         try:
             runs = _launch(one, wanted)
@@ -105,13 +121,29 @@ def _collect(one: SuiteSession, count: int) -> Promotion:
             failures += 1
             continue
         _add(one, runs)
-        failures += bool(wanted) or any(run.casegate.problems for run in runs)
+        failures += _is_setback([scored_run(run, one.suite) for run in runs], wanted)
     if one.evidence is None or not finished_trials(one.evidence):
         problems = " ".join(one.evidence.lead.casegate.problems if one.evidence else ())
         raise Refusal(
             f"No trial of {one.suite.name} finished. {problems} Fix that and calibrate again."
         )
+    require_scores(one.promotion())
     return one.promotion()
+
+
+def _next_selection(missing: dict[str, int] | None, count: int) -> Counter[str] | None:
+    """Return the cases to run next; None for all. One with no score yet goes first, and alone."""
+    if missing is None:
+        return None
+    if unscored := [name for name, lacking in missing.items() if lacking == count]:
+        return Counter(unscored)
+    return None if all(missing.values()) else +Counter(missing)
+
+
+def _is_setback(runs: list[Run], wanted: Counter[str] | None) -> bool:
+    if wanted:
+        return not wanted.keys() <= measured_by_case(runs).keys()
+    return any(run.casegate.problems for run in runs)
 
 
 def _launch(one: SuiteSession, wanted: Counter[str] | None) -> list[Run]:
@@ -121,10 +153,12 @@ def _launch(one: SuiteSession, wanted: Counter[str] | None) -> list[Run]:
 
 
 def _add(one: SuiteSession, runs: list[Run]) -> None:
-    if one.evidence:
-        one.evidence = one.evidence.plus(runs)
+    is_first = one.evidence is None
+    one.evidence = one.evidence.plus(runs) if one.evidence else Evidence(runs)
+    if runs and runs[0].casegate.role == "calibration":
+        one.refuse_in_an_outage(runs)
+    if not is_first:
         return
-    one.evidence = Evidence(runs)
     if runs[0].casegate.replay:
         raise Refusal("A replayed conversation cannot be a baseline. Calibrate the suite itself.")
     promotion = one.promotion()

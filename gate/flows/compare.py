@@ -1,6 +1,6 @@
 """`casegate compare BASE [CANDIDATE]`: compares two runs, with nothing run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from gate.model.baseline import Baseline, BaselineInfo, as_trials
@@ -20,19 +20,26 @@ if TYPE_CHECKING:
 
 
 def compare_runs(
-    store: RunStore, base: str, candidate: str | None, suites: Sequence["Suite"], chosen: bool
+    store: RunStore,
+    base: str,
+    candidate: str | Callable[[str | None], list[Run]],
+    suites: Sequence["Suite"],
+    chosen: bool,
 ) -> Report:
-    """Compare under the policy of the base's suite, or of the one that the user has `chosen`."""
+    """Compare under the policy of the base's suite, or of the one that the user has `chosen`.
+
+    The candidate is a name, or a function that finds a suite's latest run.
+    """
     before = run_lookup.trials_or_baseline(store, base)
     name = before.info.suite if isinstance(before, Baseline) else before[0].casegate.suite
     policy = Policy()
     fitting = [suite for suite in suites if chosen or name in (None, suite.name)]
     if len(fitting) == 1:
         name, policy = fitting[0].name, fitting[0]
-    if candidate:
+    if isinstance(candidate, str):
         after = named_trials(store, candidate)
     else:
-        after = run_lookup.latest(store, name)
+        after = candidate(name)
         if not isinstance(before, Baseline) and after[0].id == before[0].id:
             raise Refusal(
                 f"{base} is itself the latest run. "

@@ -17,8 +17,7 @@ from gate.support.errors import Refusal
 @dataclass(frozen=True)
 class RunRequest:
     trials: int = 1
-    runner: str | None = None  # in place of the config's
-    retry_errors: int | None = None  # likewise
+    retry_errors: int | None = None  # in place of the config's
 
 
 def run_suites(
@@ -28,13 +27,16 @@ def run_suites(
     session = Session(project, conditions, plan, project.config.max_cost_usd)
     for suite in session.chosen():
         _add(session, suite, request)
-    _require_budget(session, request.trials)
-    made = {one: _run_trials(session, one, request.trials) for one in session.suites}
+    with session.in_turn():
+        _require_budget(session, request.trials)
+        made = {one: _run_trials(session, one, request.trials) for one in session.suites}
+    for one in session.suites:
+        for warning in one.budget.warnings():
+            one.say(warning)
     return [(one.suite, [scored_run(run, one.suite) for run in runs]) for one, runs in made.items()]
 
 
 def _add(session: Session, suite: Suite, request: RunRequest) -> None:
-    suite = replace(suite, runner=request.runner or suite.runner)
     if request.retry_errors is not None:
         suite = replace(suite, retry_errors=request.retry_errors)
     try:
@@ -66,7 +68,8 @@ def _run_trials(session: Session, one: SuiteSession, count: int) -> list[Run]:
         if runs and not one.may_start():
             break
         made = [] if runs or shard else _resumed(session, one)
-        made = made or trials.run_trial(one, trial=index, shard=shard)
+        fresh = None if runs else session.plan.fresh
+        made = made or trials.run_trial(one, trial=index, shard=shard, fresh=fresh)
         if count > 1 and len(made) == 1:
             made = [replace(made[0], trial={"index": index, "count": count})]
             one.save(made)
@@ -75,9 +78,15 @@ def _run_trials(session: Session, one: SuiteSession, count: int) -> list[Run]:
 
 
 def _resumed(session: Session, one: SuiteSession) -> list[Run]:
+    """Complete the latest run of this state. Return nothing if it lacks nothing."""
     evidence = session.reusable(one)
-    latest = evidence.with_role(*WHOLE_ROLES)[-1] if evidence else None
-    if not latest or not latest.casegate.interrupted:
+    if evidence is None:
         return []
-    one.say(f"resuming run {latest.id}")
-    return trials.resume(one, session.project.store.with_repeats(latest))
+    launch = evidence.with_role(*WHOLE_ROLES)[-1].casegate.launch
+    latest = [run for run in evidence.runs if run.casegate.launch == launch]
+    one.remember(latest)
+    resumed = trials.resume(one, latest)
+    if resumed is latest:
+        return []
+    one.say(f"measured only what run {latest[0].id} lacked. --fresh runs the whole suite.")
+    return resumed

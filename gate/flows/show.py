@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gate.model.baseline import Baseline
 from gate.model.case import total_cost
 from gate.model.config import Suite
 from gate.model.policy import selects
@@ -18,6 +19,10 @@ def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
             f"There is no baseline at {suite.baseline}. "
             "Make one with `casegate baseline calibrate`."
         )
+    return describe(suite, baseline)
+
+
+def describe(suite: Suite, baseline: Baseline) -> dict[str, Any]:
     entries = [
         one
         for one in baseline.entries
@@ -32,6 +37,7 @@ def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
         "mean": suite_mean(history),
         "trials": trials,
         "calibrated": trials > 1,
+        "calibrated_on": baseline.info.calibrated_on,
         "flaky": [],
         "blind": [],
         "false_block_rate": None,

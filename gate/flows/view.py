@@ -1,7 +1,10 @@
 """`casegate view` and `compare --baseline`: a stored run beside its suite's baseline."""
 
+from functools import partial
+
 from gate import runners
 from gate.flows.compare import named_trials
+from gate.flows.latest import chosen_runs, latest_of_these_files, why_other_files
 from gate.measure.conditions import Conditions
 from gate.measure.process import Executor
 from gate.model.baseline import Baseline, for_one_file
@@ -20,7 +23,7 @@ from gate.verdict.judge import judge
 
 def compare_with_baseline(project: Project, name: str | None, choice: str | None) -> Report:
     reports = []
-    for suite, runs in chosen_runs(project, name, choice):
+    for suite, runs in chosen_runs(project, name, choice, partial(why_other_files, project)):
         if (baseline := project.baseline(suite)) is None:
             raise Refusal(
                 f"There is no baseline at {suite.baseline}. "
@@ -32,7 +35,7 @@ def compare_with_baseline(project: Project, name: str | None, choice: str | None
 
 def view(project: Project, name: str | None, choice: str | None) -> Report:
     """Return a report on a run, beside its suite's baseline where there is one."""
-    runs = _named_or_latest(project, name, choice)
+    runs = named_trials(project.store, name) if name else _latest(project, choice)
     info = runs[0].casegate
     policy = Policy()
     if choice or info.suite in project.config.suites or (info.path and project.has_file(info.path)):
@@ -61,23 +64,15 @@ def open_native_viewer(
     return bool(exit.ended_by) or not exit.code
 
 
-def chosen_runs(
-    project: Project, name: str | None, choice: str | None
-) -> list[tuple[Suite, list[Run]]]:
-    """Return the named run with its suite, else each chosen suite with its latest run."""
-    if not name and (choice or project.config.suites):
-        suites = project.suites(choice)
-        return [(suite, run_lookup.latest(project.store, suite.name)) for suite in suites]
-    runs = _named_or_latest(project, name, None)
-    return [(project.suite_of(runs[0], choice), runs)]
-
-
-def _named_or_latest(project: Project, name: str | None, choice: str | None) -> list[Run]:
-    return named_trials(project.store, name) if name else _latest(project, choice)
-
-
 def _latest(project: Project, choice: str | None) -> list[Run]:
-    return run_lookup.latest(project.store, project.suites(choice)[0].name if choice else None)
+    """Return the latest run of these files, else of any: it is only to be looked at."""
+    suite = project.suites(choice)[0].name if choice else None
+    try:
+        return latest_of_these_files(project, suite)
+    except Refusal:
+        runs = run_lookup.latest(project.store, suite)
+        project.log.say(f"No run measured these files, so this is an earlier one: {runs[0].id}.")
+        return runs
 
 
 def _against(project: Project, suite: Suite, baseline: Baseline, runs: list[Run]) -> SuiteReport:

@@ -20,7 +20,7 @@ from gate.model.config import Suite
 from gate.repo.project import Project
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
-from gate.support.paths import CONFIG
+from gate.support.paths import CONFIG, is_under
 
 _PLAIN_FOLDERS = {"eval", "evals", "evaluation", "evaluations", "packages", "src", "test", "tests"}
 
@@ -49,7 +49,8 @@ def scaffold(project: Project, choice: str | None, answers: Answers) -> str:
             f"init does not edit {CONFIG}. Add `require_review = true` to a suite there, "
             "and run it again."
         )
-    imports = Imports(Repository(root, project.tree.files or (), project.log))
+    files = [path for path in project.tree.files or () if is_under(path, ".")]
+    imports = Imports(Repository(root, files, project.log))
     if configured:
         passed_over: dict[str, str] = {}
         suites = [

@@ -1,8 +1,8 @@
 """The approved budget, and what has been spent of it."""
 
+import threading
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 
 from gate.model.case import Case, total_cost
 from gate.support.errors import Refusal
@@ -19,36 +19,105 @@ def predict_cost(seen: Mapping[str, Case], wanted: Mapping[str, int] | None) -> 
     return total_cost(seen[name] for name in Counter(wanted).elements() if name in seen)
 
 
-@dataclass
 class Budget:
-    limit: float | None
-    owner: str
-    within: "Budget | None" = None  # the whole check's, around a suite's
-    payments: list[float] = field(default_factory=list)  # appending is safe from threads
+    """A suite's budget lies `within` the whole check's. Suites may spend side by side."""
+
+    def __init__(self, limit: float | None, owner: str, within: "Budget | None" = None) -> None:
+        self.limit, self.owner, self._within = limit, owner, within
+        self._lock: threading.RLock = within._lock if within else threading.RLock()
+        self._payments: list[float] = []
+        self._unpriced = False
+        # For each suite's launch under way: what it is expected to cost, and has cost so far.
+        self._reserved: dict[Budget, float] = {}
+        self._running: dict[Budget, float] = {}
+
+    def _chain(self) -> Iterator["Budget"]:
+        yield self
+        if self._within:
+            yield from self._within._chain()
 
     @property
     def spent(self) -> float | None:
-        return sum(self.payments) if self.payments else None
+        return sum(self._payments) if self._payments else None
+
+    @property
+    def least_limit(self) -> float | None:
+        return min((one.limit for one in self._chain() if one.limit is not None), default=None)
 
     def pay(self, cost: float | None) -> None:
-        if cost is not None:
-            self.payments.append(cost)
-            if self.within:
-                self.within.pay(cost)
+        """Take the cost of a launch in the place of its reservation. None is an unknown cost."""
+        with self._lock:
+            self.release()
+            self._unpriced |= cost is None
+            for budget in self._chain():
+                budget._payments += [] if cost is None else [cost]
+
+    def release(self) -> None:
+        with self._lock:
+            for budget in self._chain():
+                budget._reserved.pop(self, None)
+                budget._running.pop(self, None)
 
     def why_refused(self, cost: float | None) -> str | None:
         """Say why a step of this cost must not start. An unknown cost starts until the limit."""
-        spent = self.spent or 0.0
-        if self.limit is not None and (
-            spent + (cost or 0) > self.limit + EPSILON or (spent >= self.limit and cost != 0)
-        ):
-            expected = "an unknown amount" if cost is None else f"about ${cost:.4g}"
-            return (
-                f"max_cost_usd = {self.limit:g} for {self.owner} does not allow it: "
-                f"${spent:.4g} is spent and the next step costs {expected}."
-            )
-        return self.within.why_refused(cost) if self.within else None
+        with self._lock:
+            for budget in self._chain():
+                others = sum(held for one, held in budget._reserved.items() if one is not self)
+                taken, limit = (budget.spent or 0.0) + others, budget.limit
+                if limit is None or cost == 0:
+                    continue
+                if taken + (cost or 0) > limit + EPSILON or taken >= limit:
+                    expected = "an unknown amount" if cost is None else f"about ${cost:.4g}"
+                    return (
+                        f"{budget._name} does not allow it: ${taken:.4g} is spent and the next "
+                        f"step costs {expected}."
+                    )
+        return None
+
+    def reserve(self, cost: float | None) -> str | None:
+        """Hold that much for this suite's next launch, or say why it must not start."""
+        with self._lock:
+            if reason := self.why_refused(cost):
+                return reason
+            for budget in self._chain():
+                budget._reserved[self] = cost or 0.0
+        return None
 
     def require(self, cost: float | None, cure: str) -> None:
-        if reason := self.why_refused(cost):
-            raise Refusal(f"Not started. {reason} {cure}")
+        _refuse(self.why_refused(cost), cure)
+
+    def require_reservation(self, cost: float | None, cure: str) -> None:
+        _refuse(self.reserve(cost), cure)
+
+    def why_stop(self, so_far: float) -> str | None:
+        """Note what the launch under way has cost, and say why it must end, if it must."""
+        with self._lock:
+            for budget in self._chain():
+                budget._running[self] = so_far
+                budget._reserved[self] = max(so_far, budget._reserved.get(self, 0.0))
+            for budget in self._chain():
+                if budget._is_passed_by((budget.spent or 0.0) + sum(budget._running.values())):
+                    return f"it passed {budget._name}"
+        return None
+
+    def warnings(self) -> list[str]:
+        """Say which limits were passed, or could not act."""
+        said = []
+        for budget in (one for one in self._chain() if one.limit is not None):
+            if budget._is_passed_by(budget.spent or 0.0):
+                said.append(f"{budget._name} was passed: ${budget.spent:.4g} was spent.")
+            elif self._unpriced and self.spent is None:
+                said.append(f"{budget._name} cannot act: the runner reports no cost.")
+        return said
+
+    def _is_passed_by(self, amount: float) -> bool:
+        return self.limit is not None and amount > self.limit + EPSILON
+
+    @property
+    def _name(self) -> str:
+        return f"max_cost_usd = {self.limit:g} for {self.owner}"
+
+
+def _refuse(reason: str | None, cure: str) -> None:
+    if reason:
+        raise Refusal(f"Not started. {reason} {cure}")

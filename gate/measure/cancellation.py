@@ -31,6 +31,10 @@ class Cancellation:
     def requested(self) -> bool:
         return self._event.is_set()
 
+    def wait(self, seconds: float) -> None:
+        """Sleep that long, or until a signal comes."""
+        self._event.wait(seconds)
+
     @contextmanager
     def deferred(self) -> Iterator[None]:
         """Keep a signal from interrupting casegate itself, while it looks after a process."""

@@ -23,5 +23,6 @@ class Conditions:
     earlier_runs: RunSource
     agent: str | None = None
     args: tuple[str, ...] = ()  # for the runner, beyond the config's
+    runner: str | None = None  # in place of the config's
     untrusted: bool = False  # a fork's job, whose runs are never reused
     setups: Setups | None = None  # None where the user sets things up: everywhere but the action

@@ -1,8 +1,9 @@
 """Starts a suite's runner once, and reads what it reported."""
 
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,12 +13,16 @@ from gate.measure.process import Executor, Exit
 from gate.model.case import Case
 from gate.model.config import Suite
 from gate.model.run import Run
+from gate.model.schema import parse_cases
 from gate.repo.find_secrets import dotenv_secrets
 from gate.repo.masked_results import mask_native_files, masked, with_real_ids
 from gate.repo.project import Project
 from gate.runners.protocol import Command, Launch, Reading, ReportsAsItGoes, Runner, Source
 from gate.runners.reading import as_runs, read_with
+from gate.runners.shared.measures import MALFORMED
 from gate.support.errors import Refusal
+
+WhyStop = Callable[[list[Case]], str | None]  # given the cases that have finished
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Launcher:
 
     @cached_property
     def runner_name(self) -> str:
-        return self.project.runner_of(self.suite)
+        return self.conditions.runner or self.project.runner_of(self.suite)
 
     @property
     def runner(self) -> Runner:
@@ -93,7 +98,7 @@ class Launcher:
             environment=self.conditions.environment,
         )
 
-    def run(self, launch: Launch) -> tuple[list[Run], Exit]:
+    def run(self, launch: Launch, why_stop: WhyStop | None = None) -> tuple[list[Run], Exit]:
         """Return a run for each native repeat, and how the runner ended."""
         what = f"trial {launch.trial}"
         if launch.wanted is not None:
@@ -104,17 +109,23 @@ class Launcher:
         # Now too, since the suite may be in no config, and its `setup` may write such a file.
         redactor = self.project.log.redactor
         redactor.add(dotenv_secrets(launch.root, [launch.path], self.suite.secrets))
-        command = self.runner.command(with_real_ids(launch, redactor))
+        command = self.runner.command(with_real_ids(_as_spelt(launch), redactor))
         if command is None:
             return as_runs(Reading([]), self.runner_name, launch.out), Exit(0)
-        exit = self._executor.execute(command, lambda: self._progress(launch))
+        exit = self._executor.execute(
+            command,
+            lambda: self._progress(launch),
+            should_stop=(lambda: why_stop(self._so_far(launch) or [])) if why_stop else None,
+        )
         return self.read(launch, exit), exit
 
     def read(self, launch: Launch, exit: Exit) -> list[Run]:
         source = Source(launch.out, launch.root, launch, exit.code)
         name = self.runner_name
         try:
-            runs = as_runs(read_with(name, source), name, "The runner's results")
+            reading = read_with(name, source)
+            reading.interrupted |= bool(exit.why_unfinished)
+            runs = as_runs(reading, name, "The runner's results", whole=launch.wanted is None)
         except Refusal as refusal:
             runs = as_runs(Reading([], [str(refusal)], crashed=True), name, launch.out)
         if cause := exit.why_unfinished:
@@ -134,10 +145,15 @@ class Launcher:
         )
 
     def _progress(self, launch: Launch) -> str:
-        line = f"{self.suite.name}: still running"
+        line, cases = f"{self.suite.name}: still running", self._so_far(launch)
+        return line if cases is None else f"{line}, {len(cases)} cases reported"
+
+    def _so_far(self, launch: Launch) -> list[Case] | None:
+        """Return the cases that have finished; None if the runner does not tell."""
         if isinstance(self.runner, ReportsAsItGoes):
-            line += f", {len(list(self.runner.partial_results(launch)))} cases reported"
-        return line
+            with suppress(Refusal, *MALFORMED):  # its file is still being written
+                return parse_cases(list(self.runner.partial_results(launch)), Case, launch.out)
+        return None
 
     def _capture(self, command: Command) -> str:
         with tempfile.TemporaryFile() as output:
@@ -145,3 +161,15 @@ class Launcher:
             self._executor.execute(command, lambda: progress, stdout=output)
             output.seek(0)
             return output.read().decode(errors="replace")
+
+
+def _as_spelt(launch: Launch) -> Launch:
+    """Name the chosen cases in the Unicode form that their runner wrote."""
+    if launch.wanted is None:
+        return launch
+    spelt = {name: case.get("spelling", name) for name, case in launch.known.items()}
+    return replace(
+        launch,
+        wanted={spelt.get(name, name): count for name, count in launch.wanted.items()},
+        known={spelt[name]: case for name, case in launch.known.items()},
+    )

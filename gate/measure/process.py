@@ -27,7 +27,7 @@ _WITHHELD = {
     *(f"GITHUB_{name}" for name in ("OUTPUT", "ENV", "PATH", "STEP_SUMMARY", "STATE")),
     *(f"ACTIONS_ID_TOKEN_REQUEST_{name}" for name in ("TOKEN", "URL")),
     "ACTIONS_RUNTIME_TOKEN",
-    *(f"CASEGATE_{name}" for name in ("OUTPUT", "TRIAL", "AGENT", "SHARD", "CASES")),
+    *(f"CASEGATE_{name}" for name in ("OUTPUT", "TRIAL", "AGENT", "SHARD", "CASES", "FINISHED")),
 }
 Child = subprocess.Popen[bytes]
 ShouldStop = Callable[[], str | None]

@@ -8,7 +8,8 @@ from gate.measure.conditions import Conditions
 from gate.model.config import Suite
 from gate.model.run import Run
 from gate.repo.project import Project
-from gate.repo.state import State, check_inputs, state_of
+from gate.repo.state import State
+from gate.support.errors import Refusal
 from gate.support.files import write_whole
 
 
@@ -20,41 +21,54 @@ class Provenance:
     @cached_property
     def state(self) -> State | None:
         """Return the state of the working tree; None outside git."""
-        files, conditions = self._project.tree.files, self._conditions
-        if files is None:
+        if self._project.git is None:
             return None
-        check_inputs(self._suite, files)
-        suite = replace(self._suite, args=self._suite.args + conditions.args)
-        return state_of(self._project, suite, files, conditions.agent, conditions.environment)
+        conditions = self._conditions
+        state = State(self._project, self._suite, conditions.agent, conditions.environment)
+        state.inputs.require_matches()
+        return state
 
     @property
     def digest(self) -> str | None:
         return self.state.digest if self.state else None
 
+    def why_unusable(self, run: Run) -> str | None:
+        return self.state.why_not_measured_by(run) if self.state else None
+
+    def require_usable(self, run: Run) -> None:
+        if why := self.why_unusable(run):
+            subject = f"Run {run.id}" if run.id else "The given run"
+            raise Refusal(f"{subject} {why}. Run the suite on this state.")
+
     def stamp(self, run: Run) -> Run:
         """Return the run, marked as having measured this suite on this tree."""
-        suite, project = self._suite, self._project
-        candidate = replace(run.candidate, agent=self._conditions.agent or run.candidate.agent)
+        suite, project, conditions = self._suite, self._project, self._conditions
+        partial = suite.only not in (None, suite.path)
+        run = run.with_info(suite=suite.name, path=suite.path, only=suite.only, partial=partial)
+        if conditions.args or conditions.runner:
+            run = run.with_info(ad_hoc=True)
+        candidate = replace(run.candidate, agent=conditions.agent or run.candidate.agent)
         if run.commit is None:
             dirty = bool(self.uncommitted) if project.git else None
             commit = project.tree.commit
             candidate = replace(candidate, recipe_git_commit_sha=commit, recipe_git_dirty=dirty)
-        else:
-            run = run.with_info(doubtful=True)  # it may not have measured this tree
+        else:  # it was measured elsewhere
+            run = run.with_info(doubtful=True)
+            if self.why_unusable(run):
+                return run
         if state := self.state:
-            run = run.with_info(
-                digest=state.digest, setting=state.setting, own_files=state.own_files
-            )
-        partial = suite.only not in (None, suite.path)
-        run = run.with_info(suite=suite.name, path=suite.path, only=suite.only, partial=partial)
+            run = run.with_info(digest=state.digest, setting=state.setting, content=state.content)
         return replace(run, candidate=candidate)
 
-    def modification_times(self) -> list[int | None]:
-        return (
-            [_modified(self._project.root / path) for path in self.state.files]
-            if self.state
-            else []
-        )
+    def as_committed(self, run: Run) -> Run:
+        """Return a run of edits that have since been committed as a run of that commit."""
+        if not run.candidate.recipe_git_dirty or self.uncommitted:
+            return run
+        if run.casegate.digest != self.digest:
+            return run
+        commit = self._project.tree.commit
+        candidate = replace(run.candidate, recipe_git_commit_sha=commit, recipe_git_dirty=False)
+        return replace(run, candidate=candidate)
 
     def keep_diff(self, folder: Path) -> None:
         """Store what was not committed, beside the run."""
@@ -65,10 +79,3 @@ class Provenance:
             write_whole(
                 folder / "uncommitted.diff", self._project.log.redactor.text(listing + diff)
             )
-
-
-def _modified(file: Path) -> int | None:
-    try:
-        return file.stat().st_mtime_ns
-    except OSError:
-        return None

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 from gate.measure.suite_session import SuiteSession
 from gate.measure.trials import extra_trials
-from gate.model.evidence import Evidence
-from gate.model.report import SuiteReport
+from gate.model.evidence import Evidence, measured_by_case, scored_run
+from gate.model.failures import commonest
+from gate.model.report import Finding, SuiteReport
 from gate.model.run import Run
 from gate.support.errors import Refusal
-from gate.verdict.comparison import Comparison
+from gate.verdict.comparison import Comparison, run_problems
 from gate.verdict.confirmation import confirm
 from gate.verdict.judge import report_on
+from gate.verdict.noise import failures
+from gate.verdict.rules import problem
+from gate.verdict.rules.rule import Violation
 
 APPEAL_TRIALS = 3
 
@@ -21,7 +24,7 @@ def decide(
     session: SuiteSession,
     evidence: Evidence,
     *,
-    may_run: bool = True,
+    waiting: Finding | None = None,
     appeal: bool = False,
     seek_improvements: bool = False,
 ) -> SuiteReport:
@@ -30,30 +33,69 @@ def decide(
     comparison = Comparison(
         session.baseline, evidence, suite, session.acceptances, seek_improvements
     )
-    if may_run:
-        comparison = confirm(comparison, partial(_confirming_trials, session))
+    trials = _ConfirmingTrials(session)
+    if not waiting:
+        comparison = confirm(comparison, trials.run)
+    unfinished = waiting or trials.why_unfinished
+    session.evidence = comparison.raw_evidence
     report = report_on(suite.name, comparison)
-    if appeal and may_run and (doubted := _doubted(report)):
+    if appeal and not waiting and (doubted := _doubted(report)):
         if len(evidence.batches("appeal")) < suite.max_appeals:
             comparison = comparison.plus(extra_trials(session, doubted, "appeal"))
             report = report_on(suite.name, comparison)
         else:
             used_up = f"No more trials were run: max_appeals = {suite.max_appeals} is used up."
             report = report.with_notes(used_up)
-    if session.stopped_by:
-        report = report.with_notes(session.stopped_by)
-    if not suite.inputs:  # with no reuse, there is nothing to pool extra trials with
-        report = replace(report, appeals_left=0)
+    if unfinished and comparison.noise and comparison.noise.has_open_doubt:
+        if report.verdict == "pass":
+            session.refuse_in_an_outage(trials.last_batch)
+        report = replace(report, findings=[*report.findings, unfinished])
     session.evidence, session.report = comparison.raw_evidence, report
     return report
 
 
-def _confirming_trials(session: SuiteSession, wanted: Mapping[str, int], most: int) -> list[Run]:
-    try:
-        return extra_trials(session, wanted, "confirmation", most)
-    except Refusal as refusal:  # the results may come from a machine that can run the suite
-        session.say(f"cannot run more trials. {refusal}")
-        return []
+class _ConfirmingTrials:
+    """Runs the batches, and remembers whether the last one fell short."""
+
+    def __init__(self, session: SuiteSession) -> None:
+        self._session = session
+        self._failure: str | None = None
+        self._has_given_up = False
+        self.last_batch: list[Run] = []
+
+    def run(self, wanted: Mapping[str, int], most_executions: int) -> list[Run]:
+        session = self._session
+        if self._has_given_up:
+            return []
+        try:
+            runs = extra_trials(session, wanted, "confirmation", most_executions)
+        except Refusal as refusal:
+            self._failure = str(refusal)
+            return []
+        self.last_batch = [scored_run(run, session.suite) for run in runs]
+        self._failure = self._why_short(wanted)
+        cases = [case for run in self.last_batch for case in run.cases]
+        self._has_given_up = len(failures(self.last_batch)) * 2 > len(cases)
+        return runs
+
+    def _why_short(self, wanted: Mapping[str, int]) -> str | None:
+        runs = self.last_batch
+        if self._session.conditions.cancellation.requested:
+            return "They were cancelled."
+        if problems := run_problems(runs):
+            return problems[0]
+        if failed := failures(runs):
+            return f"{len(failed)} of them failed with {commonest(failed)}."
+        if runs and (absent := wanted.keys() - measured_by_case(runs).keys()):
+            return f"The runner did not run {min(absent)} when it was asked to."
+        return None
+
+    @property
+    def why_unfinished(self) -> Finding | None:
+        if self._failure is None:
+            return None
+        message = f"The trials that were to settle a doubt did not finish. {self._failure}"
+        return problem.RULE.finding(Violation(message))
 
 
 def _doubted(report: SuiteReport) -> dict[str, int]:

@@ -1,13 +1,16 @@
 """Takes the suites of one command from no evidence to a verdict, paying as little as it can."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from gate.measure import supplied, trials
 from gate.measure.budget import RAISE_THE_LIMIT, Budget
 from gate.measure.conditions import Conditions
+from gate.measure.recovery import recover
 from gate.measure.sampling import decide
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import Acceptance
@@ -72,17 +75,38 @@ class Session:
     def was_given(self, suite: Suite) -> bool:
         return suite.name in self._given
 
-    def earlier(self, suite: Suite, digest: str) -> Evidence | None:
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """Wait for any other command that measures one of these states, and keep others waiting."""
+        with ExitStack() as locks:
+            self._each(lambda one: self._take_turn(one, locks), jobs=1)
+            yield
+
+    def _take_turn(self, one: SuiteSession, locks: ExitStack) -> None:
+        digest = one.provenance.digest
+        if digest is None or self.plan.shard:
+            return
+        lock = self.project.store.lock(digest)
+        try:
+            locks.enter_context(lock.acquire(timeout=0))
+        except TimeoutError:
+            one.say("waiting for another casegate, which is measuring the same state")
+            locks.enter_context(lock)
+        recover(one)
+
+    def earlier(
+        self, suite: Suite, digest: str, prepared: Callable[[Run], Run] = lambda run: run
+    ) -> Evidence | None:
         """Return the stored runs of a state that are still fit to be used."""
         hours, now = suite.max_age_hours, datetime.now(UTC)
         stored = self.conditions.earlier_runs.runs(digest, hours)
-        return pool(run for run in stored if is_reusable(run, hours, now))
+        return pool(prepared(run) for run in stored if is_reusable(run, hours, now))
 
     def reusable(self, one: SuiteSession) -> Evidence | None:
         digest, fresh = one.provenance.digest, self.plan.fresh
-        if not digest or not one.suite.inputs or fresh == "drift":
+        if not digest or fresh == "drift" or self.conditions.args or self.conditions.runner:
             return None
-        evidence = self.earlier(one.suite, digest)
+        evidence = self.earlier(one.suite, digest, one.provenance.as_committed)
         if evidence and fresh == "release":  # it measures for itself, but only once
             lead = evidence.lead
             if lead.casegate.fresh != "release" or lead.commit != self.project.tree.commit:
@@ -97,17 +121,13 @@ class Session:
         seek_improvements: bool = False,
     ) -> None:
         """Give every suite that has none a report. While `waiting`, nothing may be spent."""
-        self._each(lambda one: self._find_evidence(one, waiting), jobs=1)
-        prices = [one.price() for one in self.suites if not one.report and not one.evidence]
-        if known := [price for price in prices if price is not None]:
-            self.budget.require(sum(known), RAISE_THE_LIMIT)
-        if self.plan.measure_only:
-            self._each(self._measure_share, self.plan.jobs)
-        else:
-            may_run = waiting is None
-            self._each(
-                lambda one: self._measure(one, may_run, appeal, seek_improvements), self.plan.jobs
-            )
+        with self.in_turn():
+            self._each(lambda one: self._find_evidence(one, waiting), jobs=1)
+            prices = [one.price() for one in self.suites if not one.report and not one.evidence]
+            if known := [price for price in prices if price is not None]:
+                self.budget.require(sum(known), RAISE_THE_LIMIT)
+            measure = partial(self._measure, waiting, appeal, seek_improvements)
+            self._each(self._measure_share if self.plan.measure_only else measure, self.plan.jobs)
 
     def _each(self, step: Callable[[SuiteSession], None], jobs: int) -> None:
         def guarded(one: SuiteSession) -> None:
@@ -115,6 +135,8 @@ class Session:
                 step(one)
             except Refusal as refusal:
                 one.fail(refusal)
+            finally:
+                one.budget.release()
 
         undecided = [one for one in self.suites if not one.report]
         if jobs > 1 and len(undecided) > 1:
@@ -141,7 +163,7 @@ class Session:
         one.pass_unmeasured("not-measured")
 
     def _measure(
-        self, one: SuiteSession, may_run: bool, appeal: bool, seek_improvements: bool
+        self, waiting: Finding | None, appeal: bool, seek_improvements: bool, one: SuiteSession
     ) -> None:
         reused = one.evidence.runs if one.evidence and not one.supplied else []
         if one.evidence:
@@ -155,23 +177,20 @@ class Session:
                 "A replayed conversation can be compared and viewed, but not gated on. "
                 "Run the suite itself."
             )
+        if evidence.lead.casegate.digest is None:
+            one.provenance.require_usable(evidence.lead)  # a hosted run names its own commit
         if reused:
             one.say(f"reusing run {evidence.lead.id}")
-        if reused and may_run:
-            evidence = Evidence(trials.resume(one, evidence.first), evidence.later)
+        if reused and not waiting:
+            one.evidence = evidence = Evidence(trials.resume(one, evidence.first), evidence.later)
+        one.refuse_in_an_outage(evidence.first)
         report = decide(
-            one, evidence, may_run=may_run, appeal=appeal, seek_improvements=seek_improvements
+            one, evidence, waiting=waiting, appeal=appeal, seek_improvements=seek_improvements
         )
-        self.project.store.make_latest(evidence.lead)
-        commit = report.candidate.commit
         if reused:
             kept = [case for run in reused for case in run.cases if case["score"] is not None]
             saved = total_cost(kept)
             report = replace(report, status="reused", reused_executions=len(kept), saved_usd=saved)
-        elif commit and commit != self.project.tree.commit:
-            report = report.with_notes(
-                f"These results say that they measured {commit}, not this commit."
-            )
         if one.suite.only:
             report = report.with_notes(f"Only {one.suite.only} was run and judged.")
         one.report = report
@@ -184,6 +203,7 @@ class Session:
                 baseline=one.suite.baseline,
                 executions=one.executions,
                 spent_usd=one.budget.spent,
+                warnings=[*one.report.warnings, *one.warnings()],
             )
             for one in self.suites
             if one.report

@@ -1,24 +1,31 @@
 """One suite on its way to a verdict: what is known of it, and what it has cost."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from gate.measure.backoff import Backoff
 from gate.measure.budget import Budget, predict_cost
 from gate.measure.conditions import Conditions
 from gate.measure.launcher import Launcher
 from gate.measure.provenance import Provenance
+from gate.measure.watch import Watch
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.case import Case, total_cost
 from gate.model.config import Suite
 from gate.model.evidence import Evidence, scored_run
+from gate.model.failures import outage
 from gate.model.report import Status, SuiteReport
-from gate.model.run import Role, Run
+from gate.model.run import Fresh, Role, Run, dump_run, new_run
 from gate.model.verdicts import has_passed
 from gate.repo.project import Project
-from gate.repo.run_store import NATIVE, new_id, now
+from gate.repo.run_store import NATIVE, STARTED, new_id, now
 from gate.support.errors import Refusal
+from gate.support.files import write_whole
 from gate.verdict.next_baseline import Promotion
+
+_FROM_THE_START = ("role", "launch", "shard", "fresh", "doubtful", "ad_hoc")
 
 
 class SuiteSession:
@@ -43,6 +50,7 @@ class SuiteSession:
         self.stopped_by: str | None = None  # the budget, once it has held something back
         self.seen: dict[str, Case] = dict(baseline.by_id()) if baseline else {}
         self._ignores_selection = False
+        self._backoff = Backoff()
 
     def say(self, text: str) -> None:
         self.project.log.say(f"{self.suite.name}: {text}")
@@ -53,11 +61,20 @@ class SuiteSession:
     def fail(self, refusal: Refusal) -> None:
         self.report = SuiteReport(self.suite.name, "not-measured", str(refusal))
 
-    def promotion(self, spend_all: bool = True) -> Promotion:
+    def warnings(self) -> list[str]:
+        return [*self.budget.warnings(), *filter(None, [self.stopped_by])]
+
+    def refuse_in_an_outage(self, runs: list[Run]) -> None:
+        """Refuse if a provider failed most of the cases, since that says nothing of the change."""
+        cases = [case for run in runs for case in scored_run(run, self.suite).cases]
+        if cause := outage(cases):
+            raise Refusal(f"{cause} Run it again once that is over; what was measured is kept.")
+
+    def promotion(self, unmerged: Collection[str] = ()) -> Promotion:
         """Return the promotion that the evidence so far would give."""
         assert self.evidence is not None
         facts = self.baseline, self.evidence, self.suite, self.acceptances
-        return Promotion(self.suite.name, *facts, spend_all)
+        return Promotion(self.suite.name, *facts, unmerged)
 
     def remember(self, runs: Iterable[Run]) -> None:
         """Keep each case as last seen, to predict its cost and to select it."""
@@ -79,7 +96,7 @@ class SuiteSession:
         return predict_cost(self.seen, self._with_whole_groups(wanted))
 
     def may_start(self, wanted: Mapping[str, int] | None = None) -> bool:
-        if reason := self.budget.why_refused(self.price(wanted)):
+        if reason := self.budget.reserve(self.price(wanted)):
             self.stopped_by = f"No more was run. {reason}"
             self.say(self.stopped_by)
         return not reason and not self.conditions.cancellation.requested
@@ -91,41 +108,73 @@ class SuiteSession:
         *,
         trial: int | None = None,
         shard: tuple[int, int] | None = None,
+        fresh: Fresh | None = None,
+        finished: Sequence[str] = (),
     ) -> list[Run]:
         """Start the runner once. The records, one a native repeat, are the caller's to save."""
-        provenance = self.provenance
-        name, started = new_id(provenance.digest), now()
         self.launcher.prepare()
+        self._wait_out_a_rate_limit()
+        provenance, store = self.provenance, self.project.store
+        watch = Watch(self.project, provenance.state) if provenance.state else None
         trial = trial or self.last_trial + 1
         self.last_trial = max(self.last_trial, trial)
-        out = self.project.store.folder(f"{name}/{NATIVE}")
-        wanted = wanted and self._with_whole_groups(wanted)
-        selection = wanted if self.selects else None
-        times = provenance.modification_times()
-        runs, exit = self.launcher.run(
-            self.launcher.describe(out, trial, shard, selection, self.seen)
-        )
-        may_be_empty = wanted is not None or (shard and not runs[0].casegate.problems)
-        if not may_be_empty and not any(run.cases for run in runs):
-            raise Refusal(self.launcher.why_empty(runs[0], exit))
-        self.budget.pay(total_cost(case for run in runs for case in run.cases))
+        name, untrusted = new_id(provenance.digest), self.conditions.untrusted
+        blank = new_run([], role=role, launch=name, shard=shard, fresh=fresh, doubtful=untrusted)
+        blank = provenance.stamp(replace(blank, id=name, started_at=now()))
+        out = store.folder(f"{name}/{NATIVE}")
         if wanted is None:
             provenance.keep_diff(out.parent)
-        else:
+            write_whole(out.parent / STARTED, dump_run(blank, store.redactor))
+        wanted = wanted and self._with_whole_groups(wanted)
+        selection = wanted if self.selects else None
+        launch = self.launcher.describe(out, trial, shard, selection, self.seen)
+        why_stop = None if self.budget.least_limit is None else partial(self._why_stop, shard)
+        try:
+            runs, exit = self.launcher.run(replace(launch, finished=finished), why_stop)
+        finally:
+            (out.parent / STARTED).unlink(missing_ok=True)
+        self._pay_for(runs)
+        if watch and not watch.finish():
+            blank = blank.with_info(doubtful=True)
+        may_be_empty = wanted is not None or finished or (shard and not runs[0].casegate.problems)
+        if not may_be_empty and not any(run.cases for run in runs):
+            raise Refusal(self.launcher.why_empty(runs[0], exit))
+        if wanted is not None:
             runs = self._without_unselected(runs, wanted)
         self.executions += sum(len(run.cases) for run in runs)
         self.remember(runs)
-        doubtful = self.conditions.untrusted or times != provenance.modification_times()
-        ad_hoc = bool(self.conditions.args)
+        return self.as_records(runs, blank)
+
+    def as_records(self, runs: list[Run], blank: Run) -> list[Run]:
+        """Return what the runner reported, with what was known of the launch at its start."""
+        facts = {key: getattr(blank.casegate, key) for key in _FROM_THE_START}
         records: list[Run] = []
         for run in runs:
-            run = run.with_info(
-                role=role, launch=name, shard=shard, doubtful=doubtful, ad_hoc=ad_hoc
-            )
-            run_id = new_id(provenance.digest) if records else name
-            run = replace(run, id=run_id, started_at=started, completed_at=now())
-            records.append(provenance.stamp(run))
+            run_id = new_id(self.provenance.digest) if records else blank.id
+            run = replace(run, id=run_id, started_at=blank.started_at, completed_at=now())
+            records.append(self.provenance.stamp(run.with_info(**facts)))
         return records
+
+    def _wait_out_a_rate_limit(self) -> None:
+        if seconds := self._backoff.seconds:
+            self.say(f"waiting {seconds:g} s for the provider's rate limit")
+            self.conditions.cancellation.wait(seconds)
+
+    def _pay_for(self, runs: list[Run]) -> None:
+        cases = [case for run in runs for case in run.cases]
+        self._backoff.after(cases)
+        if cases:
+            self.budget.pay(total_cost(cases))
+        else:
+            self.budget.release()
+
+    def _why_stop(self, shard: tuple[int, int] | None, finished: list[Case]) -> str | None:
+        cost = total_cost(finished) or 0.0
+        if shard:  # the others are out of sight, so each is taken to overrun as this one does
+            expected = predict_cost(self.seen, dict.fromkeys((c["id"] for c in finished), 1))
+            overrun = cost - (expected or 0.0)
+            cost = (self.price() or 0.0) + overrun * shard[1]
+        return self.budget.why_stop(cost)
 
     def _with_whole_groups(self, wanted: Mapping[str, int]) -> dict[str, int]:
         """Add the cases that the wanted ones depend on."""

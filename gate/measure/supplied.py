@@ -39,7 +39,9 @@ def adopt(session: SuiteSession, runs: list[Run]) -> None:
         return  # the same results again, perhaps revised since
     session.save(runs)
     launches = {run.casegate.launch for run in runs}
-    pooled = earlier.runs if earlier and not runs[0].casegate.doubtful else []
+    info = runs[0].casegate
+    is_poolable = info.digest == session.provenance.digest and not (info.doubtful or info.ad_hoc)
+    pooled = earlier.runs if earlier and is_poolable else []
     session.evidence = Evidence(
         runs, [run for run in pooled if run.casegate.launch not in launches]
     )
@@ -48,16 +50,23 @@ def adopt(session: SuiteSession, runs: list[Run]) -> None:
 
 
 def _stamped(session: SuiteSession, run: Run, launch: str) -> Run:
-    provenance, tree = session.provenance, session.project.tree
-    digest = provenance.digest
+    provenance = session.provenance
+    provenance.require_usable(run)
     if run.casegate.digest is None:
-        run = replace(run, id=new_id(digest), started_at=run.started_at or now())
+        _require_expected_agent(session, run)
+        run = replace(run, id=new_id(provenance.digest), started_at=run.started_at or now())
         return provenance.stamp(run.with_info(launch=launch, doubtful=True))
-    edited = not tree.committed.keys().isdisjoint(provenance.uncommitted)
-    moved_on = edited or run.candidate.recipe_git_dirty or run.commit != tree.commit
-    if run.casegate.digest != digest and moved_on:
+    return run if run.id and is_safe_id(run.id) else replace(run, id=new_id(provenance.digest))
+
+
+def _require_expected_agent(session: SuiteSession, run: Run) -> None:
+    """Refuse another tool's results for an agent that neither --agent nor the baseline names."""
+    agent, baseline = run.candidate.agent, session.baseline
+    if not agent or session.conditions.agent or baseline is None:
+        return
+    usual = baseline.candidate.agent
+    if agent != usual and (usual or run.commit):
         raise Refusal(
-            f"Run {run.id} measured another commit or state, with other inputs. "
-            "Run the suite again."
+            f"The given results measured the agent {agent}, and the baseline another. "
+            f"If that is the agent to judge, pass --agent {agent} (in the action, `agent`)."
         )
-    return run if run.id and is_safe_id(run.id) else replace(run, id=new_id(digest))

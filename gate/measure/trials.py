@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import inf
+from pathlib import PurePosixPath
 from typing import Any
 
 from gate.measure.budget import RAISE_THE_LIMIT
@@ -13,7 +14,10 @@ from gate.model.case import SKIPPED, Case
 from gate.model.evidence import scored_run
 from gate.model.failures import is_worth_retrying
 from gate.model.run import Fresh, Role, Run
+from gate.repo.inputs import own_place
+from gate.repo.listing import Listing
 from gate.repo.run_store import new_id
+from gate.repo.trees import Commit
 
 IsGap = Callable[[Case], bool]
 
@@ -28,9 +32,9 @@ def run_trial(
 ) -> list[Run]:
     """Run the whole suite once, and retry its infrastructure failures."""
     # For a shard too, the price is the whole suite's, which the shards add up to.
-    session.budget.require(session.price(), RAISE_THE_LIMIT)
+    session.budget.require_reservation(session.price(), RAISE_THE_LIMIT)
     trial = trial or session.last_trial + 1
-    runs = [run.with_info(fresh=fresh) for run in session.launch(role, trial=trial, shard=shard)]
+    runs = session.launch(role, trial=trial, shard=shard, fresh=fresh)
     session.save(runs)
     for _ in range(session.suite.retry_errors if session.selects else 0):
         wanted = _gaps(session, runs, is_worth_retrying)
@@ -46,6 +50,7 @@ def extra_trials(
 ) -> list[Run]:
     """Launch until every wanted trial was tried, or nothing more comes, or the limit is reached."""
     missing, runs = Counter(wanted), list[Run]()
+    retries = session.suite.retry_errors if session.selects else 0
     while missing:
         executions = missing.total() if session.selects else len(session.seen)
         if executions > most_executions or not session.may_start(missing):
@@ -58,6 +63,8 @@ def extra_trials(
         given = Counter(case["id"] for run in answer for case in run.cases)
         if not missing & given or answer[0].casegate.interrupted:
             break
+        if retries and (failed := _gaps(session, answer, is_worth_retrying)):
+            given, retries = given - failed, retries - 1
         missing -= given
         most_executions -= given.total()
     return runs
@@ -70,6 +77,8 @@ def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
     expected = set(known) - removed_ids(session.acceptances)
 
     def is_gap(case: Case) -> bool:
+        if session.suite.quarantine_reason(case["id"], case.get("tags") or ()):
+            return False
         # A case may have been skipped only for want of a key that is there now.
         return case["score"] is None and (case.get("error") != SKIPPED or case["id"] in expected)
 
@@ -82,24 +91,48 @@ def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
     selection: Counter[str] | None = wanted
     if unfinished:
         wanted.update(lost * len(first))
-        # After a crash, only an unchanged suite is known to have no case beyond the baseline's.
-        same_cases = baseline is not None and baseline.info.own_files == info.own_files
-        knows_all = (info.lists_all or same_cases) and (info.interrupted or not info.problems)
+        ended_early = info.interrupted or not info.problems
+        knows_all = ended_early and (info.lists_all or _has_the_baseline_s_cases(session))
         selection = wanted if wanted and knows_all else None
     if not session.may_start(selection):
         return first
-    answer = session.launch(info.role, selection, trial=1)
-    latest = answer[0].casegate
-    changes: dict[str, Any] = {
-        "revision": info.revision + 1,
-        "doubtful": info.doubtful or latest.doubtful or bool(session.provenance.uncommitted),
-    }
-    if unfinished:
-        changes |= {key: getattr(latest, key) for key in ("problems", "crashed", "interrupted")}
+    finished = []
+    if selection is None and len(first) == 1 and info.interrupted:
+        finished = [c["id"] for c in first[0].cases if c["id"] not in wanted and not c.get("group")]
+    answer = session.launch(info.role, selection, trial=1, finished=finished)
     filled = _filled(session, first, answer, is_gap, add_unreported=unfinished)
+    if unfinished and selection is None:  # repeats that the first launch never came to
+        filled += [replace(first[0], result=r.result, trial=r.trial) for r in answer[len(first) :]]
+    changes: dict[str, Any] = {"revision": info.revision + 1, "repeats": len(filled) > 1}
+    if unfinished:
+        latest = answer[0].casegate
+        changes |= {key: getattr(latest, key) for key in ("problems", "crashed", "interrupted")}
     revised = [replace(run.with_info(**changes), id=new_id(info.digest)) for run in filled]
     session.save(revised)
     return revised
+
+
+def _has_the_baseline_s_cases(session: SuiteSession) -> bool:
+    """Return True if the state is the baseline's, but for new files that can hold no case.
+
+    A suite finds a new file only by listing a folder or a kind of file. So these are the files at
+    the root, outside the suite, of a kind that was not there.
+    """
+    state, baseline, project = session.provenance.state, session.baseline, session.project
+    if not (state and baseline and project.git):
+        return False
+    listing = project.listing(session.suite)
+    commit = project.git.commit(baseline.candidate.recipe_git_commit_sha or "")
+    if commit and own_place(session.suite) != ".":
+        then = Commit(project.git, commit).files
+        kinds = {PurePosixPath(path).suffix for path in then if "/" not in path}
+        may_hold_cases = (
+            path
+            for path in listing.files
+            if "/" in path or path in then or PurePosixPath(path).suffix in kinds
+        )
+        listing = Listing({path: listing.files[path] for path in may_hold_cases})
+    return baseline.info.digest == state.digest_with(state.content_of(listing))
 
 
 def _gaps(session: SuiteSession, runs: list[Run], is_gap: IsGap) -> Counter[str]:
@@ -129,7 +162,8 @@ def _filled(
             present = {case["id"] for case in cases}
             cases += [more.pop(0) for name, more in offered.items() if more and name not in present]
         result = replace(run.result, cases=cases, retries=_retries(run, replaced))
-        filled.append(replace(run, result=result))
+        doubtful = run.casegate.doubtful or answer[0].casegate.doubtful
+        filled.append(replace(run, result=result).with_info(doubtful=doubtful))
     return filled
 
 

@@ -17,6 +17,7 @@ from gate.model.schema import without_blanks
 from gate.support.errors import Refusal
 from gate.support.files import decode, parse_json
 from gate.support.paths import ACCEPTED
+from gate.support.text import one_form
 from gate.support.validation import adapter, validating
 
 CaseKind = Literal["regressed", "removed", "redefined"]
@@ -163,8 +164,16 @@ def parse_acceptance(document: Any, name: str) -> Acceptance:
     with validating(name, cure):
         outline = adapter(_Outline).validate_python(document)
     with validating(f"{name}, in `changes`", cure):
-        changes = [adapter(_class_of(one)).validate_python(one) for one in outline.changes]
+        changes = [
+            adapter(_class_of(one)).validate_python(_composed(one)) for one in outline.changes
+        ]
     return Acceptance(outline.suite, outline.reason, changes, outline.id)
+
+
+def _composed(change: Document) -> Document:
+    """Return the change with its ids in the Unicode form that cases have."""
+    ids = (key for key in ("id", "was") if isinstance(change.get(key), str))
+    return change | {key: one_form(change[key]) for key in ids}
 
 
 def _class_of(change: Document) -> type[AcceptedChange]:

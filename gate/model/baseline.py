@@ -12,6 +12,8 @@ from gate.model.run import Candidate, Run, new_run
 from gate.support.errors import Refusal
 from gate.support.secrets import Redactor
 
+_LFS_POINTER = b"version https://git-lfs"
+
 
 @dataclass(frozen=True)
 class BaselineInfo:
@@ -21,10 +23,10 @@ class BaselineInfo:
     runner: str | None = None
     digest: str | None = None  # of the state that it stands for
     setting: str | None = None
-    own_files: str | None = None
     method: str | None = None
     runs: list[str] = field(default_factory=list)
     trials: int | None = None  # the length of a full history; set by calibration alone
+    calibrated_on: str | None = None  # the date; a promotion keeps it
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,11 @@ def load_baseline(data: bytes | None, name: str) -> Baseline | None:
     """Read a baseline's file, given None when there is none."""
     if data is None:
         return None
+    if data.startswith(_LFS_POINTER):
+        raise Refusal(
+            f"{name} is stored in Git LFS, so its commit holds only a pointer. Take it out of "
+            ".gitattributes and run `git add --renormalize .`, in a change of its own."
+        )
     try:
         return parse_baseline(schema.load_document(data, name), name)
     except Refusal as refusal:

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from gate.support.fast_validator import Unchecked
 from gate.support.hashing import digest
+from gate.support.text import one_form
 
 SKIPPED = "Skipped"  # the error of a case that its author skipped on purpose
 NOT_REPORTED = "NotReported"  # the error of a case that was lost in a crash
@@ -90,6 +91,7 @@ class Case(TypedDict, total=False):
     cut_short: bool  # a failing judge or step kept the later ones from running
     file: str | None  # the file that declares the case, from the repository root
     selector: str  # what the runner needs to run this case alone, where the id is not enough
+    spelling: str  # the id as the runner wrote it, where that is another Unicode form
     repeat: int  # which native repeat, epoch or attempt, from 0; each becomes a trial
 
 
@@ -112,7 +114,7 @@ def mark_incomplete(case: Case, error: str, message: str | None = None) -> Case:
 def judge_name(judge: Score) -> str:
     """Return the judge's name, after its step where it has one."""
     name, step = judge.get("name", ""), judge.get("step")
-    return f"{step}/{name}" if step else name
+    return one_form(f"{step}/{name}" if step else name)
 
 
 def judge_model(case: Case) -> str | None:

@@ -88,7 +88,7 @@ def is_reusable(run: Run, max_age_hours: float, now: datetime) -> bool:
     info = run.casegate
     if info.doubtful or info.partial or info.shard or info.ad_hoc or info.replay:
         return False
-    if not info.launch or run.candidate.recipe_git_dirty is not False or not run.cases:
+    if not info.launch or not run.cases:
         return False
     try:
         age = now - datetime.fromisoformat(_start(run))

@@ -1,8 +1,10 @@
 """Tells a provider's failure from the agent's, by the error's name and first line."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
-from gate.model.case import Case
+from gate.model.case import NOT_REPORTED, SKIPPED, Case
 
 _RATE_LIMIT = r"rate.?limit|too many requests|\b429\b|resource.?exhausted|overloaded"
 _UNAVAILABLE = (
@@ -54,3 +56,20 @@ def is_provider_failure(case: Case) -> bool:
         return False
     any_failure = f"{_RATE_LIMIT}|{_UNAVAILABLE}|{_REFUSED}"
     return bool(case.get("retryable")) or _says(any_failure, _summary(case))
+
+
+def outage(cases: Sequence[Case]) -> str | None:
+    """Say in one line that a service failed most of the cases, if it did."""
+    tried = [case for case in cases if case.get("error") not in (SKIPPED, NOT_REPORTED)]
+    failed = list(filter(is_provider_failure, tried))
+    if len(failed) < 2 or len(failed) * 2 <= len(tried):
+        return None
+    return f"An outage: {len(failed)} of {len(tried)} executions failed with {commonest(failed)}."
+
+
+def commonest(failed: Sequence[Case]) -> str:
+    """Return the most frequent error of these cases, with one of its messages."""
+    ((kind, _),) = Counter(case.get("error") for case in failed).most_common(1)
+    example = next(case for case in failed if case.get("error") == kind)
+    message = headline(example.get("error_message") or "")[:200].rstrip(". ")
+    return f"{kind} ({message})" if message else str(kind)

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le, MinLen
 
+from gate.support.text import one_form
+
 Share = Annotated[float, Ge(0), Le(1)]
 Amount = Annotated[float, Ge(0)]
 Count = Annotated[int, Ge(0)]
@@ -50,7 +52,7 @@ class Policy:
         """Return the setting under the judge's own name, else under the first glob that fits."""
         if judge in self.judges:
             return self.judges[judge]
-        fitting = (setting for glob, setting in self.judges.items() if fnmatchcase(judge, glob))
+        fitting = (setting for glob, setting in self.judges.items() if _matches(judge, glob))
         return next(fitting, NO_SETTING)
 
     def quarantine_reason(self, name: str, tags: Collection[str]) -> str | None:
@@ -68,4 +70,5 @@ def selects(pattern: str, name: str, tags: Collection[str] = ()) -> bool:
 
 
 def _matches(name: str, glob: str) -> bool:
+    name, glob = one_form(name), one_form(glob)
     return name == glob or fnmatchcase(name, glob)  # an id such as test[a] is no glob of itself

@@ -139,6 +139,7 @@ class SuiteReport:
     suite_test: SuiteTest | None = None
     reported: list[ReportedJudge] = field(default_factory=list)
     settings: list[str] = field(default_factory=list)  # TOML that would cure incomplete cases
+    warnings: list[str] = field(default_factory=list)  # they block nothing, and are said first
     notes: list[str] = field(default_factory=list)
     edited_files: list[str] = field(default_factory=list)
     since: str | None = None  # the release that it was compared with
@@ -213,6 +214,10 @@ class Report:
         if self.error or "error" in verdicts:
             return "error"
         return "block" if self.findings or "block" in verdicts else "pass"
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for suite in self.suites for text in suite.warnings))
 
     def count(self, name: str) -> int:
         return sum(suite.counts[name] for suite in self.suites)

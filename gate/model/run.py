@@ -45,7 +45,7 @@ class RunInfo:
     revision: int = 0  # a record that fills in a launch's missing cases replaces lower revisions
     digest: str | None = None  # of the state that it measured
     setting: str | None = None  # of the part of that state which is not in git
-    own_files: str | None = None  # of the suite's own files
+    content: str | None = None  # of the part which is
     fresh: Fresh | None = None  # measured anew on purpose; earlier runs are not pooled with it
     shard: tuple[int, int] | None = None
     partial: bool = False

@@ -20,6 +20,7 @@ from gate.model.case import (
     mark_incomplete,
 )
 from gate.model.policy import NO_SETTING, OWN_SCORE, JudgeSetting, Policy, Scale
+from gate.support.text import one_form
 
 SCORE_MISSING, SCORE_INVALID, NO_SCORES = "ScoreMissing", "ScoreInvalid", "NoScores"
 SCORING_ERRORS = (SCORE_MISSING, SCORE_INVALID, NO_SCORES)
@@ -30,6 +31,8 @@ _DEFAULTS = Policy()
 
 def normalize(case: Case) -> Case:
     """Score a case in place, by the defaults. Its judges keep their raw values."""
+    if not case["id"].isascii() and case["id"] != one_form(case["id"]):
+        case["spelling"], case["id"] = case["id"], one_form(case["id"])
     usage = case.get("usage")
     if usage and "agent" not in usage and "verifier" not in usage:
         case["usage"] = {"agent": usage}

@@ -1,7 +1,7 @@
 """A repository as casegate finds it: its root, config, git and stored runs."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,11 +12,14 @@ from gate.model.config import Config, Suite, inside_root, parse_config
 from gate.model.run import Run
 from gate.repo.baselines import read_acceptances, read_baseline
 from gate.repo.git import Git
+from gate.repo.links import places_behind
+from gate.repo.listing import Listing
 from gate.repo.run_store import RunStore
-from gate.repo.trees import Commit, Tree, WorkingTree, changed_paths
+from gate.repo.trees import SYMLINK, Commit, Files, Tree, changed_paths
+from gate.repo.working_tree import WorkingTree
 from gate.support.errors import Refusal
 from gate.support.log import Log
-from gate.support.paths import ACCEPTED, CONFIG, is_under
+from gate.support.paths import ACCEPTED, CONFIG, RUNS, is_under
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Project:
     log: Log
     trust_owner: bool = False  # in a container, the workspace belongs to another user
     tracked_only: bool = False  # in a workflow, untracked files come from earlier steps
+    _listings: dict[str | None, Listing] = field(default_factory=dict, init=False)
 
     @cached_property
     def git(self) -> Git | None:
@@ -62,6 +66,12 @@ class Project:
         files = (self.root / ACCEPTED).glob("*")
         return read_acceptances(self.tree, (f"{ACCEPTED}/{file.name}" for file in files))
 
+    @cached_property
+    def acceptances_ever(self) -> list[Acceptance]:
+        """Return the acceptances in files, and those that the baselines have spent."""
+        baselines = filter(None, map(self.baseline, self.config.suites.values()))
+        return self.acceptances + [one for baseline in baselines for one in baseline.spent]
+
     def unspent(self, suite: Suite, baseline: Baseline | None) -> list[Acceptance]:
         return unspent(self.acceptances, suite.name, baseline.spent if baseline else [])
 
@@ -83,6 +93,33 @@ class Project:
     @cached_property
     def _baselines(self) -> set[str]:
         return {suite.baseline for suite in self.config.suites.values()}
+
+    def can_be_input(self, path: str, suite: Suite) -> bool:
+        return not (path == CONFIG or is_under(path, RUNS) or self.is_bookkeeping(path, suite))
+
+    def listing_of(self, files: Files, suite: Suite) -> Listing:
+        """Return those of the files that can be among the suite's inputs."""
+        return Listing({path: one for path, one in files.items() if self.can_be_input(path, suite)})
+
+    def listing(self, suite: Suite) -> Listing:
+        """Return that listing of the working tree. The configured suites share one."""
+        key = None if suite.baseline in self._baselines else suite.baseline
+        if key not in self._listings:
+            self._listings[key] = self.listing_of(self.tree.files or {}, suite)
+        return self._listings[key]
+
+    @cached_property
+    def whole_listing(self) -> Listing:
+        return Listing(self.tree.files or {})
+
+    @cached_property
+    def links(self) -> Listing:
+        files = self.tree.files or {}
+        return Listing({path: one for path, one in files.items() if one.startswith(SYMLINK)})
+
+    @cached_property
+    def behind_links(self) -> dict[str, set[str]]:
+        return {link: places_behind(self.root, link) for link in self.links.files}
 
     def uncommitted(self, suite: Suite) -> list[str]:
         return [path for path in self._changed if not self.is_bookkeeping(path, suite)]
@@ -144,6 +181,15 @@ class Project:
         """Return `ref`, else the merge base with the default branch, else the working tree."""
         if ref:
             return self._named_base(ref)
+        base = self.default_base()
+        if base.commit:
+            self.log.say(
+                f"The base is {base.commit[:7]}, the merge base with the default branch. "
+                "--base chooses another."
+            )
+        return base
+
+    def default_base(self) -> Tree:
         if self.git is None:
             return self.tree
         if not self.tree.commit:
@@ -159,9 +205,6 @@ class Project:
                 f"Found no merge base with {branch}. Fetch that branch's history, or pass --base "
                 "REF."
             )
-        self.log.say(
-            f"The base is {commit[:7]}, the merge base with {branch}. --base chooses another."
-        )
         return Commit(self.git, commit)
 
     def _named_base(self, ref: str) -> Commit:

@@ -1,5 +1,6 @@
 """Finds the runs that a user names, by id or by path."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from gate.model.baseline import Baseline
@@ -35,11 +36,18 @@ def trials_or_baseline(store: RunStore, name: str) -> list[Run] | Baseline:
     return found if isinstance(found, Baseline) else join([_redacted(store, found)])
 
 
-def latest(store: RunStore, suite: str | None) -> list[Run]:
-    if run := store.latest(suite):
-        return store.with_repeats(run)
+def latest(
+    store: RunStore, suite: str | None, why_not: Callable[[Run], str | None] = lambda run: None
+) -> list[Run]:
+    """Return the suite's latest run against which there is no reason."""
+    hint = ""
+    for run in store.whole_runs(suite):
+        if (why := why_not(run)) is None:
+            return store.with_repeats(run)
+        hint = hint or f" The latest, {run.id}, {why}."
     subject = f"run of {suite}" if suite else "run"
-    raise Refusal(f"There is no {subject} yet. Make one with `casegate run`.")
+    when = "in this state" if hint else "yet"
+    raise Refusal(f"There is no {subject} {when}.{hint} Make one with `casegate run`.")
 
 
 def _redacted(store: RunStore, runs: list[Run]) -> list[Run]:

@@ -1,11 +1,13 @@
 """The run records under eval-runs/."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.model.run import WHOLE_ROLES, Run, dump_run, load_run
 from gate.support.errors import Refusal
@@ -13,7 +15,12 @@ from gate.support.files import read_bytes, write_whole
 from gate.support.paths import RECORD, RUNS
 from gate.support.secrets import Redactor
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 NATIVE = "native"
+STARTED = "started.json"  # in a launch's folder while it runs
+_TIME = "%Y%m%d-%H%M%S-%f"
 
 
 def now() -> str:
@@ -22,7 +29,7 @@ def now() -> str:
 
 def new_id(digest: str | None) -> str:
     """Make a run's id. It sorts by time, and ends in the digest to make look-ups quick."""
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{os.urandom(1).hex()}{_ending(digest)}"
+    return f"{datetime.now(UTC):{_TIME}}-{os.urandom(1).hex()}{_ending(digest)}"
 
 
 def is_safe_id(name: str) -> bool:
@@ -32,6 +39,14 @@ def is_safe_id(name: str) -> bool:
 
 def _ending(digest: str | None) -> str:
     return f"-{digest[:8]}" if digest else ""
+
+
+def _time(record: Path) -> str:
+    """Return when the run was made: by its id, since copying a file changes the file's time."""
+    name = record.parent.name
+    if re.match(r"\d{8}-\d{6}-\d{6}-", name):
+        return name
+    return f"{datetime.fromtimestamp(record.stat().st_mtime, UTC):{_TIME}}"  # another tool's
 
 
 @dataclass
@@ -58,35 +73,37 @@ class RunStore:
     def save(self, run: Run) -> None:
         write_whole(self.folder(str(run.id)) / RECORD, dump_run(run, self.redactor))
 
-    def make_latest(self, run: Run) -> None:
-        with suppress(OSError):  # a run from an artifact has no file here
-            (self.path / str(run.id) / RECORD).touch()
+    def lock(self, digest: str) -> "BaseFileLock":
+        """Return the lock that whoever measures this state holds."""
+        from filelock import FileLock  # slow to load, and only measuring needs it
 
-    def newest_first(self, ending: str = "") -> Iterator[Path]:
-        records = self.path.glob(f"*{ending}/{RECORD}")
-        return iter(
-            sorted(records, key=lambda record: (record.stat().st_mtime_ns, record), reverse=True)
-        )
+        return FileLock(self.folder(".locks") / digest[:16], thread_local=False)
+
+    def newest_first(self, ending: str = "") -> list[Path]:
+        return sorted(self.path.glob(f"*{ending}/{RECORD}"), key=_time, reverse=True)
 
     def load(self, record: Path) -> Run:
         return replace(load_run(read_bytes(record), record), id=record.parent.name)
 
-    def latest(self, suite: str | None) -> Run | None:
-        """Return the suite's latest whole run. One that names no suite serves any."""
-        for record in self.newest_first():
-            run = self.load(record)
-            if run.casegate.role in WHOLE_ROLES and (
-                suite is None or run.casegate.suite in (suite, None)
-            ):
-                return run
-        return None
+    def readable(self, ending: str = "") -> Iterator[Run]:
+        """Yield the runs, newest first. A damaged record hides no other."""
+        for record in self.newest_first(ending):
+            with suppress(Refusal):
+                yield self.load(record)
+
+    def whole_runs(self, suite: str | None) -> Iterator[Run]:
+        """Yield the suite's whole runs, newest first. One that names no suite serves any."""
+        for run in self.readable():
+            is_own = suite is None or run.casegate.suite in (suite, None)
+            if is_own and run.casegate.role in WHOLE_ROLES:
+                yield run
 
     def with_repeats(self, run: Run) -> list[Run]:
         """Return the run, and the other native repeats of its launch."""
         info = run.casegate
         if not info.repeats:
             return [run]
-        others = (self.load(record) for record in self.newest_first(_ending(info.digest)))
+        others = self.readable(_ending(info.digest))
         alike = [other for other in others if other.casegate.launch == info.launch]
         return sorted(
             (other for other in alike if other.casegate.revision == info.revision),
@@ -95,13 +112,17 @@ class RunStore:
 
     def confirmations(self, run: Run) -> list[Run]:
         """Return the extra trials that followed a run."""
-        since = (self.load(record) for record in self.newest_first(_ending(run.casegate.digest)))
+        since = self.readable(_ending(run.casegate.digest))
         extra = [other for other in since if other.casegate.role in ("confirmation", "appeal")]
         own = [other for other in extra if other.casegate.suite == run.casegate.suite]
         return sorted(
             (other for other in own if str(other.started_at) > str(run.started_at)),
             key=lambda r: r.id or "",
         )
+
+    def unfinished_launches(self, digest: str) -> list[Path]:
+        """Return the notes of the launches of a state that never got their record."""
+        return sorted(self.path.glob(f"*{_ending(digest)}/{STARTED}"))
 
     def with_digest(self, digest: str, tracked: Collection[str]) -> list[Run]:
         """Return the runs of a state, but none that is committed: that is the change's own word."""

@@ -73,6 +73,7 @@ def _suite(suite: SuiteReport) -> Data:
             for judge in suite.reported
         ],
         "settings": suite.settings,
+        "warnings": suite.warnings,
         "notes": suite.notes,
         "edited_files": suite.edited_files,
         "since": suite.since,

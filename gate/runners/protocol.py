@@ -37,6 +37,7 @@ class Launch:
     retry_errors: int = 0  # for a runner whose own tool retries; casegate retries for the others
     # Only these cases, each that many times. A runner that gives fewer is launched again.
     wanted: Mapping[str, int] | None = None
+    finished: Sequence[str] = ()  # with no `wanted`: cases that need not be run again
     known: Mapping[str, Case] = field(default_factory=dict)  # as last seen, for their `selector`
     environment: Mapping[str, str] = field(default_factory=dict)  # what the command inherits
 

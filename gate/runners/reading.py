@@ -1,18 +1,20 @@
 """Turns results in any known format into run records, one a trial."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from gate import runners
 from gate.model.baseline import Baseline, is_baseline, parse_baseline
-from gate.model.case import Case
+from gate.model.case import NOT_REPORTED, Case, mark_incomplete
 from gate.model.run import Candidate, Run, RunInfo, RunResult, parse_run
 from gate.model.schema import SCHEMA, is_record, parse_cases, validated
 from gate.runners.protocol import Reading, Source
 from gate.runners.shared.measures import MALFORMED
 from gate.support.errors import Refusal
 from gate.support.files import check_size, parse_json
+
+MOST_REPEATS = 1000
 
 
 def read_path(path: Path, root: Path) -> list[Run]:
@@ -80,11 +82,13 @@ def read_with(name: str, source: Source) -> Reading:
         ) from error
 
 
-def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
+def as_runs(reading: Reading, runner: str, name: object, whole: bool = True) -> list[Run]:
     """Validate what a runner reported, and make a run of each native repeat."""
     by_repeat: defaultdict[int, list[Case]] = defaultdict(list)
     for case in parse_cases(list(reading.cases), Case, name):
         by_repeat[case.pop("repeat", 0)].append(case)
+    if whole:
+        _add_missing_repeats(by_repeat, reading.crashed or reading.interrupted)
     candidate = validated(Candidate, {"agent": reading.agent, "model": reading.model}, name)
     if commit := reading.hosted_commit:
         candidate = replace(candidate, recipe_git_commit_sha=commit, recipe_git_dirty=False)
@@ -109,3 +113,23 @@ def as_runs(reading: Reading, runner: str, name: object) -> list[Run]:
         )
         for index, cases in enumerate(trials, 1)
     ]
+
+
+def _add_missing_repeats(by_repeat: defaultdict[int, list[Case]], crashed: bool) -> None:
+    """Add each repeat that was planned and not reported, as incomplete.
+
+    A case that does not say how many were planned may have lost some only in a crash.
+    """
+    usual = len(by_repeat) if crashed else 1
+    cases = [case for trial in by_repeat.values() for case in trial]
+    repeated = (case for case in cases if (case.get("repeats") or usual) > 1)
+    planned = {case["id"]: min(case.get("repeats") or usual, MOST_REPEATS) for case in repeated}
+    if not planned:
+        return
+    reported = Counter(case["id"] for case in cases)
+    present = {(case["id"], repeat) for repeat, trial in by_repeat.items() for case in trial}
+    for name, count in planned.items():
+        free = [repeat for repeat in range(count) if (name, repeat) not in present]
+        for repeat in free[: max(0, count - reported[name])]:
+            message = f"The runner reported {reported[name]} of its {count} repeats."
+            by_repeat[repeat].append(mark_incomplete({"id": name}, NOT_REPORTED, message))

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     """The answer to one request for trials."""
 
     scores: Scores
-    executions: int = 0  # those that gave no score included
+    executions: int = 0  # those that gave a score
     verdicts: Verdicts = MappingProxyType({})
 
 

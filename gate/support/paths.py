@@ -17,4 +17,6 @@ def find_root(start: Path) -> Path:
 
 
 def is_under(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
+    if folder == ".":
+        return not path.startswith("../")
+    return path == folder or path.startswith(f"{folder}/")

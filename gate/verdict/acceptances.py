@@ -23,6 +23,7 @@ from gate.support.numbers import mean
 
 PRINTED_PRECISION = 1e-6  # a printed command carries six decimals
 MOST_NAMED = 100  # cases that a bulk acceptance names one by one
+MOST_LISTED = 8
 
 
 def acceptable_as(diff: CaseDiff) -> CaseKind | None:
@@ -221,3 +222,13 @@ def describe(change: AcceptedChange) -> str:
     if change.to is not None and change.base is not None:
         return f"{subject} from {change.base:.3g} to {change.to:.3g}"
     return f"{subject} {change.kind}"
+
+
+def lowering(changes: Sequence[AcceptedChange]) -> str:
+    """Say what a new baseline drops or lowers with no acceptance."""
+    more = f" and {len(changes) - MOST_LISTED} more" if changes[MOST_LISTED:] else ""
+    listed = "; ".join(map(describe, changes[:MOST_LISTED]))
+    return (
+        f"It lowers the bar: {listed}{more}. The gate passes that only with an acceptance, "
+        "and a check of it prints the command."
+    )

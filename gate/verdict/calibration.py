@@ -1,38 +1,89 @@
 """Works out a calibrated baseline: every case with all its scores as history."""
 
-from gate.model.acceptance import removed_ids
-from gate.model.baseline import Baseline
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gate.model.acceptance import Acceptance, removed_ids
+from gate.model.baseline import Baseline, as_trials
 from gate.model.case import SKIPPED, Case, measured_scores
-from gate.model.entry import to_entry
+from gate.model.entry import BaselineEntry, to_entry, trials_of
 from gate.model.evidence import Evidence, measured_by_case
+from gate.model.policy import Policy
+from gate.model.report import SuiteReport
 from gate.model.run import WHOLE_ROLES, Run
+from gate.model.verdicts import outcomes
+from gate.stats.accepted import plausible_draws
+from gate.stats.case_test import MOST_TRIALS
+from gate.stats.summary import varies
 from gate.support.errors import Refusal
 from gate.verdict.acceptances import renames
 from gate.verdict.comparison import run_problems
 from gate.verdict.diff import lost
-from gate.verdict.judge import settings_hint
+from gate.verdict.judge import judge, settings_hint
 from gate.verdict.next_baseline import Promotion
 
+Entries = dict[str, BaselineEntry]
 CALIBRATING = (*WHOLE_ROLES, "history")  # confirmations follow low scores, and would bias a history
 
 
 def calibrated(promotion: Promotion, trials: int) -> Baseline:
     measured = measured_by_case(promotion.scored.with_role(*CALIBRATING))
-    entries = []
-    for name, case in planned_cases(promotion).items():
-        if len(measured.get(name, ())) < 2:
-            raise Refusal(too_few_scores(promotion, case))
-        entries.append(to_entry(measured[name][:trials], calibrated=True))
+    names = (name for name in planned_cases(promotion) if name in measured)
+    entries = [to_entry(measured[name][:trials], calibrated=True) for name in names]
     lead = max(finished_trials(promotion.scored), key=lambda run: len(measured_scores(run.cases)))
-    return promotion.record(lead, entries, trials)
+    baseline = promotion.record(lead, entries, trials)
+    date = (lead.started_at or "")[:10] or None
+    return replace(baseline, info=replace(baseline.info, calibrated_on=date))
 
 
-def too_few_scores(promotion: Promotion, case: Case) -> str:
-    cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
-    return (
-        f"{case['id']} was measured fewer than two times ({cause}). "
-        f"Fix that and calibrate again.{settings_hint(promotion.report)}"
+def require_scores(promotion: Promotion) -> None:
+    """Refuse if a case has too few scores to show its noise."""
+    measured = measured_by_case(promotion.scored.with_role(*CALIBRATING))
+    cases = planned_cases(promotion).values()
+    case = min(cases, key=lambda case: len(measured.get(case["id"], ())), default=None)
+    if case and len(measured.get(case["id"], ())) < 2:
+        cause = f"{case.get('error')}: {case.get('error_message') or 'no message'}"
+        raise Refusal(
+            f"{case['id']} was measured fewer than two times ({cause}). Fix that and calibrate "
+            f"again; the other trials are kept.{settings_hint(promotion.report)}"
+        )
+
+
+def is_deterministic(promotion: Promotion) -> bool:
+    """Return True if every case has had several trials, all with the same score and verdicts."""
+    entries = calibrated(promotion, MOST_TRIALS).entries
+    return all(
+        "history" in entry and "columns" not in entry and not varies(entry["history"])
+        for entry in entries
     )
+
+
+def lowered(
+    old: Baseline, new: Baseline, policy: Policy, acceptances: Sequence[Acceptance]
+) -> SuiteReport:
+    """Judge a calibration's trials by the baseline that they replace, with no floors."""
+    known = old.by_id()
+    base = old.with_entries(list((known | fitting_histories(known, new.by_id())).values()))
+    terms = Policy(tolerance=policy.tolerance, judges=policy.judges, quarantine=policy.quarantine)
+    return judge(new.info.suite or "", base, Evidence(as_trials(new)), terms, acceptances)
+
+
+def fitting_histories(then: Entries, now: Entries) -> Entries:
+    """Return today's entries for cases that have gained a history which fits their old result."""
+    scores, history = {}, {}
+    for name, old in then.items():
+        new = now.get(name)
+        if new is None or "history" in old or not new.get("history"):
+            continue
+        if old.get("fingerprint") == new.get("fingerprint") and not _lost_a_verdict(old, new):
+            scores[name], history[name] = old["score"] or 0.0, new["history"]
+    return {name: now[name] for name in plausible_draws(scores, history)}
+
+
+def _lost_a_verdict(old: BaselineEntry, new: BaselineEntry) -> bool:
+    """Return True if something passed before, and fails in every trial now."""
+    before, after = (outcomes(trials_of(entry), only_whole=True) for entry in (old, new))
+    return any(1 in before.get(name, ()) and 1 not in now for name, now in after.items())
 
 
 def missing_trials(promotion: Promotion, trials: int) -> dict[str, int]:

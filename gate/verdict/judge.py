@@ -35,11 +35,11 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
     if method := comparison.method_acceptance:
         accepted.insert(0, Accepted(method.id, method.reason, ["another way of measuring"]))
     findings: list[Finding] = []
-    notes = []
+    notes: list[Note] = []
     for rule in RULES:
         for found in rule.check(comparison, policy):
             if isinstance(found, Note):
-                notes.append(found.message)
+                notes.append(found)
             elif covered := _acceptance_of(rule, found, comparison):
                 accepted.append(covered)
             else:
@@ -56,7 +56,8 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
         suite_test=SuiteTest(*noise.outcome.suite) if noise and noise.outcome.cases else None,
         reported=reported_judges(comparison),
         settings=_settings(name, comparison),
-        notes=notes,
+        warnings=[note.message for note in notes if note.is_warning],
+        notes=[note.message for note in notes if not note.is_warning],
         appeals_left=max(0, policy.max_appeals - appeals) if noise else 0,
         cases=diffs,
     )

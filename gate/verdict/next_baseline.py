@@ -1,6 +1,6 @@
 """Works out the next baseline from the old one and the evidence, so a check can do it again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,8 +28,9 @@ class Promotion:
     evidence: Evidence
     policy: Policy
     acceptances: Sequence[Acceptance] = ()  # the unspent ones
-    # A merge spends every acceptance that it brought, or one could wait for a later regression.
-    spend_all: bool = True
+    # The ids of those that are not merged yet, which are spent only if they are used. All others
+    # are spent in any case, or one could wait for a later regression.
+    unmerged: Collection[str] = ()
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -52,7 +53,8 @@ class Promotion:
     def spending(self) -> list[Acceptance]:
         """Return the acceptances that this promotion spends. A release needs each case named."""
         used = {accepted.id for accepted in self.report.accepted}
-        spending = [one for one in self.acceptances if self.spend_all or one.id in used]
+        waiting = set(self.unmerged) - used if self.old else set()
+        spending = [one for one in self.acceptances if one.id not in waiting]
         return expand_bulk(spending, self.report.cases)
 
     def _spends(self, kind: str) -> bool:
@@ -160,12 +162,12 @@ class Promotion:
         info = BaselineInfo(
             suite=self.name,
             runner=lead.casegate.runner,
-            digest=lead.casegate.digest,
+            digest=None if lead.casegate.ad_hoc else lead.casegate.digest,
             setting=lead.casegate.setting,
-            own_files=lead.casegate.own_files,
             method=lead.casegate.method,
             runs=sorted(run.id for run in self.evidence.runs if run.id),
             trials=trials,
+            calibrated_on=self.old.info.calibrated_on if self.old else None,
         )
         spent = [*(self.old.spent if self.old else ()), *self.spending]
         entries = [*entries, *filter(None, self.set_aside.values())]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gate.model.acceptance import Acceptance
+from gate.model.case import SKIPPED, Case
 from gate.model.entry import BaselineEntry, trials_of
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
@@ -57,18 +58,25 @@ class NoiseTest:
         trials = measured_by_case(runs)
         return Batch(
             {name: [case["score"] or 0.0 for case in own] for name, own in trials.items()},
-            sum(len(run.cases) for run in runs),
+            sum(map(len, trials.values())),
             {name: outcomes(own) for name, own in trials.items() if name in self.engine.verdicts},
         )
 
     @property
     def allowance(self) -> Allowance:
-        """Return what `max_runs` leaves for confirmation."""
+        """Return what `max_runs` leaves for confirmation. What failed takes none of it."""
         evidence = self._evidence
-        confirming = evidence.batches("confirmation")
-        spent = sum(len(run.cases) for batch in [evidence.first, *confirming] for run in batch)
+        confirming = [self.as_batch(runs).executions for runs in evidence.batches("confirmation")]
+        spent = sum(len(run.cases) for run in evidence.first) + sum(confirming)
         executions = int(self._policy.max_runs * len(evidence.lead.cases)) - spent
-        return Allowance(max(0, executions), MOST_BATCHES - 1 - len(confirming))
+        whole = [runs for runs in evidence.batches("confirmation") if not failures(runs)]
+        return Allowance(max(0, executions), MOST_BATCHES - 1 - len(whole))
+
+    @property
+    def has_open_doubt(self) -> bool:
+        """Return True if a possible drop still calls for trials that `max_runs` allows."""
+        engine = replace(self.engine, seek_improvements=False)
+        return not isinstance(engine.decide(self.batches, self.allowance), Done)
 
     @cached_property
     def outcome(self) -> Done:
@@ -83,6 +91,12 @@ class NoiseTest:
         history = {name: self.engine.history[name] for name in self.outcome.cases}
         trials = trials_by_case(history, [batch.scores for batch in self.batches])
         return suite_within(history, trials, accepted)
+
+
+def failures(runs: Sequence[Run]) -> list[Case]:
+    """Return the executions that gave no score. A skipped case was not executed."""
+    unmeasured = (case for run in runs for case in run.cases if case["score"] is None)
+    return [case for case in unmeasured if case.get("error") != SKIPPED]
 
 
 def verdict_history(entry: BaselineEntry) -> Outcomes:

@@ -15,10 +15,8 @@ from gate.model.acceptance import (
 )
 from gate.model.baseline import Baseline
 from gate.model.entry import BaselineEntry, baseline_score
-from gate.stats.accepted import plausible_draws
 from gate.verdict.acceptances import renames
-
-Entries = dict[str, BaselineEntry]
+from gate.verdict.calibration import Entries, fitting_histories
 
 
 class Reference(NamedTuple):
@@ -66,7 +64,7 @@ def _moved(released: Baseline, current: Baseline | None, settled: Sequence[Accep
     for entry in released.entries:
         name = todays_id(entry["id"])
         entries[name] = entry | {"id": name}
-    entries |= _calibrated_since(entries, now)
+    entries |= fitting_histories(entries, now)
     info = released.info
     for change in (change for one in settled for change in one.changes):
         if _resets_every_case(change) and current:
@@ -85,18 +83,6 @@ def _resets_every_case(change: AcceptedChange) -> bool:
     if isinstance(change, RuleChange):
         return change.kind == "suite-drop"
     return isinstance(change, MethodChange)
-
-
-def _calibrated_since(then: Entries, now: Entries) -> Entries:
-    """Return today's entries for cases that have gained a history which fits their old score."""
-    scores, history = {}, {}
-    for name, old in then.items():
-        new = now.get(name)
-        if new is None or "history" in old or not new.get("history"):
-            continue
-        if old.get("fingerprint") == new.get("fingerprint"):
-            scores[name], history[name] = old["score"] or 0.0, new["history"]
-    return {name: now[name] for name in plausible_draws(scores, history)}
 
 
 def _as_accepted(entry: BaselineEntry, accepted: float | None) -> BaselineEntry:

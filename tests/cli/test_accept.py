@@ -37,7 +37,7 @@ def test_the_printed_command_works_with_no_local_run(repo, name):
 )
 def test_the_way_out_of_each_kind_is_promoted_too(repo, table):
     repo.gated({"a": {"score": 1, "fingerprint": "1"}, "b": 1}).commit(agent(table))
-    repo.take_the_way_out()
+    repo.unblock()
     repo("baseline", "promote")
     repo.check(0)
     repo.merge()
@@ -48,7 +48,7 @@ def test_many_changes_get_one_command(repo):
     names = [f"case-{index}" for index in range(30)]
     repo.gated(dict.fromkeys(names, 1)).commit(agent(dict.fromkeys(names[:20], 0.5)))
     assert len(commands_in(repo("check", code=1).out)) == 2
-    assert repo.take_the_way_out().suite["counts"]["accepted"] == 30
+    assert repo.unblock().suite["counts"]["accepted"] == 30
 
 
 def test_values_come_from_the_latest_run(repo):
@@ -67,7 +67,7 @@ def test_values_come_from_the_latest_run(repo):
 
 def test_its_own_promotion_spends_it_and_an_unrelated_one_does_not(repo):
     repo.gated().commit(agent(GOOD | {"refund": 0}))
-    repo.take_the_way_out()
+    repo.unblock()
     repo.commit(agent(GOOD | {"warranty": 1}))
     repo.promote()
     repo.merge()
@@ -80,7 +80,7 @@ def test_its_own_promotion_spends_it_and_an_unrelated_one_does_not(repo):
     assert "intended change" in repo.read("evals/support/baseline.json")
     repo.commit(agent(GOOD | {"refund": 0}))
     assert repo.blocked() == {"refund regressed"}
-    repo.take_the_way_out()
+    repo.unblock()
 
 
 def test_a_rename_is_offered_and_keeps_the_history(repo):
@@ -98,7 +98,7 @@ def test_a_rise_in_cost_can_be_accepted(repo):
     repo.gated(priced(GOOD, 0.1), "max_cost_increase = 0.5", INPUTS).commit(
         agent(priced(GOOD, 0.2))
     )
-    repo.take_the_way_out()
+    repo.unblock()
 
 
 def test_two_branches_that_accept_the_same_case_do_not_conflict(repo):
@@ -120,5 +120,5 @@ def test_an_acceptance_that_covers_nothing_is_pointed_out(repo):
         "suport"
         in repo("accept", "refund", "-p", "suport", "--to", "0", "--reason", "x", code=2).err
     )
-    repo("accept", "refnud", "--to", "0", "--reason", "x")
+    repo("accept", "greeting", "--to", "0", "--reason", "x")
     assert "covers nothing" in repo("check", code=1).out

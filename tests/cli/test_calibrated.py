@@ -21,7 +21,7 @@ def calibrated(repo, *settings, **options):
 
 def test_it_passes_unchanged_and_blocks_when_one_case_breaks(repo, toy):
     calibrated(repo)
-    unchanged = [repo.check(0) for _ in range(4)]
+    unchanged = [repo.check(0, "--fresh") for _ in range(4)]
     assert {change for done in unchanged for change in done.changes.values()} == {"flaky"}
     repo.commit(agent(NOISY | {"steady-3": 0}))
     executed, launches = len(toy.executed), toy.launches
@@ -76,7 +76,7 @@ def test_a_drop_of_the_whole_suite_blocks_and_can_be_accepted(repo):
     repo.gated({f"case-{index}": {"p": 0.7} for index in range(60)}, INPUTS, trials=10)
     repo.commit(agent({f"case-{index}": {"p": 0.45} for index in range(60)}))
     assert "suite-drop" in [block["kind"] for block in repo.check(1).suite["blocks"]]
-    repo.take_the_way_out()
+    repo.unblock()
     repo("baseline", "promote")
     assert sum(sum(case["history"]) for case in repo.baseline.values()) / 600 == pytest.approx(
         0.45, abs=0.07

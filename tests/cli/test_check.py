@@ -97,7 +97,7 @@ def test_a_change_cannot_hide_its_regression(repo, toy, hide):
     done = repo.check(1)
     assert done.cases["refund"]["blocking"]
     assert done.json["gate_changes"]
-    assert repo.take_the_way_out().suite["counts"]["accepted"]
+    assert repo.unblock().suite["counts"]["accepted"]
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_a_run_of_another_commit_is_not_taken_for_this_one(repo):
     assert "another commit" in repo.check(2, "--run", old).err
     (new,) = repo("run", "-o", "json").suite["runs"]
     repo.write(agent(GOOD))
-    assert "other inputs" in repo.check(2, "--run", new["id"]).err
+    assert "agent/support.json was edited" in repo.check(2, "--run", new["id"]).err
     (dirty,) = repo("run", "-o", "json").suite["runs"]
     repo.git("checkout", ".")
     assert "other inputs" in repo.check(2, "--run", dirty["id"]).err
@@ -222,7 +222,7 @@ def test_a_renamed_suite_keeps_its_baseline(repo, toy):
         )
     )
     assert repo.check(1).changes == {"refund": "regressed"}
-    assert repo.take_the_way_out().suite["counts"]["accepted"] == 2
+    assert repo.unblock().suite["counts"]["accepted"] == 2
 
 
 def test_locally_nobody_can_approve_under_require_review(repo):
@@ -232,11 +232,13 @@ def test_locally_nobody_can_approve_under_require_review(repo):
     assert repo.check(1).json["blocks"][0]["kind"] == "review"
 
 
-def test_an_exit_code_alone_is_not_the_result(repo):
-    repo.gated().commit(
-        {"evals/support/run.py": repo.read("evals/support/run.py") + "assert False, 'low scores'"}
-    )
-    assert "exited with an error" in repo("check").out
+def test_a_command_that_fails_is_unfinished_unless_it_says_that_it_is_done(repo):
+    suite = repo.gated().read("evals/support/run.py")
+    repo.commit({"evals/support/run.py": suite + "sys.exit(1)"})
+    assert repo.blocked() == {"problem"}
+    done = """open(os.environ["CASEGATE_OUTPUT"], "a").write('{"done": true}')\n"""
+    repo.commit({"evals/support/run.py": suite + done + "sys.exit(1)"})
+    assert repo.check(0).suite["counts"]["unchanged"] == 4
 
 
 def test_the_base_is_the_nearer_of_the_local_and_the_remote_default_branch(repo):
@@ -300,4 +302,4 @@ def test_declared_secrets_are_masked_and_a_plain_word_renames_no_case(repo, toy)
     assert case["detail"]["output"] == {
         "[redacted]": "[redacted]"
     } and "hunter22" not in json.dumps(repo.records)
-    repo.take_the_way_out()
+    repo.unblock()

@@ -153,7 +153,7 @@ def test_a_full_disk_leaves_the_old_baseline(repo):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
-    for command in (["baseline", "promote"], ["check"]):
+    for command in (["baseline", "promote"], ["check", "--fresh"]):
         done = repo(
             *command, code=2, preexec_fn=fill_the_disk, env={"PYTHONDONTWRITEBYTECODE": "1"}
         )
@@ -209,7 +209,7 @@ def test_a_promotion_keeps_a_case_that_only_a_later_repeat_has():
 def test_runs_of_different_states_are_not_promoted_together(repo):
     repo.gated().commit(agent(GOOD | {"refund": 0}))
     repo("run")
-    assert "Name one run" in repo("baseline", "promote", "eval-runs", code=2).err
+    assert "measured another commit" in repo("baseline", "promote", "eval-runs", code=2).err
 
 
 def test_view_masks_declared_secrets(repo, toy):

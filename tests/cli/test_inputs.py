@@ -73,7 +73,7 @@ def test_the_docs_name_every_config_key():
     [
         (lambda: None, "larger than the limit"),
         (lambda: "[" * 100_000, "recursion limit"),
-        (lambda: '{"id":1}\n' * 2_000_001, "limit of 1,000,000 cases"),
+        (lambda: '{"id":1,"score":1}\n' * 2_000_001, "limit of 1,000,000 cases"),
         (
             lambda: '{"schema_version":10,"result":{"cases":[' + "0," * 21_000_000 + "0]}}",
             "20,000,000 values",

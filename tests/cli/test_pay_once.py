@@ -2,17 +2,9 @@
 
 import json
 import random
-from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from gate.model.config import Suite
-from gate.repo.project import Project
-from gate.repo.state import state_of
-from gate.support.log import Log
-from gate.support.secrets import Redactor
 from tests.toy import GOOD, INPUTS, agent, priced
 
 WORSE = GOOD | {"refund": 0}
@@ -24,9 +16,7 @@ def test_a_change_outside_the_inputs_is_skipped_only_when_inputs_are_declared(re
     repo.commit({"casegate.toml": toy.config()})
     repo.merge()
     repo.commit({"README.md": "Again"})
-    repo.check(0)
-    repo.check(0)
-    assert toy.launches == 2
+    assert [repo.check(0).suite["status"] for _ in range(2)] == ["measured", "reused"]
 
 
 def test_a_glob_that_matches_nothing_is_an_error(repo, toy):
@@ -74,7 +64,7 @@ def test_checking_again_cannot_reroll_a_failure_and_measures_only_what_was_incom
     assert toy.executed == [*GOOD, "billing"]
 
 
-@pytest.mark.parametrize("flaw", ["dirty", "old", "committed", "arguments", "moved"])
+@pytest.mark.parametrize("flaw", ["old", "committed", "arguments", "moved"])
 def test_doubtful_runs_are_not_reused(repo, toy, flaw):
     repo.gated(GOOD, INPUTS, "max_age_hours = 0" if flaw == "old" else "").commit(
         agent(GOOD | {"new": 1})
@@ -86,55 +76,11 @@ def test_doubtful_runs_are_not_reused(repo, toy, flaw):
                 + "Path('agent/support.json').touch()"
             }
         )
-    repo.write({"README.md": "Uncommitted"} if flaw == "dirty" else {})
     repo("run", *(["--", "--whole"] if flaw == "arguments" else []))
     repo.git("add", "--force", "eval-runs" if flaw == "committed" else "README.md")
     repo.commit()
     assert repo.check(0).suite["status"] == "measured"
     assert toy.launches == 2
-
-
-FILES = {
-    path: "100644 " + path
-    for path in ("agent/a.py", "agent/deep/b.md", "evals/s/run.py", "README.md")
-}
-SUITE = Suite(
-    name="s", path="evals/s", command="run", inputs=("agent/**",), env=("MODEL",)
-).with_baseline()
-WORDS = st.text("abc/ ", min_size=1, max_size=6).map(lambda text: f"x{text}x")
-
-
-@given(
-    st.sampled_from(
-        ["edit", "add", "delete", "mode", "own", "command", "runner", "args", "agent", "env"]
-    ),
-    WORDS,
-)
-def test_changing_any_defining_input_forces_a_new_measurement(tmp_path_factory, change, word):
-    project = Project(tmp_path_factory.getbasetemp(), Log(Redactor()))
-
-    def digest(files=FILES, suite=SUITE, agent=None, env=None):
-        return state_of(project, suite, files, agent, {"MODEL": "m"} | (env or {})).digest
-
-    changed = {
-        "edit": lambda: digest(FILES | {"agent/deep/b.md": f"100644 {word}"}),
-        "add": lambda: digest(FILES | {f"agent/{word}": "100644 1"}),
-        "delete": lambda: digest(
-            {path: blob for path, blob in FILES.items() if path != "agent/a.py"}
-        ),
-        "mode": lambda: digest(FILES | {"agent/a.py": "100755 agent/a.py"}),
-        "own": lambda: digest(FILES | {f"evals/s/{word}": "100644 1"}),
-        "command": lambda: digest(suite=replace(SUITE, command=word)),
-        "runner": lambda: digest(suite=replace(SUITE, runner=word)),
-        "args": lambda: digest(suite=replace(SUITE, args=(word,))),
-        "agent": lambda: digest(agent=word),
-        "env": lambda: digest(env={"MODEL": word}),
-    }
-    assert changed[change]() != digest()
-    beside = dict.fromkeys(
-        ["README.md", SUITE.baseline, f".casegate/accepted/{word}.json"], f"100644 {word}"
-    )
-    assert digest(FILES | beside, replace(SUITE, tolerance=0.5), env={"OTHER": word}) == digest()
 
 
 def test_a_predicted_overrun_is_refused_beforehand_and_a_policy_change_lifts_it(repo, toy):
@@ -158,7 +104,7 @@ def test_the_whole_check_has_a_budget_too(repo, toy):
         | {"casegate.toml": both}
     )
     repo.promote()
-    repo.commit({"casegate.toml": f"max_cost_usd = 7\n{both}"})
+    repo.commit({"casegate.toml": f"max_cost_usd = 7\n{both}", "README.md": "Typo"})
     toy.reset()
     assert "the whole check" in repo.check(2).err
     assert toy.executed == []
@@ -188,7 +134,7 @@ def given_as(ids):
 def test_eight_shards_give_the_same_verdict_and_report(repo):
     repo.gated(MANY | {"a": 1, "b": 1}).commit(agent(MANY | {"a": 0, "c": 1, "d": None}))
     joined = repo("check", "-o", "markdown", *given_as(shards(repo, 8)), code=1)
-    assert joined.out == repo("check", "-o", "markdown", code=1).out
+    assert joined.out == repo("check", "--fresh", "-o", "markdown", code=1).out
 
 
 def test_a_missing_repeated_or_foreign_shard_never_passes(repo):

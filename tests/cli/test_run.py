@@ -93,7 +93,7 @@ def test_only_infrastructure_failures_are_retried(repo, toy):
     ]
     assert result["cases"][0]["score"] == 1
     toy.reset()
-    repo("run", "--retry-errors", "0")
+    repo("run", "--fresh", "--retry-errors", "0")
     assert toy.executed == list(table)
 
 

@@ -1,38 +1,36 @@
 """Judges a change against its base commit, which gives the baseline, policy and list of suites."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from gate.flows.check import findings
+from gate.flows.check.policy_effect import policy_warnings
 from gate.flows.check.pr_changes import PrChanges
-from gate.flows.check.verify_baseline import follows_from_runs
+from gate.flows.check.verify_baseline import verify
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
-from gate.model.acceptance import SuiteRename, changes_of
+from gate.model.acceptance import SuiteRename, changes_of, unspent
 from gate.model.baseline import Baseline, for_one_file, load_baseline
-from gate.model.config import Suite
+from gate.model.config import POLICY_KEYS, Suite
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import Finding, Report, Status, SuiteReport
 from gate.repo.baselines import read_baseline
+from gate.repo.inputs import own_place
 from gate.repo.project import Project
-from gate.repo.state import State, is_own_file, state_of
+from gate.repo.state import State, how_it_runs
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
-from gate.support.paths import ACCEPTED, CONFIG
+from gate.support.paths import ACCEPTED, CONFIG, is_under
 from gate.verdict.acceptances import accepted, describe, unaccepted
 from gate.verdict.gate_edits import config_changes, judge_edit
 from gate.verdict.judge import judge
 from gate.verdict.policy_source import with_base_policy
 
-REVIEW = "review"
-_DRAFT = Finding(
-    "waiting",
-    "not measured yet",
-    "Not measured yet: the pull request is a draft.",
-    "Mark the pull request ready for review to measure it.",
-)
+_ATTRIBUTES = ".gitattributes"  # it can put a baseline in Git LFS, or take it out
 
 
 def check(
@@ -46,27 +44,38 @@ def check(
 ) -> Result:
     """Measure the working tree, and judge it. A `draft` spends nothing."""
     checking = _Check(project, base, conditions, plan)
-    checking.session.measure_all(waiting=_DRAFT if draft else None, appeal=more_trials)
+    checking.session.measure_all(waiting=findings.DRAFT if draft else None, appeal=more_trials)
     for one in checking.session.suites:
         checking.mark_failures_on_base(one)
     return Result(checking.report(), checking.session.runs())
 
 
 def check_stored_runs(project: Project, base: Tree, conditions: Conditions, plan: Plan) -> Report:
-    """Return what a check says of the latest runs, with nothing run."""
-    checking, store = _Check(project, base, conditions, plan), project.store
+    """Return what a check says of the latest runs of this state, with nothing run."""
+    checking = _Check(project, base, conditions, plan)
     for one in checking.session.suites:
-        if run := store.latest(one.suite.name):
-            evidence = Evidence(store.with_repeats(run), store.confirmations(run))
+        if evidence := _stored_evidence(checking.session, one):
             one.report = judge(one.suite.name, one.baseline, evidence, one.suite, one.acceptances)
         else:
             one.pass_unmeasured("not-measured")
     return checking.report()
 
 
+def _stored_evidence(session: Session, one: SuiteSession) -> Evidence | None:
+    store = session.project.store
+    runs = (run for run in store.whole_runs(one.suite.name) if run.casegate.only == one.suite.only)
+    latest = next((run for run in runs if not one.provenance.why_unusable(run)), None)
+    if latest is None:
+        return None
+    pooled = session.reusable(one)
+    if pooled and any(run.casegate.launch == latest.casegate.launch for run in pooled.runs):
+        return pooled
+    return Evidence(store.with_repeats(latest), store.confirmations(latest))
+
+
 def approved(report: Report) -> Report:
     """Return the report as it is once another writer has approved the change."""
-    return replace(report, findings=[one for one in report.findings if one.kind != REVIEW])
+    return replace(report, findings=[one for one in report.findings if one.kind != findings.REVIEW])
 
 
 class _Check:
@@ -78,7 +87,7 @@ class _Check:
         config = changes.base_config if changes.base_config.suites else project.config
         self.session = Session(project, conditions, plan, config.max_cost_usd)
         self.gate_changes: list[str] = []
-        self.edits: dict[str, tuple[Baseline, Baseline | None]] = {}  # before and after, by suite
+        self.edits: dict[str, SuiteReport] = {}  # what the change does to each suite's baseline
         if changes.repairs_config:
             self.gate_changes.append(f"{CONFIG}: repaired")
         elif changes.base_config.suites:
@@ -91,45 +100,78 @@ class _Check:
     def _add(self, suite: Suite) -> None:
         project, changes = self.project, self.changes
         old = changes.counterpart(suite)
-        path = (old or suite).baseline
-        stored, proposed = self.base.read(path), project.tree.read(suite.baseline)
+        path = old.baseline if old else changes.moved_baseline(suite) or suite.baseline
+        stored = self.base.read(path)
         try:
             baseline = load_baseline(stored, path)
         except Refusal as refusal:
             self._add_unreadable(suite, path, refusal)
             return
+        is_same = project.tree.read(suite.baseline) == stored
+        after = baseline if is_same else project.baseline(suite)
+        own_policy = suite
         # A suite brings its own policy when it is wholly new, or its config is the whole change.
         if old or (baseline and not changes.touches_only(CONFIG)):
             suite = with_base_policy(suite, old or Policy(), baseline)
         judged_by = baseline
         if baseline and suite.only:
             judged_by = for_one_file(baseline, suite.only, project.has_file)
-        one = self.session.add(suite, judged_by, project.unspent(suite, baseline))
-        after = baseline if proposed == stored else project.baseline(suite)
-        verified = False
-        if after != baseline:
-            verified = after is not None and follows_from_runs(one, self.base, baseline, after)
-            if not verified:
-                self._note_edit(suite, baseline, after)
+        acceptances = sorted(
+            project.acceptances + changes.spent_by(after), key=lambda one: one.path
+        )
+        spent = baseline.spent if baseline else []
+        one = self.session.add(suite, judged_by, unspent(acceptances, suite.name, spent))
+        verified = after != baseline and self._judge_edit(one, baseline, after)
+        if old and after and any(getattr(old, k) != getattr(own_policy, k) for k in POLICY_KEYS):
+            self._note(one, warnings=policy_warnings(own_policy, after))
         if status := self._skip_reason(one, old, verified):
             one.pass_unmeasured(status)
+        elif baseline is None and not changes.sets_up(suite):
+            self._note(one, findings=[findings.no_baseline(suite, is_ignored=after is not None)])
 
     def _add_unreadable(self, suite: Suite, path: str, refusal: Refusal) -> None:
         """Add a suite whose baseline on the base is unreadable. Only a repair gets past that."""
         one, changes = self.session.add(suite, None, []), self.changes
-        if changes.repairs_config or changes.touches_only(suite.baseline, *changes.baselines):
-            self.project.baseline(suite)  # refuses unless the repair can be read
+        repairs = changes.touches_only(suite.baseline, *changes.baselines, ACCEPTED, _ATTRIBUTES)
+        if changes.repairs_config or repairs:
+            self._require_nothing_revived(one, self.project.baseline(suite))
             self.gate_changes.append(f"{path}: repaired")
             one.pass_unmeasured("gate-change")
         else:
             one.fail(refusal)
 
-    def _note_edit(self, suite: Suite, before: Baseline | None, after: Baseline | None) -> None:
+    def _judge_edit(
+        self, one: SuiteSession, before: Baseline | None, after: Baseline | None
+    ) -> bool:
+        """Judge a changed baseline. Return True if it follows from the default branch's runs."""
+        name, path = one.suite.name, one.suite.baseline
+        if after and (lowered := verify(one, self.base, before, after)):
+            self.edits[name] = lowered
+            if lowered.baseline_edits or lowered.findings:
+                self.gate_changes.append(f"{path}: calibrated, with cases lowered or dropped")
+            return True
         if before is None:
-            self.gate_changes.append(f"{suite.baseline}: added")
-            return
-        self.gate_changes.append(f"{suite.baseline}: {'edited' if after else 'deleted'}")
-        self.edits[suite.name] = before, after
+            self.gate_changes.append(f"{path}: added")
+            self._require_nothing_revived(one, after)
+            return False
+        self.gate_changes.append(f"{path}: {'edited' if after else 'deleted'}")
+        edits, used = judge_edit(before, after, one.acceptances)
+        self.edits[name] = SuiteReport(name, baseline_edits=edits, accepted=used)
+        return False
+
+    def _require_nothing_revived(self, one: SuiteSession, baseline: Baseline | None) -> None:
+        """Block a baseline from scratch that leaves a merged acceptance unspent."""
+        pending = self.project.unspent(one.suite, baseline) if baseline else []
+        if merged := [each for each in pending if each.path not in self.changes.acceptances]:
+            self._note(one, findings=[findings.would_revive(one.suite, merged)])
+
+    def _note(
+        self, one: SuiteSession, findings: Sequence[Finding] = (), warnings: Sequence[str] = ()
+    ) -> None:
+        noted = self.edits.get(one.suite.name, SuiteReport(one.suite.name))
+        self.edits[one.suite.name] = replace(
+            noted, findings=[*noted.findings, *findings], warnings=[*noted.warnings, *warnings]
+        )
 
     def _skip_reason(self, one: SuiteSession, old: Suite | None, verified: bool) -> Status | None:
         """Say why the suite needs no measuring, if the change cannot have moved it."""
@@ -142,22 +184,14 @@ class _Check:
             return "gate-change"
         if self.session.plan.fresh or self.session.was_given(suite):
             return None
-        if not (suite.inputs and state and one.baseline and old):
+        if not (suite.inputs and state and one.baseline and old and changes.paths is not None):
             return None
         if self.base.commit == self.project.tree.commit:
             # On the base itself there is no change, only a state that may not have been measured.
-            measured = one.baseline.info.digest
-        else:
-            at_base = self._state_at_base(old)
-            measured = at_base.digest if at_base else None
-        unchanged = state.digest == measured and state.setting == one.baseline.info.setting
-        return "skipped" if unchanged else None
-
-    def _state_at_base(self, suite: Suite) -> State | None:
-        files, conditions = self.base.files, self.session.conditions
-        if files is None:
+            return "skipped" if state.digest == one.baseline.info.digest else None
+        if how_it_runs(old) != how_it_runs(suite) or state.changed_inputs(changes.files):
             return None
-        return state_of(self.project, suite, files, conditions.agent, conditions.environment)
+        return "skipped" if state.setting == one.baseline.info.setting else None
 
     def mark_failures_on_base(self, one: SuiteSession) -> None:
         """Mark the regressions that the base shows too, as when a provider's model drifts."""
@@ -166,10 +200,10 @@ class _Check:
             return
         if self.base.commit == self.project.tree.commit and not one.provenance.uncommitted:
             return
-        state = self._state_at_base(old)
-        if not state or state == one.provenance.state:
-            return
-        if evidence := self.session.earlier(old, state.digest):
+        project, conditions = self.project, self.session.conditions
+        state = State(project, old, conditions.agent, conditions.environment)
+        digest = state.digest_with(state.content_of(project.listing_of(self.base.files or {}, old)))
+        if digest != one.provenance.digest and (evidence := self.session.earlier(old, digest)):
             with suppress(Refusal):
                 there = judge(old.name, one.baseline, evidence, old, one.acceptances)
                 failing = {diff.id for diff in unaccepted(there.cases, "regressed")}
@@ -193,10 +227,14 @@ class _Check:
     def _with_changes(self, one: SuiteSession, report: SuiteReport) -> SuiteReport:
         """Add what the change does to the suite's baseline, files, name and acceptances."""
         suite, changes = one.suite, self.changes
-        if suite.name in self.edits:
-            edits, used = judge_edit(*self.edits[suite.name], one.acceptances)
-            report = replace(report, baseline_edits=edits).with_accepted(used)
-        own = [path for path in changes.paths or () if is_own_file(path, suite) and path != CONFIG]
+        if noted := self.edits.get(suite.name):
+            report = replace(
+                report.with_accepted(noted.accepted),
+                baseline_edits=noted.baseline_edits,
+                findings=[*report.findings, *noted.findings],
+                warnings=[*noted.warnings, *report.warnings],
+            )
+        own = [p for p in changes.paths or () if is_under(p, own_place(suite)) and p != CONFIG]
         edited = [path for path in own if not self.project.is_bookkeeping(path, suite)]
         report = replace(report, edited_files=edited, added=suite.name in changes.added_suites)
         for acceptance, rename in changes_of(one.acceptances, SuiteRename):
@@ -232,9 +270,6 @@ class _Check:
         required = any(suite.require_review for suite in changes.base_config.suites.values())
         if not required or not (self.gate_changes or changes.acceptances):
             return []
-        what = "acceptances" if changes.acceptances else "changes to the gate"
-        message = f"Under require_review, its {what} need another writer's approval."
-        remedy = (
-            "Ask someone with write access, other than the author, to approve the latest commit."
-        )
-        return [Finding(REVIEW, "waiting for a review", message, remedy)]
+        return [
+            findings.needs_review("acceptances" if changes.acceptances else "changes to the gate")
+        ]

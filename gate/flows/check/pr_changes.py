@@ -1,22 +1,30 @@
 """What differs between the working tree and its base commit."""
 
 from functools import cached_property
+from pathlib import PurePosixPath
 
-from gate.model.acceptance import SuiteRename, changes_of
+from gate.model.acceptance import Acceptance, SuiteRename, changes_of
+from gate.model.baseline import Baseline
 from gate.model.config import Suite, parse_config
+from gate.repo.baselines import read_acceptances
 from gate.repo.project import Project
-from gate.repo.trees import Tree, changed_paths
+from gate.repo.state import changed_files
+from gate.repo.trees import Files, Tree
 from gate.support.errors import Refusal
 from gate.support.paths import ACCEPTED, CONFIG, is_under
 from gate.verdict.gate_edits import same_but_for_policy
+
+WORKFLOWS = ".github/workflows"
 
 
 class PrChanges:
     def __init__(self, project: Project, base: Tree) -> None:
         self.project, self.base = project, base
+        self.files: Files = {}
         self.paths: list[str] | None = None  # None when it is not known what changed
         if base.files is not None and project.tree.files is not None:
-            self.paths = changed_paths(base.files, project.tree.files)
+            self.files = changed_files(base.files, project.tree.files)
+            self.paths = list(self.files)
         self.baselines = [suite.baseline for suite in project.config.suites.values()]
         self.repairs_config = False
         data = base.read(CONFIG)
@@ -75,3 +83,36 @@ class PrChanges:
             if old.baseline == suite.baseline or old.path == suite.path:
                 return old
         return None
+
+    def moved_baseline(self, suite: Suite) -> str | None:
+        """Return where a suite that the base's config lacks had its baseline, if it has moved."""
+        before, after = self.base.files or {}, self.project.tree.files or {}
+        if suite.baseline in before:
+            return None
+        owned = {old.baseline for old in self.base_config.suites.values()}
+        name = PurePosixPath(suite.baseline).name
+        deleted = (path for path in self.files if path not in after and path not in owned)
+        gone = [path for path in deleted if PurePosixPath(path).name == name]
+        same = [path for path in gone if before[path] == after.get(suite.baseline)]
+        return next(iter(same or gone), None)
+
+    def sets_up(self, suite: Suite) -> bool:
+        """Return True if the change adds the suite, its config or its baseline."""
+        before, after = self.base.files or {}, self.project.tree.files or {}
+        added = [path for path in self.files if path not in before]
+        if suite.baseline in added:
+            return True
+        if self.counterpart(suite):
+            return False
+        is_new = not any(is_under(path, suite.path) for path in before)
+        is_in_git = any(is_under(path, suite.path) for path in after)
+        # With no config file, the workflow is the config.
+        workflows = (self.project.tree.read(path) for path in added if is_under(path, WORKFLOWS))
+        adds_the_gate = any(b"casegate" in (text or b"") for text in workflows)
+        return suite.name in self.added_suites or (is_new and is_in_git) or adds_the_gate
+
+    def spent_by(self, proposed: Baseline | None) -> list[Acceptance]:
+        """Return the merged acceptances whose files a promotion in this change deletes."""
+        paths = {one.path for one in proposed.spent} if proposed else set()
+        deleted = paths & self.files.keys() - (self.project.tree.files or {}).keys()
+        return read_acceptances(self.base, deleted)

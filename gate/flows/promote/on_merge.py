@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 
-from gate.flows.promote.steps import next_baseline, require_fit
+from gate.flows.promote.steps import files_for, next_baseline, require_fit
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
 from gate.measure.sampling import decide
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
+from gate.measure.trials import run_trial
 from gate.model.acceptance import Acceptance, dump_acceptance, new_acceptance
-from gate.model.baseline import dump_baseline
+from gate.model.baseline import Baseline
 from gate.model.report import Report
 from gate.repo.project import Project
+from gate.support.errors import Refusal
 from gate.verdict.acceptances import open_changes
-from gate.verdict.next_baseline import differs
+from gate.verdict.calibration import calibrated, is_deterministic, missing_trials
 
 DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
+_MOST_FIRST_TRIALS = 10
 _REBASELINE_ROUNDS = 3  # setting one drop aside can bring another out
 
 
@@ -35,10 +38,10 @@ def promote_on_merge(
         if not must_measure and _already_promoted(session, one, just_pushed):
             one.pass_unmeasured("skipped")
     session.measure_all(seek_improvements=True)
-    files: dict[str, str] = {}
+    files: dict[str, str | None] = {}
     if rebaseline:
         drift = [acceptance for one in session.suites for acceptance in _accept_drift(one)]
-        files = {acceptance.path: dump_acceptance(acceptance) for acceptance in drift}
+        files |= {acceptance.path: dump_acceptance(acceptance) for acceptance in drift}
     if all(report.verdict == "pass" for report in session.reports()):
         files |= _new_baselines(session)
     else:
@@ -47,16 +50,37 @@ def promote_on_merge(
     return Result(report, session.runs(), files)
 
 
-def _new_baselines(session: Session) -> dict[str, str]:
-    files = {}
+def _new_baselines(session: Session) -> dict[str, str | None]:
+    files: dict[str, str | None] = {}
     for one in session.suites:
         if one.evidence:
             promotion = one.promotion()
             require_fit(one, promotion)
-            baseline = next_baseline(one, promotion)
-            if differs(one.baseline, baseline):
-                files[one.suite.baseline] = dump_baseline(baseline, session.project.log.redactor)
+            baseline = None if one.baseline else _first_calibration(one)
+            files |= files_for(one, baseline or next_baseline(one, promotion))
     return files
+
+
+def _first_calibration(one: SuiteSession) -> Baseline | None:
+    """Measure the noise within one check's budget. Return None if there is no second trial."""
+    assert one.evidence is not None and one.report is not None
+    most = min(int(one.suite.max_runs), _MOST_FIRST_TRIALS)
+    for _ in range(most - 1):
+        had = most - max(missing_trials(one.promotion(), most).values(), default=0)
+        if had == most or is_deterministic(one.promotion()) or not one.may_start():
+            break
+        try:
+            one.evidence = one.evidence.plus(run_trial(one, "calibration"))
+        except Refusal as refusal:  # the results may come from a machine that can run the suite
+            one.say(f"cannot measure its noise. {refusal}")
+            break
+    promotion = one.promotion()
+    trials = most - min(missing_trials(promotion, most).values(), default=most)
+    if trials < 2:
+        return None
+    note = f"This is the first baseline, so its noise was measured in {trials} trials."
+    one.report = one.report.with_notes(note)
+    return calibrated(promotion, trials)
 
 
 def _already_promoted(

@@ -1,13 +1,16 @@
 """The steps that every promotion takes."""
 
+from collections.abc import Collection
+from contextlib import suppress
+
 from gate.measure.suite_session import SuiteSession
 from gate.measure.trials import extra_trials
-from gate.model.baseline import Baseline
+from gate.model.baseline import Baseline, dump_baseline
 from gate.model.run import WHOLE_ROLES
+from gate.repo.project import Project
 from gate.support.errors import Refusal
-from gate.verdict.acceptances import unaccepted
 from gate.verdict.judge import settings_hint
-from gate.verdict.next_baseline import Promotion
+from gate.verdict.next_baseline import Promotion, differs
 
 
 def require_fit(one: SuiteSession, promotion: Promotion) -> None:
@@ -19,8 +22,9 @@ def require_fit(one: SuiteSession, promotion: Promotion) -> None:
 def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:
     first, report = promotion.evidence.first, promotion.report
     info = first[0].casegate
-    if len({(run.commit, run.casegate.digest) for run in first}) > 1:
-        return "is mixed with runs of another commit or state. Name one run"
+    for run in first:
+        if why := one.provenance.why_unusable(run):
+            return f"{why}. Run the suite on this state"
     if any(run.candidate.recipe_git_dirty for run in first):
         which = ", ".join(["dirty", *one.provenance.uncommitted[:3]])
         return (
@@ -36,7 +40,7 @@ def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:
     if problems := [finding.message for finding in report.findings if finding.kind == "problem"]:
         return f"is incomplete. {problems[0]} Fix that and run again"
     if gaps := [diff.id for diff in report.blocking if diff.change == "incomplete"]:
-        return f"is incomplete: {', '.join(gaps[:5])} had no score. Fix the cause and run again"
+        return f"is incomplete: {', '.join(gaps[:5])} had no score. Run again to measure those"
     if (info.ad_hoc or one.suite.only) and _drops_cases(promotion, one.suite.only):
         return (
             "is partial: it was narrowed, and lacks cases that the baseline has. "
@@ -61,12 +65,35 @@ def next_baseline(one: SuiteSession, promotion: Promotion, may_measure: bool = T
         if not wanted:
             break
         one.evidence = promotion.evidence.plus(extra_trials(one, wanted, "history"))
-        promotion = one.promotion(promotion.spend_all)
-    if dropped := unaccepted(promotion.report.cases, "removed"):
-        one.say(f"dropping {len(dropped)} cases that the run lacks, such as {dropped[0].id}.")
+        promotion = one.promotion(promotion.unmerged)
     if fallen := promotion.drops_left_out():
         one.say(
             f"the history of {', '.join(fallen[:5])} stays as it was, so that drop still blocks. "
             "To take it in, accept it and promote again, or run `casegate baseline calibrate`."
         )
     return promotion.baseline()
+
+
+def files_for(
+    one: SuiteSession, baseline: Baseline, unmerged: Collection[str] = ()
+) -> dict[str, str | None]:
+    """Return the new baseline's file, if it differs, and delete the acceptances that it spent.
+
+    With their files gone, no older baseline can bring them back. One that is not merged yet stays,
+    since its own change still needs it.
+    """
+    if not differs(one.baseline, baseline):
+        return {}
+    spent = {acceptance.id for acceptance in baseline.spent}.difference(unmerged)
+    project = one.project
+    deleted = dict.fromkeys(each.path for each in project.acceptances if each.id in spent)
+    return {one.suite.baseline: dump_baseline(baseline, project.log.redactor)} | deleted
+
+
+def unmerged_acceptances(project: Project) -> set[str]:
+    """Return the ids of the acceptances that the default branch does not have."""
+    merged: Collection[str] = ()
+    if project.acceptances:
+        with suppress(Refusal):
+            merged = project.default_base().files or ()
+    return {one.id for one in project.acceptances if one.path not in merged}

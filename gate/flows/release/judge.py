@@ -52,7 +52,7 @@ def gate_release(
     session.measure_all()
     reports = []
     for suite, reference, report in zip(suites, references, session.reports(), strict=True):
-        if previous and baseline_at(previous, suite, acceptances):
+        if previous and baseline_at(previous, suite, project.acceptances_ever):
             report = replace(report, since=since)
         reports.append(
             report.with_accepted([accepted(one, *one.changes) for one in reference.settled])
@@ -89,7 +89,7 @@ def _deleted_suites(project: Project, previous: Tree) -> list[str]:
         then = parse_config(previous.read(CONFIG)).suites
     except Refusal:
         return []
-    renamed = {rename.was for _, rename in changes_of(project.acceptances, SuiteRename)}
+    renamed = {rename.was for _, rename in changes_of(project.acceptances_ever, SuiteRename)}
     reasons = {one.suite: one.reason for one in project.acceptances if removed_ids([one])}
     return [
         f"The suite {name} was removed since then: {reasons.get(name, 'no reason on record')}"

@@ -48,7 +48,9 @@ def previous_release(
         tree = release.commit
         try:
             passes = chosen is None or all(_would_pass(suite, tree, chosen) for suite in suites)
-            if passes and any(baseline_at(tree, suite, project.acceptances) for suite in suites):
+            if passes and any(
+                baseline_at(tree, suite, project.acceptances_ever) for suite in suites
+            ):
                 chosen = release
         except Refusal:
             passes = False

@@ -65,6 +65,10 @@ def command(launch: Launch) -> Command:
         ids = [_own_id(launch, id) for id in _in_order(launch.wanted, launch.known)]
         write_whole(wanted, json.dumps(ids))
         env["CASEGATE_CASES"] = str(wanted)
+    if launch.finished:
+        finished = launch.out / "finished.json"
+        write_whole(finished, json.dumps([_own_id(launch, id) for id in launch.finished]))
+        env["CASEGATE_FINISHED"] = str(finished)
     if launch.command:
         return Command(f"{launch.command.strip()} {shlex.join(launch.args)}".strip(), env)
     if script := _script(launch.root, launch.path):

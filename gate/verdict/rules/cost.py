@@ -17,7 +17,7 @@ def check(comparison: Comparison, policy: Policy) -> Iterator[Violation | Note]:
     was = _shared_cost(comparison, comparison.baseline.entries)
     now = _shared_cost(comparison, comparison.evidence.lead.cases)
     if was is None:
-        yield Note("The baseline's cost is unknown, so max_cost_increase protects nothing.")
+        yield Note("The baseline's cost is unknown, so max_cost_increase protects nothing.", True)
     elif now is None:
         yield Violation("The run states no cost, so max_cost_increase cannot be checked.")
     elif now > was * (1 + increase) + EPSILON:

@@ -15,6 +15,7 @@ class Note(NamedTuple):
     """Something worth saying that does not block."""
 
     message: str
+    is_warning: bool = False  # it is said at the top
 
 
 class Violation(NamedTuple):

@@ -14,7 +14,8 @@ from gate.support.fast_validator import validator
 from gate.support.secrets import Redactor
 
 VERSIONS = sorted((Path(__file__).parents[2] / "formats").iterdir())
-ROLE = {"role": "trial"}
+# Beside the version: a baseline's role, which never varied, and a digest that nothing reads.
+RETIRED = ("format", "role", "own_files")
 FILES = {
     "run.json": (load_run, lambda run: dump_run(run, Redactor())),
     "baseline.json": (load_baseline, lambda baseline: dump_baseline(baseline, Redactor())),
@@ -33,9 +34,9 @@ def test_nothing_is_lost_by_reading_and_writing(folder, name):
 
 
 def holds(new, old):
-    """A migration may add keys and raise the version. A baseline's `role` never varied."""
+    """A migration may add keys, and changes no value."""
     if isinstance(old, dict):
-        return all(key == "format" or holds((ROLE | new)[key], item) for key, item in old.items())
+        return all(key in RETIRED or holds(new[key], item) for key, item in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))
     return new == old

@@ -252,7 +252,7 @@ def test_a_rise_in_cost_blocks_only_under_its_policy():
     )
     assert verdict(costing(0.5), costing(0.71), max_cost_increase=0.2).findings[0].kind == "cost"
     assert verdict(costing(0.5), {"a": 1}, max_cost_increase=0.2).verdict == "block"
-    assert "unknown" in verdict({"a": 1}, costing(1), max_cost_increase=0.2).notes[0]
+    assert "unknown" in verdict({"a": 1}, costing(1), max_cost_increase=0.2).warnings[0]
     to_two = accepting(RuleChange("cost", to=2))
     assert (
         verdict(costing(0.5), costing(1.9), to_two, max_cost_increase=0.2).counts["accepted"] == 1

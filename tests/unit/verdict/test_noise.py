@@ -73,12 +73,13 @@ def test_it_asks_for_nothing_past_the_budget_or_after_a_broken_run():
     broken = USUAL | {"steady-0": 0}
     assert asked(broken, max_runs=1) == {}
     assert asked(broken, problems=["a file failed to load"]) == {}
-    assert [bool(asked(broken, *[{"steady-0": None}] * count)) for count in (4, 5)] == [
-        True,
-        False,
-    ]
-    nearly_spent = asked(broken, dict.fromkeys(USUAL), max_runs=2.05)
+    nearly_spent = asked(broken, USUAL | {"steady-0": 0}, max_runs=2.05)
     assert nearly_spent == {"steady-0": 1}
+
+
+def test_trials_that_failed_use_up_neither_batches_nor_executions():
+    broken = USUAL | {"steady-0": 0}
+    assert asked(broken, *[dict.fromkeys(USUAL)] * 6) == asked(broken) != {}
 
 
 def test_appeals_are_counted():

@@ -1,0 +1,45 @@
+"""What blocks a change for the state that it finds or leaves the gate in, whatever the scores."""
+
+from collections.abc import Sequence
+
+from gate.model.acceptance import Acceptance
+from gate.model.config import Suite
+from gate.model.report import Finding
+
+REVIEW = "review"
+DRAFT = Finding(
+    "waiting",
+    "not measured yet",
+    "Not measured yet: the pull request is a draft.",
+    "Mark the pull request ready for review to measure it.",
+)
+
+
+def needs_review(what: str) -> Finding:
+    return Finding(
+        REVIEW,
+        "waiting for a review",
+        f"Under require_review, its {what} need another writer's approval.",
+        "Ask someone with write access, other than the author, to approve the latest commit.",
+    )
+
+
+def no_baseline(suite: Suite, is_ignored: bool) -> Finding:
+    remedy = (
+        "The casegate workflow makes one on the default branch: merge its pull request, or run it "
+        "there again. Or add one in this change, with `casegate baseline calibrate`."
+    )
+    if is_ignored:
+        remedy = f"Git ignores {suite.baseline}. Commit it with `git add --force`."
+    message = f"The base commit has no {suite.baseline}, so a regression could not be seen."
+    return Finding("no-baseline", "no baseline", message, remedy)
+
+
+def would_revive(suite: Suite, acceptances: Sequence[Acceptance]) -> Finding:
+    paths = ", ".join(acceptance.path for acceptance in acceptances)
+    return Finding(
+        "old-acceptance",
+        "an old acceptance would count again",
+        f"The new {suite.baseline} does not list {paths} as spent, so a later drop could pass.",
+        "Delete those acceptances in this change.",
+    )

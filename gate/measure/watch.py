@@ -1,0 +1,71 @@
+"""Verifies that a launch measured the state that its record will name."""
+
+from pathlib import Path
+
+from gate.repo.project import Project
+from gate.repo.state import State, changed_files
+from gate.repo.suite_outputs import record_outputs
+from gate.repo.trees import Files
+from gate.repo.working_tree import WorkingTree
+from gate.support.errors import Refusal
+from gate.support.paths import CONFIG
+
+
+class Watch:
+    """Made just before a launch. It refuses if the tree is no longer as the command found it."""
+
+    def __init__(self, project: Project, state: State) -> None:
+        self._project, self._state = project, state
+        tree = project.tree.afresh()
+        self._require_same_tracked_files(tree)
+        self._loose = self._loose_files(tree)
+        self._times = self._modification_times()
+        self._checkout_time = self._last_checkout()
+
+    def finish(self) -> bool:
+        """Note what the suite wrote. Return True if no file of the state was touched."""
+        project = self._project
+        tree = project.tree.afresh()
+        loose = self._loose_files(tree)
+        record_outputs(project.root, dict(loose.items() - self._loose.items()))
+        self._require_same_tracked_files(tree)
+        times = self._modification_times()
+        touched = [path for path, time in times.items() if time != self._times[path]]
+        if touched and self._last_checkout() != self._checkout_time:
+            self._refuse(touched[0])  # it went to another branch and came back
+        untracked = (one for one in self._state.files.items() if one[0] not in project.tree.tracked)
+        return not touched and all(loose.get(path) == content for path, content in untracked)
+
+    def _loose_files(self, tree: WorkingTree) -> Files:
+        return tree.untracked | self._state.inputs.ignored_files(tree)
+
+    def _require_same_tracked_files(self, tree: WorkingTree) -> None:
+        found = self._project.tree
+        staged_since = {path: one for path, one in found.untracked.items() if path in tree.tracked}
+        changed = changed_files(found.tracked | staged_since, tree.tracked)
+        if moved := self._state.changed_inputs(changed):
+            self._refuse(moved[0])
+
+    def _refuse(self, path: str) -> None:
+        if self._project.tracked_only:
+            return  # in a workflow only the job's own steps edit files, the same way every time
+        raise Refusal(
+            f"{path} changed while casegate was running, so the results are of no one state. "
+            f'Run it again. If the suite itself writes that file, add "!/{path}" to its `inputs` '
+            f'in {CONFIG} (after "**", if it has none).'
+        )
+
+    def _modification_times(self) -> dict[str, int | None]:
+        return {path: modified(self._project.root / path) for path in self._state.files}
+
+    def _last_checkout(self) -> int | None:
+        git = self._project.git
+        log = git and git.line("rev-parse", "--git-path", "logs/HEAD")
+        return modified(self._project.root / log) if log else None
+
+
+def modified(file: Path) -> int | None:
+    try:
+        return file.lstat().st_mtime_ns
+    except OSError:
+        return None
