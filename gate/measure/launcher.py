@@ -10,6 +10,7 @@ from pathlib import Path
 from gate import runners
 from gate.measure.conditions import Conditions
 from gate.measure.process import Executor, Exit
+from gate.measure.watch import Watch
 from gate.model.case import Case
 from gate.model.config import Suite
 from gate.model.run import Run
@@ -98,8 +99,16 @@ class Launcher:
             environment=self.conditions.environment,
         )
 
-    def run(self, launch: Launch, why_stop: WhyStop | None = None) -> tuple[list[Run], Exit]:
+    def run(
+        self, launch: Launch, why_stop: WhyStop | None = None, watch: Watch | None = None
+    ) -> tuple[list[Run], Exit]:
         """Return a run for each native repeat, and how the runner ended."""
+
+        def should_stop() -> str | None:
+            if watch and (reason := watch.why_stop()):
+                return reason
+            return why_stop(self._so_far(launch) or []) if why_stop else None
+
         what = f"trial {launch.trial}"
         if launch.wanted is not None:
             what = f"chosen cases, {sum(launch.wanted.values())} in all,"
@@ -113,9 +122,7 @@ class Launcher:
         if command is None:
             return as_runs(Reading([]), self.runner_name, launch.out), Exit(0)
         exit = self._executor.execute(
-            command,
-            lambda: self._progress(launch),
-            should_stop=(lambda: why_stop(self._so_far(launch) or [])) if why_stop else None,
+            command, lambda: self._progress(launch), should_stop=should_stop
         )
         return self.read(launch, exit), exit
 

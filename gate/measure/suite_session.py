@@ -130,7 +130,7 @@ class SuiteSession:
         launch = self.launcher.describe(out, trial, shard, selection, self.seen)
         why_stop = None if self.budget.least_limit is None else partial(self._why_stop, shard)
         try:
-            runs, exit = self.launcher.run(replace(launch, finished=finished), why_stop)
+            runs, exit = self.launcher.run(replace(launch, finished=finished), why_stop, watch)
         finally:
             (out.parent / STARTED).unlink(missing_ok=True)
         self._pay_for(runs)

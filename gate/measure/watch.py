@@ -1,5 +1,6 @@
 """Verifies that a launch measured the state that its record will name."""
 
+import time
 from pathlib import Path
 
 from gate.repo.project import Project
@@ -9,6 +10,8 @@ from gate.repo.trees import Files
 from gate.repo.working_tree import WorkingTree
 from gate.support.errors import Refusal
 from gate.support.paths import CONFIG
+
+_REST = 20  # times as long as a look took, so that a large repository is looked at less often
 
 
 class Watch:
@@ -21,16 +24,35 @@ class Watch:
         self._loose = self._loose_files(tree)
         self._times = self._modification_times()
         self._checkout_time = self._last_checkout()
+        self._times_seen, self._next_look = self._times, 0.0
+        self._suspects: list[str] = []
+        self._moved: str | None = None
+
+    def why_stop(self) -> str | None:
+        """Look for an edit while the suite runs, since it may be undone before the end."""
+        if self._project.tracked_only or time.monotonic() < self._next_look:
+            return None
+        started = time.thread_time()
+        times = self._modification_times()
+        if times != self._times_seen or self._suspects:
+            moved = self._moved_files(self._project.tree.afresh())
+            # Seen twice, since a file that is being written anew differs for a moment.
+            self._moved = next((path for path in moved if path in self._suspects), None)
+            self._times_seen, self._suspects = times, moved
+        self._next_look = time.monotonic() + _REST * (time.thread_time() - started)
+        return self._moved and f"{self._moved} changed"
 
     def finish(self) -> bool:
         """Note what the suite wrote. Return True if no file of the state was touched."""
         project = self._project
         tree = project.tree.afresh()
         loose = self._loose_files(tree)
-        record_outputs(project.root, dict(loose.items() - self._loose.items()))
+        record_outputs(project.root, dict(loose.items() - self._loose.items()), self._state.files)
+        if self._moved:
+            self._refuse(self._moved)
         self._require_same_tracked_files(tree)
         times = self._modification_times()
-        touched = [path for path, time in times.items() if time != self._times[path]]
+        touched = [path for path in times if times[path] != self._times[path]]
         if touched and self._last_checkout() != self._checkout_time:
             self._refuse(touched[0])  # it went to another branch and came back
         untracked = (one for one in self._state.files.items() if one[0] not in project.tree.tracked)
@@ -40,11 +62,14 @@ class Watch:
         return tree.untracked | self._state.inputs.ignored_files(tree)
 
     def _require_same_tracked_files(self, tree: WorkingTree) -> None:
+        if moved := self._moved_files(tree):
+            self._refuse(moved[0])
+
+    def _moved_files(self, tree: WorkingTree) -> list[str]:
         found = self._project.tree
         staged_since = {path: one for path, one in found.untracked.items() if path in tree.tracked}
         changed = changed_files(found.tracked | staged_since, tree.tracked)
-        if moved := self._state.changed_inputs(changed):
-            self._refuse(moved[0])
+        return self._state.changed_inputs(changed)
 
     def _refuse(self, path: str) -> None:
         if self._project.tracked_only:

@@ -9,6 +9,7 @@ from gate.support.files import write_whole
 from gate.support.paths import RUNS
 
 _LIST = f"{RUNS}/outputs.json"
+_CHANGED_ONCE = "changed once"
 
 
 def without_outputs(root: Path, untracked: Files) -> Files:
@@ -17,9 +18,17 @@ def without_outputs(root: Path, untracked: Files) -> Files:
     return {path: content for path, content in untracked.items() if outputs.get(path) != content}
 
 
-def record_outputs(root: Path, written: Files) -> None:
-    if written:
-        write_whole(root / _LIST, json.dumps(_read(root) | written))
+def record_outputs(root: Path, written: Files, inputs: Files) -> None:
+    """Note the files that changed during a launch.
+
+    One that was an input may be a person's edit, so it has to change in the next launch too.
+    """
+    before = _read(root)
+    outputs = {path: content for path, content in before.items() if content != _CHANGED_ONCE}
+    for path, content in written.items():
+        outputs[path] = _CHANGED_ONCE if path in inputs and path not in before else content
+    if outputs != before:
+        write_whole(root / _LIST, json.dumps(outputs))
 
 
 def _read(root: Path) -> Files:

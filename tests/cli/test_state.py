@@ -116,6 +116,44 @@ def test_a_switch_of_branch_during_a_launch_gives_no_verdict_and_no_record(repo,
     assert repo.check(1).suite["status"] == "measured"
 
 
+def test_an_edit_that_is_undone_before_the_launch_ends_gives_no_verdict(repo, toy):
+    slow = toy.log.with_suffix(".slow")
+    code = f"while os.path.exists('{slow}'): time.sleep(0.05)"
+    repo.gated(GOOD, INPUTS).commit(agent(WORSE) | with_code(repo, code))
+    slow.touch()
+    check = repo.start([sys.executable, "-m", "gate", "check"])
+    assert any("running trial" in line for line in check.stderr)
+    repo.write(agent(GOOD))
+    assert f"{TABLE} changed while casegate was running" in check.communicate(timeout=60)[1]
+    assert check.returncode == 2  # it was seen while the suite still ran
+    repo.write(agent(WORSE))
+    slow.unlink()
+    assert repo.check(1).suite["status"] == "measured"
+
+
+def test_a_tracked_file_that_the_suite_writes_unchanged_is_no_edit(repo):
+    code = f"Path('{TABLE}').write_text(Path('{TABLE}').read_text()); time.sleep(1.5)"
+    repo.gated(GOOD, INPUTS).commit(with_code(repo, code))
+    assert repo.check(0).suite["status"] == "measured"
+
+
+def test_an_untracked_input_that_was_edited_during_a_launch_stays_an_input(repo, toy):
+    once = toy.log.with_suffix(".once")
+    edit = f"touch {once}; cp {once}.json agent/override.json"
+    repo.gated(GOOD, INPUTS).commit(
+        with_code(repo, f"os.path.exists('{once}') or os.system('{edit}')")
+    )
+    repo.merge()
+    repo.write({"agent/override.json": "{}", f"{once}.json": '{"refund": 0}'})
+    assert [repo.check(0).suite["status"] for _ in range(3)] == ["measured", "measured", "reused"]
+
+
+def test_a_log_that_was_there_before_soon_counts_as_the_suite_s_own(repo, toy):
+    repo.gated().commit(with_code(repo, "open('agent.log', 'a').write('x')"))
+    repo.write({"agent.log": "from a run by hand"})
+    assert [repo.check(0).suite["status"] for _ in range(4)][-1] == "reused"
+
+
 def test_a_tracked_file_that_the_suite_rewrites_has_a_cure(repo, toy):
     written = "evals/support/last.txt"
     repo.gated().commit(with_code(repo, f"open('{written}', 'a').write('x')") | {written: ""})
