@@ -42,7 +42,7 @@ def _by_hand(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> Iterator
         if learnt.args_hint and not suite.args:
             yield f"Name the model: set `args` for {suite.name} in {CONFIG}."
         for address in learnt.servers:
-            yield f"{suite.name} calls {address}. If it needs that server, start it in its `setup`."
+            yield f"An eval calls {address}. If it needs that server, start it in its `setup`."
         if learnt.needs.uses_vertex_ai:
             yield f"{suite.name} calls Vertex AI. In the workflow, sign in to Google Cloud first."
         if learnt.job:

@@ -62,7 +62,8 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     reach = imports.reach(start)
     installed = install(repository, suite, reach, job, prepared)
     not_run = _not_run(suite, job) if adoption.exclude else []
-    source = "\n".join(code(repository.text(file)) for file in suite.files)
+    helpers_too = {*suite.files, *(file for file in reach if is_under(file, suite.path))}
+    source = "\n".join(code(repository.text(file)) for file in sorted(helpers_too))
     return Learnt(
         found=suite,
         needs=needs(repository, suite.path, reach, job),

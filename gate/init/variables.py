@@ -153,7 +153,8 @@ def _add_from_source(
     # A key of no provider that is known here may be the model's, so then no other is guessed.
     guess = not any(name.endswith("_API_KEY") and not _REPORTING.match(name) for name in names)
     names |= _model_keys(repository, own, guess) or _model_keys(repository, reach, guess)
-    found.uses_vertex_ai = any(uses_vertex_ai(code(repository.text(file))) for file in reach)
+    near = (file for file in reach if reach[file] <= _NEAR)
+    found.uses_vertex_ai = any(uses_vertex_ai(code(repository.text(file))) for file in near)
     if found.uses_vertex_ai and not any("GOOGLE_API_KEY" in repository.text(file) for file in own):
         names.discard("GOOGLE_API_KEY")
     for name in sorted(names - found.literals.keys() - found.variables.keys()):

@@ -117,6 +117,13 @@ def test_a_runner_that_only_this_machine_has_is_missed(repo):
     assert "Nothing installs pytest" in repo("doctor", code=1).out
 
 
+def test_a_python_package_that_only_this_machine_has_is_missed(repo):
+    config = '[suites.support]\npath = "evals"\n'
+    suite = f"import yaml\n{SUITE}"
+    adopted(repo, {"casegate.toml": config, "evals/run.py": suite})
+    assert "No module named 'yaml'" in repo("doctor", code=1).out
+
+
 def test_a_package_manager_that_the_workflow_lacks_is_missed(repo, toy):
     adopted(repo, toy.files())
     repo.write({"casegate.toml": toy.config('setup = "true || uv sync"')})

@@ -56,7 +56,7 @@ def test_it_runs_nothing_and_writes_the_settings_that_the_source_calls_for(repo)
     source = 'import "vitest-evals";\nexpect(await fetch("http://localhost:3000/chat")).toBe(1);'
     manifest = '{"scripts": {"preinstall": "touch ran"}}'
     repo.commit({"evals/a.eval.ts": source, "package.json": manifest})
-    assert "evals calls localhost:3000" in repo("init", "--yes").out
+    assert "An eval calls localhost:3000" in repo("init", "--yes").out
     assert suites(repo)["evals"]["assertions"] == "score"
     assert repo.git("status", "--porcelain").split()[1::2] == [".github/", "casegate.toml"]
 

@@ -132,3 +132,16 @@ describeEval("Known", { harness }, (it) => {
     append(checkout, "evals/support.eval.ts", extra)
     (run,) = checkout.launch()
     assert [(case["score"], case["passed"]) for case in run.cases[3:]] == [(0, False), (1, True)]
+
+
+def test_doctor_writes_the_setting_that_scores_a_plain_expect(checkout):
+    plain = 'import { it, expect } from "vitest";\nit("plain", () => expect(1).toBe(2));\n'
+    write(checkout.root, {"evals/support.eval.ts": plain})
+    (checkout.root / "evals/baseline.json").unlink()
+    checkout.replace("casegate.toml", "\nsetup = ", "\n# setup = ")
+    checkout.commit()
+    checkout.env["TMPDIR"] = str(checkout.root.parent)  # beside node_modules
+    before = checkout.run("casegate", "doctor")
+    assert before.returncode == 1 and "No score for" in before.stdout
+    assert "support: ready" in checkout.run("casegate", "doctor", "--write").stdout
+    assert 'assertions = "score"' in (checkout.root / "casegate.toml").read_text()

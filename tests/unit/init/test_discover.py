@@ -69,6 +69,11 @@ def test_plain_assertions_are_scored_where_a_suite_has_them(tmp_path, name, text
     assert ('assertions = "score"' in settings) == is_scored
 
 
+def test_an_assertion_in_a_suite_s_helper_counts_too(tmp_path):
+    files = {"evals/a.eval.ts": f'{EVAL}import "./shared";', "evals/shared.ts": "expect(1);"}
+    assert 'assertions = "score"' in adopt(tmp_path, files).learnt.settings[0]
+
+
 def test_subfolders_of_an_eval_folder_are_one_suite(tmp_path):
     found = adopt(tmp_path, {"evals/a/test_a.py": TEST, "evals/b/test_b.py": TEST})
     assert found.paths == {"evals": "pytest"}
