@@ -148,7 +148,7 @@ def policies(checks: int) -> None:
 
 
 def short_history(checks: int) -> None:
-    for trials in (5, 3):
+    for trials in (4, 2):
         print_figures(f"{trials} trials of history", profiles(), checks, trials)
 
 

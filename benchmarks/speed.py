@@ -1,6 +1,6 @@
 """Times whole processes: `compare` beside the fastest peer, then the other commands and the action.
 
-python -m benchmarks.speed [compare] [commands] [action]
+python -m benchmarks.speed [compare] [commands] [skipping] [action]
 """
 
 import io
@@ -147,6 +147,27 @@ def commands(folder: Path) -> None:
     print()
 
 
+def skipping(folder: Path) -> None:
+    """Time a README edit among 100,000 files, 1,000 links and 50 suites."""
+    repo = Repo(folder / "skipping", Toy(folder / "skipping.log"))
+    baseline = json.dumps({"schema_version": 10, "result": {"cases": [{"id": "a", "score": 1}]}})
+    repo.write({f"src/{index // 100}/{index % 100}.py": "" for index in range(100_000)})
+    repo.write({f"evals/s{index}/baseline.json": baseline for index in range(50)})
+    (repo.path / "links").mkdir()
+    for index in range(1000):
+        (repo.path / f"links/{index}").symlink_to(f"../src/{index}/0.py")
+    print("| `inputs` | CPU | Time |\n|---|--:|--:|")
+    for inputs in ('"**", "!/README*"', '"src/{n}/**", "links/**", "*.py"'):
+        suite = '[suites.s{n}]\npath = "evals/s{n}"\ncommand = "true"\ninputs = [' + inputs + "]\n"
+        repo.commit({"casegate.toml": "".join(suite.format(n=n) for n in range(50))})
+        repo.commit({"README.md": inputs})
+        before = os.times()
+        seconds, _ = timed([CASEGATE, "check", "--base", "HEAD~1"], repo.path, repo.env)
+        cpu = sum(os.times()[2:4]) - sum(before[2:4])
+        print(f"| `[{inputs.format(n='N')}]` | {cpu:.1f} s | {seconds:.1f} s |")
+    print()
+
+
 def action(folder: Path) -> None:
     print(
         "| Cases | Pull request | API calls | Again, reusing | API calls | Promotion | API calls |"
@@ -183,6 +204,6 @@ def action(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (compare, commands, action):
+        for part in (compare, commands, skipping, action):
             if part.__name__ in sys.argv or len(sys.argv) == 1:
                 part(Path(scratch))

@@ -23,7 +23,9 @@ HOST = yaml.safe_load((PROJECT / "host" / "action.yml").read_text())
 
 
 def pins(name):
-    entries = re.findall(r"^([\w.-]+)==(\S+)", (PROJECT / name).read_text(), re.MULTILINE)
+    entries = re.findall(
+        r"^([\w.-]+)(?:\[\w+\])?==(\S+)", (PROJECT / name).read_text(), re.MULTILINE
+    )
     return {canonicalize_name(package): version for package, version in entries}
 
 

@@ -1,5 +1,6 @@
 """Says of a run which suite, commit and state it measured."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -7,10 +8,14 @@ from pathlib import Path
 from gate.measure.conditions import Conditions
 from gate.model.config import Suite
 from gate.model.run import Run
+from gate.repo.dotenv_files import dotenv_variables
 from gate.repo.project import Project
 from gate.repo.state import State
 from gate.support.errors import Refusal
 from gate.support.files import write_whole
+from gate.support.hashing import digest
+
+_CHOOSES_A_MODEL = re.compile(r"(^|_)(MODEL(_NAME|_ID)?|DEPLOYMENT(_NAME)?|TEMPERATURE)$")
 
 
 class Provenance:
@@ -31,6 +36,17 @@ class Provenance:
     @property
     def digest(self) -> str | None:
         return self.state.digest if self.state else None
+
+    @cached_property
+    def models(self) -> str | None:
+        """Return a digest of the variables that seem to choose a model.
+
+        A run is reused only under the same ones, since people try `MODEL=x` and declare nothing.
+        """
+        in_files = dotenv_variables(self._project.root, [self._suite.path])
+        variables = {*self._conditions.environment.items(), *in_files}
+        chosen = sorted(one for one in variables if _CHOOSES_A_MODEL.search(one[0]))
+        return digest(chosen) if chosen else None
 
     def why_unusable(self, run: Run) -> str | None:
         return self.state.why_not_measured_by(run) if self.state else None
@@ -58,6 +74,7 @@ class Provenance:
                 return run
         if state := self.state:
             run = run.with_info(digest=state.digest, setting=state.setting, content=state.content)
+            run = run.with_info(models=self.models)
         return replace(run, candidate=candidate)
 
     def as_committed(self, run: Run) -> Run:

@@ -31,5 +31,7 @@ def recover(session: SuiteSession) -> None:
 def _record(session: SuiteSession, note: Path) -> None:
     blank, launcher = session.project.store.load(note), session.launcher
     runs = launcher.read(launcher.describe(note.parent / NATIVE, trial=1), _KILLED)
-    if blank.casegate.digest == session.provenance.digest and any(run.cases for run in runs):
+    info, provenance = blank.casegate, session.provenance
+    is_alike = (info.digest, info.models) == (provenance.digest, provenance.models)
+    if is_alike and any(run.cases for run in runs):
         session.save(session.as_records(runs, blank))

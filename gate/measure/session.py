@@ -94,19 +94,19 @@ class Session:
             locks.enter_context(lock)
         recover(one)
 
-    def earlier(
-        self, suite: Suite, digest: str, prepared: Callable[[Run], Run] = lambda run: run
-    ) -> Evidence | None:
-        """Return the stored runs of a state that are still fit to be used."""
-        hours, now = suite.max_age_hours, datetime.now(UTC)
+    def earlier(self, one: SuiteSession, digest: str) -> Evidence | None:
+        """Return the suite's stored runs of a state that are still fit to be used."""
+        hours, now, provenance = one.suite.max_age_hours, datetime.now(UTC), one.provenance
         stored = self.conditions.earlier_runs.runs(digest, hours)
-        return pool(prepared(run) for run in stored if is_reusable(run, hours, now))
+        if not self.conditions.untrusted:  # a fork's job lacks the variables of the measuring one
+            stored = [run for run in stored if run.casegate.models == provenance.models]
+        return pool(provenance.as_committed(run) for run in stored if is_reusable(run, hours, now))
 
     def reusable(self, one: SuiteSession) -> Evidence | None:
         digest, fresh = one.provenance.digest, self.plan.fresh
         if not digest or fresh == "drift" or self.conditions.args or self.conditions.runner:
             return None
-        evidence = self.earlier(one.suite, digest, one.provenance.as_committed)
+        evidence = self.earlier(one, digest)
         if evidence and fresh == "release":  # it measures for itself, but only once
             lead = evidence.lead
             if lead.casegate.fresh != "release" or lead.commit != self.project.tree.commit:

@@ -46,6 +46,7 @@ class RunInfo:
     digest: str | None = None  # of the state that it measured
     setting: str | None = None  # of the part of that state which is not in git
     content: str | None = None  # of the part which is
+    models: str | None = None  # of the variables that seem to choose a model, declared or not
     fresh: Fresh | None = None  # measured anew on purpose; earlier runs are not pooled with it
     shard: tuple[int, int] | None = None
     partial: bool = False

@@ -15,6 +15,8 @@ from gate.model.acceptance import (
 )
 from gate.model.baseline import Baseline
 from gate.model.entry import BaselineEntry, baseline_score
+from gate.model.report import SuiteReport
+from gate.support.numbers import mean_or_none
 from gate.verdict.acceptances import renames
 from gate.verdict.calibration import Entries, fitting_histories
 
@@ -38,6 +40,22 @@ def reference(
     # A pending acceptance starts from the current baseline's entry, not from the release's.
     pending = [replace(one, changes=[_from_any(c) for c in one.changes]) for one in unspent]
     return Reference(_moved(released, current, settled), settled, pending)
+
+
+def with_released_means(report: SuiteReport, released: Baseline) -> SuiteReport:
+    """Give the earlier release's real mean, and not that of the reference made from it."""
+    then = {entry["id"]: baseline_score(entry) or 0.0 for entry in released.entries}
+    now = {diff.id: diff.candidate for diff in report.cases if diff.candidate is not None}
+    shared = [name for name in now if name in then]
+    base = replace(
+        report.base,
+        mean=mean_or_none([then[name] for name in shared]),
+        overall_mean=mean_or_none(list(then.values())),
+    )
+    candidate = report.candidate
+    if len(shared) < len(now):
+        candidate = replace(candidate, mean=mean_or_none([now[name] for name in shared]))
+    return replace(report, base=base, candidate=candidate)
 
 
 def _drift_tag(acceptance: Acceptance) -> str | None:

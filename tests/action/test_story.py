@@ -28,7 +28,9 @@ def test_the_whole_story(world, toy):
         return world.open_pull_request(agent(table))
 
     # The first pull request, and the first baseline.
-    first = world.open_pull_request(initialised(world, toy, GOOD, INPUTS, "tolerance = 0.1"))
+    # With one trial a check, the baseline follows each drop within the tolerance.
+    settings = INPUTS, "tolerance = 0.1", "max_runs = 1"
+    first = world.open_pull_request(initialised(world, toy, GOOD, *settings))
     assert first.checks["casegate"] == "success" and "no baseline yet" in first.comment
     first.merge()
     assert scores(world) == GOOD

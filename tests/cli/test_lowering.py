@@ -109,3 +109,12 @@ def test_a_policy_that_would_block_most_checks_says_so(repo, toy):
     assert "would be blocked in about" in warning
     repo.commit({"casegate.toml": toy.config('must_pass = ["greeting"]')})
     assert repo.check(0).suite["warnings"] == []
+
+
+def test_release_notes_give_the_previous_release_s_real_mean(repo):
+    repo.gated().git("tag", "v1")
+    repo.commit(agent(WORSE))
+    repo("accept", "refund", "--to", 0, "--reason", "On purpose")
+    repo.merge()
+    repo.promote()
+    assert "mean 0.75 → 0.5" in repo("release").out

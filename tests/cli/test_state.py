@@ -96,6 +96,16 @@ def test_one_state_is_paid_for_once_whether_committed_or_not(repo, toy, inputs):
     assert repo.check(0, "--fresh").suite["status"] == "measured"
 
 
+def test_a_run_under_another_model_is_not_reused_though_nothing_declares_it(repo):
+    def status(**env):
+        return repo.check(0, env=env).suite["status"]
+
+    repo.gated().commit({".gitignore": ".env"})
+    assert [status(), status(OPENAI_MODEL="b"), status(OTHER="x")] == [*["measured"] * 2, "reused"]
+    repo.write({".env": "JUDGE_MODEL_NAME=c"})
+    assert status() == "measured"
+
+
 def test_two_checks_at_once_pay_once(repo, toy):
     repo.gated().commit(with_code(repo, "time.sleep(1)"))
     checks = [repo.start([sys.executable, "-m", "gate", "check"]) for _ in range(2)]

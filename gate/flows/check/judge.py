@@ -1,20 +1,19 @@
 """Judges a change against its base commit, which gives the baseline, policy and list of suites."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from gate.flows.check import findings
+from gate.flows.check.baseline_edit import BaselineEdit, from_scratch, judge_baseline_edit
 from gate.flows.check.policy_effect import policy_warnings
 from gate.flows.check.pr_changes import PrChanges
-from gate.flows.check.verify_baseline import verify
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import SuiteRename, changes_of, unspent
-from gate.model.baseline import Baseline, for_one_file, load_baseline
-from gate.model.config import POLICY_KEYS, Suite
+from gate.model.baseline import for_one_file, load_baseline
+from gate.model.config import Suite
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import Finding, Report, Status, SuiteReport
@@ -87,7 +86,7 @@ class _Check:
         config = changes.base_config if changes.base_config.suites else project.config
         self.session = Session(project, conditions, plan, config.max_cost_usd)
         self.gate_changes: list[str] = []
-        self.edits: dict[str, SuiteReport] = {}  # what the change does to each suite's baseline
+        self.edits: dict[str, SuiteReport] = {}  # what the change does to each suite's gate
         if changes.repairs_config:
             self.gate_changes.append(f"{CONFIG}: repaired")
         elif changes.base_config.suites:
@@ -121,57 +120,31 @@ class _Check:
         )
         spent = baseline.spent if baseline else []
         one = self.session.add(suite, judged_by, unspent(acceptances, suite.name, spent))
-        verified = after != baseline and self._judge_edit(one, baseline, after)
-        if old and after and any(getattr(old, k) != getattr(own_policy, k) for k in POLICY_KEYS):
-            self._note(one, warnings=policy_warnings(own_policy, after))
-        if status := self._skip_reason(one, old, verified):
+        edit = judge_baseline_edit(one, changes, baseline, after)
+        noted = edit.report
+        if old and after:
+            noted = replace(noted, warnings=policy_warnings(old, own_policy, after))
+        if status := self._skip_reason(one, old, edit.is_verified):
             one.pass_unmeasured(status)
         elif baseline is None and not changes.sets_up(suite):
-            self._note(one, findings=[findings.no_baseline(suite, is_ignored=after is not None)])
+            noted = replace(noted, findings=[findings.no_baseline(suite, after is not None)])
+        self._note(edit._replace(report=noted))
 
     def _add_unreadable(self, suite: Suite, path: str, refusal: Refusal) -> None:
         """Add a suite whose baseline on the base is unreadable. Only a repair gets past that."""
         one, changes = self.session.add(suite, None, []), self.changes
         repairs = changes.touches_only(suite.baseline, *changes.baselines, ACCEPTED, _ATTRIBUTES)
         if changes.repairs_config or repairs:
-            self._require_nothing_revived(one, self.project.baseline(suite))
-            self.gate_changes.append(f"{path}: repaired")
+            repaired = self.project.baseline(suite)  # refuses unless the repair can be read
+            self._note(from_scratch(one, changes, repaired, f"{path}: repaired"))
             one.pass_unmeasured("gate-change")
         else:
             one.fail(refusal)
 
-    def _judge_edit(
-        self, one: SuiteSession, before: Baseline | None, after: Baseline | None
-    ) -> bool:
-        """Judge a changed baseline. Return True if it follows from the default branch's runs."""
-        name, path = one.suite.name, one.suite.baseline
-        if after and (lowered := verify(one, self.base, before, after)):
-            self.edits[name] = lowered
-            if lowered.baseline_edits or lowered.findings:
-                self.gate_changes.append(f"{path}: calibrated, with cases lowered or dropped")
-            return True
-        if before is None:
-            self.gate_changes.append(f"{path}: added")
-            self._require_nothing_revived(one, after)
-            return False
-        self.gate_changes.append(f"{path}: {'edited' if after else 'deleted'}")
-        edits, used = judge_edit(before, after, one.acceptances)
-        self.edits[name] = SuiteReport(name, baseline_edits=edits, accepted=used)
-        return False
-
-    def _require_nothing_revived(self, one: SuiteSession, baseline: Baseline | None) -> None:
-        """Block a baseline from scratch that leaves a merged acceptance unspent."""
-        pending = self.project.unspent(one.suite, baseline) if baseline else []
-        if merged := [each for each in pending if each.path not in self.changes.acceptances]:
-            self._note(one, findings=[findings.would_revive(one.suite, merged)])
-
-    def _note(
-        self, one: SuiteSession, findings: Sequence[Finding] = (), warnings: Sequence[str] = ()
-    ) -> None:
-        noted = self.edits.get(one.suite.name, SuiteReport(one.suite.name))
-        self.edits[one.suite.name] = replace(
-            noted, findings=[*noted.findings, *findings], warnings=[*noted.warnings, *warnings]
-        )
+    def _note(self, edit: BaselineEdit) -> None:
+        self.edits[edit.report.name] = edit.report
+        if edit.gate_change:
+            self.gate_changes.append(edit.gate_change)
 
     def _skip_reason(self, one: SuiteSession, old: Suite | None, verified: bool) -> Status | None:
         """Say why the suite needs no measuring, if the change cannot have moved it."""
@@ -203,7 +176,7 @@ class _Check:
         project, conditions = self.project, self.session.conditions
         state = State(project, old, conditions.agent, conditions.environment)
         digest = state.digest_with(state.content_of(project.listing_of(self.base.files or {}, old)))
-        if digest != one.provenance.digest and (evidence := self.session.earlier(old, digest)):
+        if digest != one.provenance.digest and (evidence := self.session.earlier(one, digest)):
             with suppress(Refusal):
                 there = judge(old.name, one.baseline, evidence, old, one.acceptances)
                 failing = {diff.id for diff in unaccepted(there.cases, "regressed")}

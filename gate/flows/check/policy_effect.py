@@ -2,14 +2,16 @@
 
 from gate.flows.show import describe
 from gate.model.baseline import Baseline, as_trials
-from gate.model.config import Suite
+from gate.model.config import POLICY_KEYS, Suite
 from gate.model.evidence import Evidence
 from gate.verdict.judge import judge
 
 _WORTH_SAYING = 0.05
 
 
-def policy_warnings(suite: Suite, baseline: Baseline) -> list[str]:
+def policy_warnings(old: Suite, suite: Suite, baseline: Baseline) -> list[str]:
+    if all(getattr(old, key) == getattr(suite, key) for key in POLICY_KEYS):
+        return []
     if baseline.info.trials:
         rate = describe(suite, baseline)["false_block_rate"] or 0.0
     else:

@@ -17,6 +17,7 @@ from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.paths import CONFIG
 from gate.verdict.acceptances import accepted
+from gate.verdict.release_reference import with_released_means
 
 
 def gate_release(
@@ -52,8 +53,8 @@ def gate_release(
     session.measure_all()
     reports = []
     for suite, reference, report in zip(suites, references, session.reports(), strict=True):
-        if previous and baseline_at(previous, suite, project.acceptances_ever):
-            report = replace(report, since=since)
+        if previous and (released := baseline_at(previous, suite, project.acceptances_ever)):
+            report = with_released_means(replace(report, since=since), released)
         reports.append(
             report.with_accepted([accepted(one, *one.changes) for one in reference.settled])
         )

@@ -1,0 +1,82 @@
+"""Judges what a change does to a suite's baseline."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from gate.flows.check.findings import would_revive
+from gate.flows.check.pr_changes import PrChanges
+from gate.measure.suite_session import SuiteSession
+from gate.model.baseline import Baseline
+from gate.model.evidence import pool
+from gate.model.report import SuiteReport
+from gate.repo.trees import Tree
+from gate.support.errors import Refusal
+from gate.verdict.calibration import calibrated, lowered
+from gate.verdict.gate_edits import judge_edit
+from gate.verdict.next_baseline import Promotion, differs
+
+
+class BaselineEdit(NamedTuple):
+    report: SuiteReport  # its lowered entries, findings and acceptances
+    gate_change: str | None = None
+    is_verified: bool = False  # the new baseline follows from the default branch's own runs
+
+
+def judge_baseline_edit(
+    one: SuiteSession, changes: PrChanges, before: Baseline | None, after: Baseline | None
+) -> BaselineEdit:
+    name, path = one.suite.name, one.suite.baseline
+    if after == before:
+        return BaselineEdit(SuiteReport(name))
+    if after and (report := _worked_out_again(one, changes.base, before, after)):
+        lowers = report.baseline_edits or report.findings
+        said = f"{path}: calibrated, with cases lowered or dropped" if lowers else None
+        return BaselineEdit(report, said, is_verified=True)
+    if before is None:
+        return from_scratch(one, changes, after, f"{path}: added")
+    edits, used = judge_edit(before, after, one.acceptances)
+    report = SuiteReport(name, baseline_edits=edits, accepted=used)
+    return BaselineEdit(report, f"{path}: {'edited' if after else 'deleted'}")
+
+
+def from_scratch(
+    one: SuiteSession, changes: PrChanges, baseline: Baseline | None, gate_change: str
+) -> BaselineEdit:
+    """Judge a baseline with none before it. It must leave no merged acceptance unspent."""
+    pending = one.project.unspent(one.suite, baseline) if baseline else []
+    merged = [each for each in pending if each.path not in changes.acceptances]
+    found = [would_revive(one.suite, merged)] if merged else []
+    return BaselineEdit(SuiteReport(one.suite.name, findings=found), gate_change)
+
+
+def _worked_out_again(
+    one: SuiteSession, base: Tree, old: Baseline | None, proposed: Baseline
+) -> SuiteReport | None:
+    """Return what the proposed baseline lowers, if it is what the default branch's runs give.
+
+    Who wrote it proves nothing.
+    """
+    suite = one.suite
+    spending = {acceptance.id for acceptance in proposed.spent}
+    acceptances = [acceptance for acceptance in one.acceptances if acceptance.id in spending]
+    nothing = SuiteReport(suite.name)
+    for commit, runs in one.conditions.earlier_runs.behind(proposed.info, base):
+        evidence = pool(runs)
+        if not evidence or commit.read(suite.baseline) != base.read(suite.baseline):
+            continue
+        promotion = Promotion(suite.name, old, evidence, suite, acceptances)
+        with suppress(Refusal):
+            if promotion.report.verdict == "pass" and not differs(promotion.baseline(), proposed):
+                return nothing
+            trials = proposed.info.trials
+            if trials and not differs(calibrated(promotion, trials), proposed):
+                return _as_edits(lowered(old, proposed, suite, one.acceptances)) if old else nothing
+    return None
+
+
+def _as_edits(report: SuiteReport) -> SuiteReport:
+    edits = [
+        diff._replace(detail=None) for diff in report.changed if diff.blocking or diff.accepted
+    ]
+    return replace(report, cases=[], baseline_edits=edits)
