@@ -20,7 +20,7 @@ def never_failing(redactor: Redactor) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        annotate(redactor, "warning", f"{explain(error)} The verdict stands.")
+        annotate(redactor, "warning", f"{explain(error)} The verdict is unchanged.")
 
 
 def annotate(
