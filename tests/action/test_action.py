@@ -220,6 +220,14 @@ def test_a_log_that_cannot_be_written_never_changes_the_verdict(world, toy, log,
     assert len(pull.comments) == 1
 
 
+def test_a_suite_with_no_inputs_is_reused_too(world, toy):
+    seeded(world, toy)
+    pull = world.open_pull_request(agent(WORSE))
+    for _ in range(2):
+        assert outcome(world.action(pull.event, upload=True)) == REGRESSED
+    assert toy.launches == 1
+
+
 def test_report_mode_treats_the_report_as_untrusted_data(world, toy, tmp_path):
     seeded(world, toy)
     bystander, pull = (world.open_pull_request(agent(WORSE)) for _ in range(2))

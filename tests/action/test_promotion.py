@@ -4,6 +4,7 @@ import pytest
 
 from tests.hosted import (
     WORKFLOW,
+    accepted,
     open_bot_pulls,
     outcome,
     scores,
@@ -126,6 +127,40 @@ def test_a_fault_at_any_call_leaves_the_old_baseline_or_the_new(world, toy, faul
             assert step.exit_code == 2 and "was not promoted" in step.summary
         elif fault != "kill":
             assert step.exit_code == 0 and "Committed" in step.summary
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_under_default_settings_the_first_push_commits_a_baseline_with_its_noise(
+    world, toy, shards
+):
+    table = GOOD | {"shaky": {"series": [1, 0, 1, 0]}}
+    push = world.commit(toy.files(table, INPUTS) | workflows(shards=shards))
+    assert push.run.conclusion == "success" and world.pull_requests == []
+    assert set(entries(world.read(BASELINE))["shaky"]["history"]) == {0, 1}
+    unlucky = world.open_pull_request(agent(GOOD | {"shaky": 0}))
+    assert unlucky.checks["casegate"] == "success"
+    assert unlucky.event.gate.outputs["flaky"] == "1"
+
+
+def test_a_calibration_that_lowers_a_case_is_proposed_and_names_it(world, toy):
+    with_workflows(world, toy, GOOD, INPUTS)
+    world.github.actions_may_create_pull_requests = True
+    toy.log.with_suffix(".drift").write_text('{"refund": 0}')
+    world.dispatch(WORKFLOW, {"mode": "calibrate"})
+    [pull] = open_bot_pulls(world)
+    assert scores(world) == GOOD and "refund" in pull.body
+    world.approve_runs()
+    assert outcome(pull.event.gate) == (1, "refund regressed")
+
+
+def test_a_promotion_deletes_the_acceptance_that_it_spends(world, toy):
+    with_workflows(world, toy, GOOD, INPUTS)
+    pull = world.open_pull_request(agent(GOOD | {"refund": 0}))
+    acceptance = accepted(world, toy, pull.comment)
+    pull.push(acceptance)
+    push = pull.merge()
+    changed = world.repository.git("diff", "--name-status", push.sha, "main").split()
+    assert changed == ["D", *acceptance, "M", BASELINE]
 
 
 def test_under_default_settings_a_protected_main_s_first_baseline_is_one_link_away(world, toy):

@@ -7,8 +7,6 @@ import yaml
 
 from tests.hosted import (
     WORKFLOW,
-    accepted,
-    open_bot_pulls,
     outcome,
     scores,
     seeded,
@@ -137,26 +135,6 @@ def test_on_block_speaks_only_once_something_blocks_and_then_says_that_it_passes
     assert "Blocked" in pull.comment
     push(MORE)
     assert "Passed" in pull.comment
-
-
-def test_a_file_with_no_text_is_deleted_in_the_baseline_s_commit(world, toy):
-    with_workflows(world, toy, GOOD, INPUTS)
-    acceptance = accepted(world, toy, "casegate accept refund --to 0 --reason spent")
-    [path] = acceptance
-    rewrite_handover(world, files={BASELINE: world.read(BASELINE) + "\n", path: None})
-    push = world.commit(acceptance)
-    changed = world.repository.git("diff", "--name-status", push.sha, "main").split()
-    assert changed == ["D", path, "M", BASELINE]
-
-
-def test_a_baseline_that_needs_review_is_never_committed(world, toy):
-    with_workflows(world, toy, GOOD, INPUTS)
-    world.github.actions_may_create_pull_requests = True
-    rewrite_handover(world, needs_review=True)
-    push = world.commit(agent(MORE))
-    [pull] = open_bot_pulls(world)
-    assert (world.sha(), scores(world, pull.head_sha)) == (push.sha, MORE)
-    assert "added" in pull.body
 
 
 @pytest.mark.parametrize(
