@@ -14,7 +14,7 @@ def with_baseline(world, toy, files):
     """Commit the files to main with a baseline of one trial, starting no run."""
     world.commit({"README.md": "Empty"})
     clone = Repo(world.clone(), toy)
-    clone.env |= world.secrets
+    clone.env |= world.secrets | world.variables
     clone.commit(files)
     clone.promote()
     baselines = clone.git("diff", "--name-only", "HEAD^").splitlines()

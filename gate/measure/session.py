@@ -98,9 +98,8 @@ class Session:
         """Return the suite's stored runs of a state that are still fit to be used."""
         hours, now, provenance = one.suite.max_age_hours, datetime.now(UTC), one.provenance
         stored = self.conditions.earlier_runs.runs(digest, hours)
-        if not self.conditions.untrusted:  # a fork's job lacks the variables of the measuring one
-            stored = [run for run in stored if run.casegate.models == provenance.models]
-        return pool(provenance.as_committed(run) for run in stored if is_reusable(run, hours, now))
+        alike = (run for run in stored if run.casegate.models == provenance.models)
+        return pool(provenance.as_committed(run) for run in alike if is_reusable(run, hours, now))
 
     def reusable(self, one: SuiteSession) -> Evidence | None:
         digest, fresh = one.provenance.digest, self.plan.fresh

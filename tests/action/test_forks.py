@@ -41,6 +41,14 @@ def test_the_comment_gives_the_cause_first_and_once(world, toy):
     assert measure_command(fork) in fork.event.gate.summary
 
 
+def test_a_fork_s_docs_change_is_skipped_though_it_gets_no_variables(world, toy):
+    world.variables["MODEL"] = "large"
+    with_a_key(world, toy, 'env = ["MODEL"]', variables={"MODEL": "MODEL"})
+    fork = world.open_pull_request({"README.md": "Typo"}, fork=True)
+    assert (outcome(fork.event.gate), toy.executed) == ((0,), [])
+    assert "Skipped" in fork.comment
+
+
 def test_cases_that_all_fail_for_want_of_an_undeclared_key_are_not_listed(world, toy):
     with_workflows(world, toy, GOOD, INPUTS)
     refused = {name: {"error": "AuthenticationError"} for name in GOOD}

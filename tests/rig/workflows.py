@@ -200,7 +200,9 @@ class Run:
                 "result": _combined(jobs),
                 "outputs": {k: v for job in jobs for k, v in job.outputs.items()},
             }
-        return {"github": github, "needs": needs, "inputs": inputs, "vars": event.world.variables}
+        # A fork's pull request gets no variables, just as it gets no secrets.
+        variables = {} if event.from_fork else event.world.variables
+        return {"github": github, "needs": needs, "inputs": inputs, "vars": variables}
 
     def _dispatch_inputs(self) -> dict:
         if self.event.name != "workflow_dispatch" or not self.event.only_workflow:

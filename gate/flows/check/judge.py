@@ -164,7 +164,10 @@ class _Check:
             return "skipped" if state.digest == one.baseline.info.digest else None
         if how_it_runs(old) != how_it_runs(suite) or state.changed_inputs(changes.files):
             return None
-        return "skipped" if state.setting == one.baseline.info.setting else None
+        # GitHub gives a fork's job no variables either, which is no change of the fork's making.
+        conditions = self.session.conditions
+        withheld = conditions.untrusted and not all(map(conditions.environment.get, suite.env))
+        return "skipped" if withheld or state.setting == one.baseline.info.setting else None
 
     def mark_failures_on_base(self, one: SuiteSession) -> None:
         """Mark the regressions that the base shows too, as when a provider's model drifts."""
