@@ -6,6 +6,7 @@ import click
 
 from gate.cli import shared
 from gate.support.errors import Refusal
+from gate.support.memory import long_lived
 from gate.support.paths import CONFIG
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     help="Print only this part of the JSON (as JSON, unless -o table).",
 )
 @shared.format_option
+@long_lived()  # all that it does is parse two runs and line them up
 def compare(
     runs: tuple[str, ...],
     to_baseline: bool,

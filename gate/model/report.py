@@ -23,8 +23,7 @@ Status = Literal[
 ReportKind = Literal["check", "compare", "promotion", "calibration", "release", "run"]
 
 
-@dataclass(frozen=True)
-class VerdictDrop:
+class VerdictDrop(NamedTuple):
     """A case or one of its judges passes less often than it did. Each trial is 1 or 0."""
 
     name: str
@@ -104,8 +103,7 @@ class Accepted:
     merged: bool = False  # already on the base, waiting for its promotion
 
 
-@dataclass(frozen=True)
-class SuiteTest:
+class SuiteTest(NamedTuple):
     """The test of the mean over the calibrated cases."""
 
     state: str
@@ -114,8 +112,7 @@ class SuiteTest:
     candidate: float
 
 
-@dataclass(frozen=True)
-class ReportedJudge:
+class ReportedJudge(NamedTuple):
     """The mean on each side of a judge that is shown and never scored."""
 
     name: str

@@ -31,25 +31,27 @@ _DEFAULTS = Policy()
 
 def normalize(case: Case) -> Case:
     """Score a case in place, by the defaults. Its judges keep their raw values."""
-    if not case["id"].isascii() and case["id"] != one_form(case["id"]):
-        case["spelling"], case["id"] = case["id"], one_form(case["id"])
-    usage = case.get("usage")
+    name, usage, score = case["id"], case.get("usage"), case.get("score")
+    if not name.isascii() and name != one_form(name):
+        case["spelling"], case["id"] = name, one_form(name)
     if usage and "agent" not in usage and "verifier" not in usage:
         case["usage"] = {"agent": usage}
-    score = case.get("score")
     if case.get("error") or case.get("complete") is False:
         if score is not None:
             case["raw_score"] = score
         mark_incomplete(case, case.get("error") or "Incomplete")
-    elif is_score(score) and all(map(_needs_no_scoring, case.get("scores") or ())):
+    elif is_score(score) and ("scores" not in case or _needs_no_scoring(case["scores"])):
         case["score"], case["complete"] = float(score), True
     elif _score(case, _DEFAULTS) != (case.get("scores") or []):
         case["adjusted"] = True
     return case
 
 
-def _needs_no_scoring(judge: Score) -> bool:
-    return is_score(judge.get("score")) or not counts(judge)
+def _needs_no_scoring(judges: list[Score] | None) -> bool:
+    for judge in judges or ():  # noqa: SIM110 (a generator would double the time of this loop)
+        if not is_score(judge.get("score")) and counts(judge):
+            return False
+    return True
 
 
 def has_settings(policy: Policy) -> bool:

@@ -52,4 +52,12 @@ def latest(
 
 def _redacted(store: RunStore, runs: list[Run]) -> list[Run]:
     """Redact a runner's own results, so that an id reads the same as in a stored record."""
-    return [run if run.id else masked(run, store.redactor) for run in runs]
+    return [masked(run, store.redactor) if _needs_masking(store, run) else run for run in runs]
+
+
+def _needs_masking(store: RunStore, run: Run) -> bool:
+    """Go by the ids alone, which is quick. The rest is redacted wherever it is written."""
+    if run.id:
+        return False
+    names = [case["id"] for case in run.cases]
+    return store.redactor.data(names) is not names

@@ -28,6 +28,10 @@ def line_up(
     diffs = []
     for name, case in found.items():
         entry, was = unmatched.pop(name, None), None
+        if entry and not repeats and _is_the_same(entry, case):
+            # Most cases of a large comparison end here, which keeps it quick.
+            diffs.append(CaseDiff(name, "unchanged", case["score"], case["score"], case))
+            continue
         if entry is None:
             free = (old for old in former.of(case) if old in unmatched and old not in found)
             was = next(free, None)
@@ -88,16 +92,32 @@ def _diff(entry: BaselineEntry | None, case: Case, trials: list[Case], limit: fl
         change = "improved"
     diff = CaseDiff(name, change, base, score, detail, scores, history)
     if not (scores or "trials" in entry) and _same_verdicts(entry, case):
-        return diff  # most cases end here, which keeps a large comparison quick
+        return diff
     return _with_judges(diff, entry, case, trials, limit)
+
+
+def _is_the_same(entry: BaselineEntry, case: Case) -> bool:
+    """Return True if the entry is of one trial, and the case did just as that did."""
+    score = case["score"]
+    if score is None or score != entry["score"] or "history" in entry or "trials" in entry:
+        return False
+    return entry == case or _same_verdicts(entry, case)
 
 
 def _same_verdicts(entry: BaselineEntry, case: Case) -> bool:
     return (
-        entry.get("scores") == case.get("scores")
-        and entry.get("passed") == case.get("passed")
+        entry.get("passed") == case.get("passed")
         and entry.get("fingerprint") == case.get("fingerprint")
+        and _results(entry) == _results(case)
     )
+
+
+def _results(case: Case) -> dict[str, object]:
+    """Return what each judge found, without its reasoning."""
+    return {
+        judge_name(judge): (judge.get("score"), judge.get("passed"), judge.get("weight"))
+        for judge in case.get("scores") or ()
+    }
 
 
 def _with_judges(

@@ -117,7 +117,7 @@ def _is_weighed(diff: CaseDiff, definition_accepted: bool) -> bool:
 
 def _relabel(diff: CaseDiff, outcome: CaseOutcome) -> CaseDiff:
     change = _CHANGES[outcome.state]
-    verdicts = [replace(one, confirmed=one.name in outcome.failing) for one in diff.verdicts]
+    verdicts = [one._replace(confirmed=one.name in outcome.failing) for one in diff.verdicts]
     diff = diff._replace(p_value=outcome.p_value, verdicts=verdicts)
     if diff.change == "redefined":
         return diff._replace(within_noise=change != "regressed")
