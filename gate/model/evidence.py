@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from gate.model.case import Case
+from gate.model.case import SKIPPED, Case
 from gate.model.policy import Policy
 from gate.model.run import WHOLE_ROLES, Run
 from gate.model.scoring import has_settings, scored
@@ -32,7 +32,8 @@ class Evidence:
         return Evidence(self.first, self.later + runs)
 
     def with_role(self, *roles: str) -> list[Run]:
-        return [run for run in self.runs if run.casegate.role in roles]
+        """Return the runs in these roles, oldest first."""
+        return sorted((run for run in self.runs if run.casegate.role in roles), key=_start)
 
     def batches(self, *roles: str) -> list[list[Run]]:
         """Return the later runs in these roles, grouped by the request that they answered."""
@@ -54,16 +55,28 @@ class Evidence:
 
 
 def pool(runs: Iterable[Run]) -> Evidence | None:
-    """Order the runs of one state. The earliest whole launch leads, unless a later one is fresh."""
+    """Order the runs of one state, from the last fresh launch on.
+
+    The earliest whole launch that lacks nothing leads, else the earliest.
+    """
     current = _latest_revisions(runs)
     whole = [run for run in current if run.casegate.role in WHOLE_ROLES]
     if not whole:
         return None
     fresh = [run for run in whole if run.casegate.fresh]
-    launch = (fresh[-1] if fresh else whole[0]).casegate.launch
+    earliest = fresh[-1] if fresh else whole[0]
+    since = [run for run in current if _start(run) >= _start(earliest)]
+    lacking = {run.casegate.launch for run in whole if _lacks_results(run)}
+    finished = (run for run in since if run.casegate.role in WHOLE_ROLES)
+    lead = next((run for run in finished if run.casegate.launch not in lacking), earliest)
+    launch = lead.casegate.launch
     first = [run for run in whole if run.casegate.launch == launch]
-    since = [run for run in current if _start(run) >= _start(first[0])]
     return Evidence(first, [run for run in since if run.casegate.launch != launch])
+
+
+def _lacks_results(run: Run) -> bool:
+    unscored = (case for case in run.cases if case["score"] is None)
+    return bool(run.casegate.problems) or any(case.get("error") != SKIPPED for case in unscored)
 
 
 def _start(run: Run) -> str:

@@ -106,6 +106,15 @@ def test_a_run_under_another_model_is_not_reused_though_nothing_declares_it(repo
     assert status() == "measured"
 
 
+@pytest.mark.parametrize("failure", [{"die": 1}, {"error": "JSONDecodeError"}])
+def test_a_later_whole_trial_makes_up_for_an_unfinished_one(repo, toy, failure):
+    flaky = {"greeting": {"series": [0, 1]}, "refund": {"series": [failure, 1]}}
+    repo.gated(GOOD, INPUTS).commit(agent(GOOD | flaky))
+    repo("run", "--trials", 2)
+    assert repo.check(1).changes == {"greeting": "regressed"}  # its first score still counts
+    assert toy.launches == 2
+
+
 def test_two_checks_at_once_pay_once(repo, toy):
     repo.gated().commit(with_code(repo, "time.sleep(1)"))
     checks = [repo.start([sys.executable, "-m", "gate", "check"]) for _ in range(2)]
