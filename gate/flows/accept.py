@@ -1,7 +1,7 @@
 """`casegate accept`: works out an acceptance, from what is stated or what a check would block."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -72,6 +72,7 @@ def accept(project: Project, conditions: Conditions, request: AcceptRequest) -> 
             "Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite "
             "and --method."
         )
+    request = replace(request, cases=tuple(map(project.log.redactor.name, request.cases)))
     by_suite: dict[str, list[AcceptedChange]] = {}
     for suite, change in _Resolver(project, conditions, request).changes():
         by_suite.setdefault(suite, []).append(change)

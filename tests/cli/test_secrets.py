@@ -75,7 +75,9 @@ def test_ids_that_hold_secrets_are_hidden_kept_apart_and_survive_a_new_key(repo)
     assert repo.check(1).changes == {"login [redacted API_KEY]": "regressed"}
     text = everything(repo, 1)
     assert not any(key in text for key in (KEY, KEY[::-1], new_key))
-    repo.unblock()
+    repo("accept", f"login {new_key}", "--reason", f"{new_key} is refused on purpose")
+    assert new_key not in next(repo.path.glob(".casegate/accepted/*")).read_text()
+    repo.check(0)
 
 
 def test_a_case_with_a_masked_id_can_be_run_alone(repo, toy):
