@@ -5,7 +5,10 @@ from pathlib import Path
 
 from gate.measure.process import Exit
 from gate.measure.suite_session import SuiteSession
+from gate.measure.trials import take_in
 from gate.measure.watch import modified
+from gate.model.evidence import pool
+from gate.model.run import WHOLE_ROLES
 from gate.repo.run_store import NATIVE
 from gate.support.errors import Refusal
 
@@ -30,8 +33,19 @@ def recover(session: SuiteSession) -> None:
 
 def _record(session: SuiteSession, note: Path) -> None:
     blank, launcher = session.project.store.load(note), session.launcher
-    runs = launcher.read(launcher.describe(note.parent / NATIVE, trial=1), _KILLED)
     info, provenance = blank.casegate, session.provenance
+    is_whole = info.role in WHOLE_ROLES and info.batch is None
+    launch = launcher.describe(note.parent / NATIVE, trial=1, wanted=None if is_whole else {})
+    runs = launcher.read(launch, _KILLED)
+    if not is_whole:  # which cases it was asked for is not known, so only its scores count
+        runs = [run.with_cases([c for c in run.cases if c["score"] is not None]) for run in runs]
     is_alike = (info.digest, info.models) == (provenance.digest, provenance.models)
-    if is_alike and any(run.cases for run in runs):
-        session.save(session.as_records(runs, blank))
+    if not is_alike or not any(run.cases for run in runs):
+        return
+    records = session.as_records(runs, blank)
+    if info.batch is None:
+        session.save(records)
+        return
+    stored = session.project.store.with_digest(str(info.digest), session.project.tree.committed)
+    if earlier := pool(run for run in stored if run.casegate.launch == info.batch):
+        take_in(session, earlier.first, records)

@@ -110,8 +110,12 @@ class SuiteSession:
         shard: tuple[int, int] | None = None,
         fresh: Fresh | None = None,
         finished: Sequence[str] = (),
+        fills: Run | None = None,
     ) -> list[Run]:
-        """Start the runner once. The records, one a native repeat, are the caller's to save."""
+        """Start the runner once. The records, one a native repeat, are the caller's to save.
+
+        `fills` is the run whose gaps the launch is for.
+        """
         self.launcher.prepare()
         self._wait_out_a_rate_limit()
         provenance, store = self.provenance, self.project.store
@@ -124,7 +128,8 @@ class SuiteSession:
         out = store.folder(f"{name}/{NATIVE}")
         if wanted is None:
             provenance.keep_diff(out.parent)
-            write_whole(out.parent / STARTED, dump_run(blank, store.redactor))
+        note = blank.with_info(batch=fills.casegate.launch) if fills else blank
+        write_whole(out.parent / STARTED, dump_run(note, store.redactor))
         wanted = wanted and self._with_whole_groups(wanted)
         selection = wanted if self.selects else None
         launch = self.launcher.describe(out, trial, shard, selection, self.seen)

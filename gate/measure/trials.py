@@ -40,7 +40,8 @@ def run_trial(
         wanted = _gaps(session, runs, is_worth_retrying)
         if not wanted or not session.may_start(wanted):
             break
-        runs = _filled(session, runs, session.launch(role, wanted, trial=trial), is_worth_retrying)
+        answer = session.launch(role, wanted, trial=trial, fills=runs[0])
+        runs = _filled(session, runs, answer, is_worth_retrying)
         session.save(runs)
     return runs
 
@@ -99,7 +100,7 @@ def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
     finished = []
     if selection is None and len(first) == 1 and info.interrupted:
         finished = [c["id"] for c in first[0].cases if c["id"] not in wanted and not c.get("group")]
-    answer = session.launch(info.role, selection, trial=1, finished=finished)
+    answer = session.launch(info.role, selection, trial=1, finished=finished, fills=first[0])
     filled = _filled(session, first, answer, is_gap, add_unreported=unfinished)
     if unfinished and selection is None:  # repeats that the first launch never came to
         filled += [replace(first[0], result=r.result, trial=r.trial) for r in answer[len(first) :]]
@@ -110,6 +111,14 @@ def resume(session: SuiteSession, first: list[Run]) -> list[Run]:
     revised = [replace(run.with_info(**changes), id=new_id(info.digest)) for run in filled]
     session.save(revised)
     return revised
+
+
+def take_in(session: SuiteSession, runs: list[Run], answer: list[Run]) -> None:
+    """Fill the runs' gaps with what a launch for them had finished when it was killed."""
+    info = runs[0].casegate
+    filled = _filled(session, runs, answer, lambda case: case["score"] is None, info.crashed)
+    revised = (run.with_info(revision=info.revision + 1) for run in filled)
+    session.save(replace(run, id=new_id(info.digest)) for run in revised)
 
 
 def _has_the_baseline_s_cases(session: SuiteSession) -> bool:

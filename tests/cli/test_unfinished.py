@@ -81,6 +81,19 @@ def test_the_cases_that_a_killed_check_had_finished_are_not_paid_for_again(repo,
     assert sorted(toy.executed) == sorted([*GOOD, "warranty"])
 
 
+def test_what_a_killed_resumption_had_finished_is_kept_too(repo, toy):
+    hangs_once = {"series": [{"die": "hang"}, 1]}
+    repo.gated().commit({"NOTICE": "x"})
+    table = agent({"refund": hangs_once, "warranty": hangs_once})["agent/support.json"]
+    toy.log.with_suffix(".drift").write_text(table)
+    for executions in (2, 5):
+        process = start_until(repo, toy, executions)
+        process.kill()
+        process.communicate()
+    repo.check(0)
+    assert sorted(toy.executed) == sorted([*GOOD, "refund", "warranty"])
+
+
 def test_a_resumed_run_finds_new_cases_wherever_they_are_listed(repo, toy):
     repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"new": {"error": "KeyError"}}))
     process = hang_at(repo, toy, "warranty")

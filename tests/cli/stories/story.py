@@ -13,13 +13,14 @@ from tests.toy import BASELINE, Repo, commands_in
 SUITE = (Path(__file__).parent / "suite.py").read_text()
 CASES = ("ant", "bee", "cat", "dog", "eel")
 SCORES = (0, 0.5, 1, 1)
-ENDINGS = ("exit", "raise", "die", "SIGTERM", "SIGINT", "SIGHUP", "SIGKILL")
+ENDINGS = ("exit", "raise", "die", "SIGTERM", "SIGINT", "SIGHUP", "SIGKILL", "SIGKILL")
 STEPS = {
     "edit": 16,
     "undo": 5,
     "commit": 3,
     "switch": 5,
     "check": 12,
+    "check_on_a_bad_day": 3,
     "check_old_run": 2,
     "run": 3,
     "accept": 3,
@@ -38,6 +39,7 @@ class Story:
         self.has_inputs = self.random.random() < 0.75
         self.told, self.counts = [], Counter()
         self._commits, self._earlier = {}, []
+        self._risk = 0.35
         self._last_case = CASES[0]  # edits come back to it, so that its acceptances are tried
 
     def play(self, steps):
@@ -110,6 +112,16 @@ class Story:
             self.model.settle(tree, base)
         self.counts[f"checks with exit {code}" if code >= 0 else "checks killed"] += 1
         return code, output
+
+    def check_on_a_bad_day(self):
+        """Change the prompt, and check it through one fault after another."""
+        self._leave_main()
+        self._write("agent/prompt", f"step {self.counts['steps']}")
+        usual, self._risk = self._risk, 1
+        for _ in range(2):
+            self.check()
+        self._risk = usual
+        self.check(may_fail=False)
 
     def check_old_run(self):
         runs = sorted(self.repo.path.glob("eval-runs/*/run.json"))
@@ -261,7 +273,7 @@ class Story:
 
     def _measure(self, args, may_fail):
         """Return the exit code, the output, the cases paid for, and the fault that hit."""
-        fault = self._fault() if may_fail and self.random.random() < 0.35 else {}
+        fault = self._fault() if may_fail and self.random.random() < self._risk else {}
         (self.folder / "fault.json").write_text(json.dumps(fault))
         (self.folder / "ledger").write_text("")
         before = {fault["file"]: self.repo.read(fault["file"])} if "file" in fault else {}
