@@ -1,7 +1,7 @@
 """Works out which secrets and variables a suite needs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from gate.init.existing import EvalJob
@@ -23,6 +23,7 @@ _REQUIRED = re.compile(
 _READ = re.compile(
     rf"""(?:getenv|environ\.get|env\.get)\(\s*["']{_NAME}|\benv\.{_NAME}\b(?!\s*=[^=])"""
     rf"""|\benv\[["']{_NAME}|["']{_NAME}["'] (?:not )?in os\.environ"""
+    rf"""|\b{_NAME}(?=[\w\s,]{{0,300}}\}}\s*=\s*process\.env)"""
 )
 _SET = re.compile(
     rf"""environ\[["']{_NAME}["']\]\s*=[^=]|(?:setdefault|setenv|stubEnv)\(\s*["']{_NAME}"""
@@ -39,6 +40,8 @@ _OF_THE_MACHINE = re.compile(
     r"(?:CASEGATE|GITHUB|GH|RUNNER|ACTIONS|PYTEST|VITEST)_(?!MODELS)|(?:CI|HOME|PATH|PWD|USER|TMPDIR"
     r"|COLUMNS|FORCE_COLOR|NO_COLOR|\w+_VERSION_FILE|(?:NODE|PYTHON|PNPM|UV|POETRY|BUN)_VERSION)$"
 )
+_SHIPPING = re.compile(r"(?:NPM|NODE_AUTH|PYPI|TWINE|DOCKER\w*|VERCEL|NETLIFY|DEPLOY|SLACK)_")
+_SETTINGS_FILE = re.compile(r"(?:^|/)(?:config|settings|env)(?:/\w+)?\.\w+$")
 _TRACKED_TEST = re.compile(r"\bmark\.langsmith\b|langsmith/vitest")
 _NEAR = 2  # imports from an eval file: the agent, and its tools
 _MOST_PROVIDERS = 2  # code that names more offers a choice, and needs only one
@@ -84,10 +87,13 @@ def needs(
 
 def _from_job(repository: Repository, reach: Mapping[str, int], job: EvalJob) -> Needs:
     found = Needs()
-    loaded = "\n".join(code(repository.text(file)) for file in reach)
+    loaded = _source(repository, reach)
+    evals = _source(repository, (file for file in reach if reach[file] == 0))
     for name, value in (job.shared_env | job.own_env).items():
         given = re.fullmatch(r"\$\{\{\s*(secrets|vars)\.(\w+)\s*(?:\|\| *'(.*)'\s*)?\}\}", value)
         reason = _why_not_needed(repository, name, loaded, name in job.own_env)
+        if not reason and "secrets." in value and _is_optional(name, loaded, evals):
+            reason = "the code declares it optional, and no eval names its service"
         if given and given[1] == "secrets" and given[2] == "GITHUB_TOKEN":
             found.withheld[name] = "it is the job's own token"
         elif reason and "secrets." in value:
@@ -109,54 +115,65 @@ def _why_not_needed(repository: Repository, name: str, loaded: str, is_own: bool
     """Return why a variable of the existing job is not the suite's, if it is not."""
     if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
         return "it serves reporting, and no score depends on it"
-    if is_for_a_model(name) or re.search(rf"\b{re.escape(name)}\b", loaded):
+    if re.search(rf"\b{re.escape(name)}\b", loaded) or _has_its_sdk(name, loaded):
         return None
-    service = re.escape(name.removesuffix("_API_KEY").lower())  # its SDK reads the key by itself
-    if re.search(rf"""\b(?:import|from) ["'@]*(?:langchain_)?{service}(?![a-z])""", loaded):
+    # A job's other credentials for a model's cloud are as likely to be for deploying there.
+    if is_for_a_model(name) and (is_own or name.endswith("_API_KEY") or not is_secret(name)):
         return None
-    if not is_own:
+    if not is_own or _SHIPPING.match(name):
         return "the suite's code does not name it"
     # What no source names is read by a library, so the step that was given it may need it.
-    sources = (file for file in repository.files if file.endswith((".py", *JAVASCRIPT)))
+    sources = (file for file in repository.files if file.endswith((".py", ".sh", *JAVASCRIPT)))
     if is_secret(name) and any(name in repository.text(file) for file in sources):
         return "only code that the suite does not load names it"
     return None
 
 
+def _is_optional(name: str, loaded: str, evals: str) -> bool:
+    """Return True if a schema makes a variable optional, and the evals show no use for it."""
+    is_declared = re.search(rf"\b{re.escape(name)}: [\w.()]*[oO]ptional", loaded)
+    is_used = is_for_a_model(name) or _names_its_service(name, evals) or _has_its_sdk(name, loaded)
+    return bool(is_declared) and not is_used
+
+
+def _service(name: str) -> str:
+    """Return a pattern for the first word of a variable, such as "stripe"."""
+    return re.escape(name.partition("_")[0].lower())
+
+
+def _names_its_service(name: str, text: str) -> bool:
+    return bool(re.search(rf"(?<![a-z]){_service(name)}", text.lower()))
+
+
+def _has_its_sdk(name: str, text: str) -> bool:
+    """Return True if source imports the library that reads a variable by itself."""
+    pattern = rf"""\b(?:import|from) ["'@]*(?:langchain[_/])?{_service(name)}(?![a-z])"""
+    return bool(re.search(pattern, text))
+
+
+def _source(repository: Repository, files: Iterable[str]) -> str:
+    return "\n".join(code(repository.text(file)) for file in files)
+
+
 def _add_from_source(
     repository: Repository, path: str, reach: Mapping[str, int], found: Needs
 ) -> None:
-    projects = repository.upwards(path, "package.json", *PROJECT_FILES)
+    projects = set(repository.upwards(path, "package.json", *PROJECT_FILES))
     own = {
         file: distance
         for file, distance in reach.items()
-        if set(repository.upwards(file, "package.json", *PROJECT_FILES)) <= set(projects)
+        if projects.issuperset(repository.upwards(file, "package.json", *PROJECT_FILES))
     }
-    names = set()
-    examples = repository.upwards(path, ".env.example", ".env.sample", ".env.template")
-    listed = re.findall(rf"(?m)^(?:export )?{_NAME}=", "\n".join(map(repository.text, examples)))
-    provided = set()
-    for file, distance in own.items():
-        text = code(repository.text(file))
-        provided |= _matches(_SET, text)
-        secrets = set(filter(is_secret, _matches(_READ, text)))
-        others = {name for name in secrets if not is_for_a_model(name)}
-        if distance <= _NEAR:
-            required = _matches(_REQUIRED, text)
-            names |= {name for name in required if not (is_for_a_model(name) and is_secret(name))}
-            names |= others.intersection(listed)
-        is_beside = file == f"{parent(path)}/conftest.py" and "/" in parent(path)
-        if distance == 0 or is_beside or is_under(file, home(path)):
-            quoted = filter(is_secret, _matches(_QUOTED, text) if _ANY_READ.search(text) else ())
-            names |= others | {name for name in quoted if not is_for_a_model(name)}
-        found.withheld |= dict.fromkeys(secrets, "the code seems to do without it")
+    source = _source(repository, own)
+    names = _besides_model_keys(repository, path, own)
     # A key of no provider that is known here may be the model's, so then no other is guessed.
     guess = not any(name.endswith("_API_KEY") and not _REPORTING.match(name) for name in names)
     names |= _model_keys(repository, own, guess) or _model_keys(repository, reach, guess)
     near = (file for file in reach if reach[file] <= _NEAR)
-    found.uses_vertex_ai = any(uses_vertex_ai(code(repository.text(file))) for file in near)
-    if found.uses_vertex_ai and not any("GOOGLE_API_KEY" in repository.text(file) for file in own):
+    found.uses_vertex_ai = uses_vertex_ai(_source(repository, near))
+    if found.uses_vertex_ai and "GOOGLE_API_KEY" not in source:
         names.discard("GOOGLE_API_KEY")
+    provided = _matches(_SET, source)
     for name in sorted(names - found.literals.keys() - found.variables.keys()):
         if _REPORTING.match(name) or _OF_THE_MACHINE.match(name):
             continue
@@ -164,9 +181,29 @@ def _add_from_source(
             found.secrets[name] = name
         elif name not in provided:
             found.variables[name] = name
-    found.withheld = {
-        name: reason for name, reason in found.withheld.items() if name not in found.secrets
-    }
+    seen = filter(is_secret, _matches(_READ, source) - found.secrets.keys())
+    found.withheld = dict.fromkeys(seen, "the code seems to do without it")
+
+
+def _besides_model_keys(repository: Repository, path: str, reach: Mapping[str, int]) -> set[str]:
+    """Return the variables that the evals, the agent and its tools need, but for a model's keys."""
+    examples = repository.upwards(path, ".env.example", ".env.sample", ".env.template")
+    listed = re.findall(rf"(?m)^(?:export )?{_NAME}=", _source(repository, examples))
+    # An application's settings read all of its secrets, so other code must show a use for one.
+    users = _source(repository, (file for file in reach if not _SETTINGS_FILE.search(file)))
+    names = set()
+    for file, distance in reach.items():
+        text = code(repository.text(file))
+        read = set(filter(is_secret, _matches(_READ, text)))
+        if distance <= _NEAR:
+            names |= _matches(_REQUIRED, text)
+            names |= {name for name in read if name in listed and _names_its_service(name, users)}
+        is_beside = file == f"{parent(path)}/conftest.py" and "/" in parent(path)
+        if distance == 0 or is_beside or is_under(file, home(path)):
+            names |= read
+            if _ANY_READ.search(text):
+                names.update(filter(is_secret, _matches(_QUOTED, text)))
+    return {name for name in names if not (is_for_a_model(name) and is_secret(name))}
 
 
 def _model_keys(repository: Repository, reach: Mapping[str, int], guess: bool = True) -> set[str]:

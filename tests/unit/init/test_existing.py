@@ -1,6 +1,6 @@
 """What `init` takes from a workflow that already runs the suite."""
 
-from tests.unit.init.layouts import KEY, PYTEST, TEST, VITEST, adopt, workflow
+from tests.unit.init.layouts import EVAL, KEY, PYTEST, TEST, VITEST, adopt, workflow
 
 RUN = {"run": "pytest evals", "env": KEY}
 
@@ -122,3 +122,27 @@ def test_a_job_that_starts_deepeval_s_tests_with_pytest_is_followed(tmp_path):
     found = adopt(tmp_path, job | {"tests/evals/test_a.py": "import deepeval\ndef test_a(): pass"})
     assert found.suite.command == "uv run --group judges deepeval"
     assert found.suite.secrets == ("OPENAI_API_KEY",)
+
+
+def secrets(*names):
+    return {name: f"${{{{ secrets.{name} }}}}" for name in names}
+
+
+def test_secrets_for_shipping_are_withheld_though_the_suite_s_step_has_them(tmp_path):
+    step = {"run": "pytest evals\n./ship.sh", "env": KEY | secrets("NPM_TOKEN", "FLY_API_TOKEN")}
+    job = workflow(step, env=secrets("AZURE_CLIENT_SECRET"))
+    found = adopt(tmp_path, PYTEST | job | {"ship.sh": "fly deploy -t $FLY_API_TOKEN"})
+    assert found.suite.secrets == ("OPENAI_API_KEY",)
+
+
+def test_an_optional_secret_is_passed_only_for_a_service_that_the_evals_use(tmp_path):
+    optional = ("OPENAI_API_KEY", "SEARCH_API_KEY", "VIDEO_TOKEN", "VOICE_API_KEY")
+    schema = "".join(f"{name}: z.string().optional(),\n" for name in optional)
+    files = VITEST | {
+        "evals/a.eval.ts": f'{EVAL}import "../env";\nrun({{ tool: "search" }});',
+        "env.ts": f'import "@video/sdk";\n{schema}CRM_TOKEN: z.string(),',
+    }
+    job = workflow({"run": "vitest run evals", "env": secrets(*optional, "CRM_TOKEN")})
+    found = adopt(tmp_path, files | job)
+    assert found.suite.secrets == ("CRM_TOKEN", *optional[:3])
+    assert "declares it optional" in found.learnt.needs.withheld["VOICE_API_KEY"]

@@ -114,3 +114,19 @@ def test_an_agent_on_vertex_ai_gets_no_key(tmp_path):
     agent = 'import google.adk\nos.environ.setdefault("GOOGLE_GENAI_USE_VERTEXAI", "true")'
     found = adopt(tmp_path, {"evals/test_a.py": f"import agent\n{TEST}", "agent.py": agent})
     assert (found.suite.secrets, found.learnt.needs.uses_vertex_ai) == ((), True)
+
+
+def test_an_application_s_settings_give_only_the_secrets_that_the_agent_uses(tmp_path):
+    files = USES_AGENT | {
+        "app/agent.py": "from app import config\nsearch(config.TAVILY)",
+        "app/__init__.py": "from app import config",
+        "app/config.py": 'TAVILY = os.getenv("TAVILY_API_KEY")\nos.getenv("STRIPE_SECRET_KEY")',
+        ".env.example": "TAVILY_API_KEY=\nSTRIPE_SECRET_KEY=\n",
+    }
+    assert adopt(tmp_path, files).suite.secrets == ("TAVILY_API_KEY",)
+
+
+def test_keys_that_are_taken_apart_from_the_environment_are_passed(tmp_path):
+    text = f"{EVAL}const {{ SERPER_API_KEY, OPENAI_API_KEY }} = process.env;"
+    found = adopt(tmp_path, {"evals/a.eval.ts": text})
+    assert found.suite.secrets == ("OPENAI_API_KEY", "SERPER_API_KEY")
