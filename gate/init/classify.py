@@ -8,12 +8,7 @@ from gate.init.imports import Imports, code, javascript_modules
 from gate.init.names import has_eval_name, home, is_named_for_evals, is_test
 from gate.init.providers import calls_a_model
 from gate.init.python import allows
-from gate.init.repository import (
-    JAVASCRIPT,
-    Repository,
-    mapping,
-    parent,
-)
+from gate.init.repository import JAVASCRIPT, Repository, mapping, parent
 from gate.support.paths import is_under
 
 SURE = 10  # from here on, a runner takes a file for an eval
@@ -22,6 +17,7 @@ EVAL_MARK = re.compile(r"\bmark\.(\w*(?:llm|eval)\w*)")
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|testing)/")
 _UNIT_FOLDER = re.compile(r"(?:^|/)unit(?:[-_]?tests?)?/")
 _CALLED_A_UNIT_TEST = re.compile(r"\W*(?:\w+ )?unit[- ]tests?\b", re.IGNORECASE)
+_REACHES_OUT = re.compile(r"\b(?:subprocess|requests|https?|httpx|aiohttp|urllib|boto3|mcp)\b")
 _FAKE_MODEL = re.compile(
     r"(?i:(?:mock|fake|stub|patch|setattr).{0,40}(?:llm|model|openai|anthropic|completion|client))"
     r"|TestModel|FunctionModel|\bvcr\b"
@@ -49,7 +45,31 @@ def classify(
     for file, mark in _unmarked(imports.repository, evals).items():
         tests[file] = evals.pop(file)
         passed_over[file] = f"It lacks the marker `{mark}`, which the evals beside it have."
+    for file in _without_a_model(imports, evals):
+        tests[file] = evals.pop(file)
+        passed_over[file] = "It reads as a unit test: unlike those beside it, it calls no model."
     return evals, tests, passed_over
+
+
+def _without_a_model(imports: Imports, evals: dict[str, str]) -> list[str]:
+    """Return the plain tests that cannot reach a model, in a folder whose other evals do."""
+    texts = {
+        file: "\n".join(code(imports.repository.text(other)) for other in imports.reach([file]))
+        for file in evals
+        if evals[file] == "pytest"
+    }
+    with_a_model = {file for file, text in texts.items() if calls_a_model(text)}
+    folders = set(map(home, with_a_model))
+    return [
+        file
+        for file, text in texts.items()
+        if home(file) in folders and file not in with_a_model and not _may_be_an_eval(text)
+    ]
+
+
+def _may_be_an_eval(text: str) -> bool:
+    """Return True if source is marked or scored, or could reach an agent outside its process."""
+    return bool(EVAL_MARK.search(text) or "record_property" in text or _REACHES_OUT.search(text))
 
 
 def _unmarked(repository: Repository, evals: dict[str, str]) -> dict[str, str]:

@@ -179,3 +179,15 @@ def test_a_marker_that_a_conftest_adds_and_the_options_leave_out_is_chosen(tmp_p
     assert adopt(tmp_path, files).suite.args == ()
     files["pytest.ini"] = "[pytest]\naddopts = -m 'not eval'"
     assert adopt(tmp_path, files).suite.args == ("-m", "eval")
+
+
+def test_a_test_that_can_reach_no_agent_is_left_out_beside_evals_that_do(tmp_path):
+    files = {
+        "evals/test_agent.py": CALLS_AGENT,
+        "evals/test_served.py": f"import httpx\n{TEST}",
+        "evals/test_scoring.py": f"from scoring import f1\n{TEST}",
+        "evals/scoring.py": "",
+    }
+    found = adopt(tmp_path, AGENT | files)
+    assert found.suite.args == ("--ignore=evals/test_scoring.py",)
+    assert "calls no model" in found.passed_over["evals/test_scoring.py"]
