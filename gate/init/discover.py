@@ -7,11 +7,7 @@ from gate.init.classify import SURE, classify, lies_in, own_frameworks, wrappers
 from gate.init.grouping import Found, group
 from gate.init.imports import Imports
 from gate.init.names import EXAMPLE, FIXTURE, home
-from gate.init.repository import (
-    SOURCE,
-    Repository,
-    parent,
-)
+from gate.init.repository import SOURCE, Repository, parent
 from gate.init.unknown import unknown_eval, unknown_scripts
 from gate.support.paths import is_under
 

@@ -7,11 +7,7 @@ from gate import runners
 from gate.init.classify import EVAL_MARK
 from gate.init.frameworks import adoption_of
 from gate.init.names import is_named_for_evals
-from gate.init.repository import (
-    Repository,
-    folders_above,
-    parent,
-)
+from gate.init.repository import Repository, folders_above, parent
 from gate.support.paths import is_under
 
 

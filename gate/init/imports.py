@@ -2,17 +2,21 @@
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from gate.init.names import is_test
 from gate.init.repository import JAVASCRIPT, SOURCE, Repository, folders_above, join, parent
 
 _PYTHON_IMPORT = re.compile(
     r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|.+)|import[ \t]+(.+))", re.MULTILINE
 )
 _JAVASCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']""")
-_QUOTED = re.compile(r"""["'`/}]([\w./*@-]{2,200})(?=["'`])|["'`]([\w./*@-]{2,200})/[${]""")
+_QUOTED = re.compile(r"""["'`/}]([\w./*@-]{2,200})(?=["'`])|["'`}]([\w./*@-]{2,200})/[${]""")
+_QUOTED_WITH_SPACES = re.compile(r"""["'`]([\w./-]+(?: [\w./-]+){1,6})(?=["'`])""")
+_ALIAS = re.compile(r""""([^"*]+)\*?"\s*:\s*\[\s*"([^"*]+)""")  # in a tsconfig's `paths`
 _FILE_ADDRESS = re.compile(r"file://([\w./*@-]+)")
 _WORD = re.compile(r"[\w./*-]+[./][\w*-]+")
 _TEST_GLOB = re.compile(r"\*\.(?:test|spec|eval)\.|\*\.[jt]sx?$")  # as in a runner's config
@@ -70,7 +74,8 @@ class Imports:
                 quoted = re.findall(r"""["']([a-z]\w*[_.][\w.]+)(?::\w+)?["']""", text)
                 for module in {*python_modules(text), *quoted}:
                     found.update(self._python_files(file, module))
-                found.update(self.repository.upwards(file, "conftest.py") if _is_test(file) else ())
+                if is_test(file):
+                    found.update(self.repository.upwards(file, "conftest.py"))
             elif file.endswith(JAVASCRIPT):
                 for module in javascript_modules(text):
                     found.update(self._javascript_files(file, module))
@@ -97,7 +102,8 @@ class Imports:
         if not file.endswith((".py", *JAVASCRIPT)):
             return {*_FILE_ADDRESS.findall(text), *_WORD.findall(text.replace("file://", " "))}
         text = _JAVASCRIPT_IMPORT.sub("", text)
-        return {whole or start for whole, start in _QUOTED.findall(text)}
+        words = {whole or start for whole, start in _QUOTED.findall(text)}
+        return words.union(_QUOTED_WITH_SPACES.findall(text))
 
     @cached_property
     def packages(self) -> dict[str, str]:
@@ -108,8 +114,27 @@ class Imports:
             for manifest in sorted(manifests, key=len, reverse=True)
         }
 
-    def _python_files(self, file: str, module: str) -> list[str]:
-        parts = [part for part in module.split(".") if part]
+    def python_roots(self, file: str) -> set[str]:
+        """Return the folders besides its own that must be on Python's path for a file's imports."""
+        modules = python_modules(code(self.repository.text(file)))
+        roots = (
+            self._python_root(file, module)
+            for module in modules
+            if module.partition(".")[0] not in ("", *sys.stdlib_module_names)
+        )
+        return {root for root in roots if root and root != parent(file)}
+
+    def built_imports(self, file: str) -> set[str]:
+        """Return the paths that a file imports and git does not see, such as a build's output."""
+        modules = javascript_modules(code(self.repository.text(file)))
+        return {
+            join(parent(file), module)
+            for module in modules
+            if module.startswith(".") and not self._javascript_files(file, module)
+        }
+
+    def _python_root(self, file: str, module: str) -> str | None:
+        """Return the folder that a module is imported from, if the repository has the module."""
         if module.startswith("."):
             dots = len(module) - len(module.lstrip("."))
             roots = folders_above(file)[dots - 1 : dots]
@@ -118,12 +143,19 @@ class Imports:
             folders = (*folders_above(file), *projects)
             roots = [root for folder in folders for root in (folder, join(folder, "src"))]
         for root in roots:
-            path = join(root, "/".join(parts))
+            path = join(root, module.strip(".").replace(".", "/"))
             if {f"{path}.py", f"{path}/__init__.py"} & self.repository.files:
-                packages = [join(root, "/".join(parts[:end])) for end in range(1, len(parts))]
-                starts = [f"{package}/__init__.py" for package in (*packages, path)]
-                return [f"{path}.py", f"{path}/__main__.py", *starts]
-        return []
+                return root
+        return None
+
+    def _python_files(self, file: str, module: str) -> list[str]:
+        root = self._python_root(file, module)
+        if root is None:
+            return []
+        parts = module.strip(".").split(".")
+        packages = [join(root, "/".join(parts[: end + 1])) for end in range(len(parts))]
+        starts = [f"{package}/__init__.py" for package in packages]
+        return [f"{packages[-1]}.py", f"{packages[-1]}/__main__.py", *starts]
 
     def _javascript_files(self, file: str, module: str) -> list[str]:
         for path in self._javascript_paths(file, module):
@@ -141,13 +173,18 @@ class Imports:
         for name, folder in self.packages.items():
             if f"{module}/".startswith(f"{name}/"):
                 inside = module[len(name) + 1 :]
-                return [join(folder, f"src/{inside}"), join(folder, inside)]
+                main = str(self.repository.document(join(folder, "package.json")).get("main"))
+                # Where the entry point is built, the manifest stands for the package.
+                paths = (f"src/{inside}", inside, main, "package.json")
+                return [join(folder, path) for path in paths]
+        for config in self.repository.upwards(file, "tsconfig.json", "tsconfig.base.json"):
+            text = self.repository.text(config)  # it may hold comments, and so is no JSON
+            base = "".join(re.findall(r'"baseUrl"\s*:\s*"([^"]*)', text))
+            for alias, target in _ALIAS.findall(text.partition('"paths"')[2]):
+                if module == alias or (alias.endswith("/") and module.startswith(alias)):
+                    return [join(join(parent(config), base), target + module.removeprefix(alias))]
         if "/" not in module:
             return []
         inside = re.sub(r"^(?:[@~]/|[@#$])", "", module)  # the usual aliases of a source folder
         folders = folders_above(file)
         return [join(folder, path) for folder in folders for path in (f"src/{inside}", inside)]
-
-
-def _is_test(file: str) -> bool:
-    return bool(re.search(r"(^|/)test_[^/]*$|_test\.py$", file))

@@ -16,8 +16,12 @@ from gate.support.paths import is_under
 _PROSE = ("README", "CHANGELOG", "CONTRIBUTING", "LICENSE")
 _PROJECT_FILES = (
     *(node.MANIFEST, *node.LOCK_FILES, "pnpm-workspace.yaml", "tsconfig.json", ".nvmrc"),
+    *(".node-version", ".bun-version", ".tool-versions", ".npmrc", ".yarnrc.yml"),
     *(*python.PROJECT_FILES, "uv.lock", "poetry.lock", "pytest.ini", ".python-version"),
 )
+_ANY_MARKDOWN = re.compile(r"""\*\.(?:\{[\w,]*)?md\b|["']\.md["']""")
+_ONLY_LISTS_FILES = re.compile(r"(?:^|/)(?:\.|Dockerfile|MANIFEST|CODEOWNERS|pyproject|setup\.cfg)")
+_MOST_BYTES = 100_000  # a larger file is data
 _MOST_ADDED = 24  # a longer list is too hard to review, and saves little
 
 
@@ -46,9 +50,16 @@ def inputs(imports: Imports, path: str, files: set[str], job: EvalJob | None) ->
     used = _used(imports, {*start, *files, *configs}).union(project)
     missing = used - chosen - set(own)
     added = sorted({_glob_for(repository, file, path) for file in missing})
-    if not globs or len(added) > _MOST_ADDED:
+    if not globs or len(added) > _MOST_ADDED or _imports_a_build(imports, files, globs):
         return _wide(repository)
     return _without_repeats([*globs, *added])
+
+
+def _imports_a_build(imports: Imports, files: set[str], globs: list[str]) -> bool:
+    """Return True if the suite imports built code outside the globs. Its source may be anywhere."""
+    scripts = (file for file in imports.reach(files) if file.endswith(JAVASCRIPT))
+    built = {path for file in scripts for path in imports.built_imports(file)}
+    return not all(map(GitIgnoreSpec.from_lines(globs).match_file, built))
 
 
 def _is_program(file: str) -> bool:
@@ -58,14 +69,24 @@ def _is_program(file: str) -> bool:
 def _wide(repository: Repository) -> list[str]:
     """Return every file, except the prose in the root that no source names."""
     sources = [
-        code(repository.text(file))
+        code(repository.text(file)) if file.endswith(SOURCE) else repository.text(file)
         for file in repository.files
-        if file.endswith((*SOURCE, ".json")) and not file.startswith(".github/")
+        if _may_name_prose(repository, file)
     ]
-    if any(re.search(r"""\*\.md\b|["']\.md["']""", text) for text in sources):
+    if any(map(_ANY_MARKDOWN.search, sources)):
         return ["**"]
     unused = [name for name in _PROSE if not any(name in text for text in sources)]
     return ["**", *(f"!/{name}*" for name in unused)]
+
+
+def _may_name_prose(repository: Repository, file: str) -> bool:
+    """Return True for code, settings and templates in any language."""
+    if file.endswith((*SOURCE, ".json")):
+        return not file.startswith(".github/")
+    is_prose = file.endswith((".md", ".mdx", ".rst")) or file.startswith(_PROSE)
+    if is_prose or _ONLY_LISTS_FILES.search(file):
+        return False
+    return (repository.root / file).stat().st_size <= _MOST_BYTES
 
 
 def _used(imports: Imports, start: set[str]) -> set[str]:

@@ -9,13 +9,17 @@ from gate.init import node
 from gate.init.existing import EvalJob
 from gate.init.frameworks import adoption_of, toolchain_of
 from gate.init.grouping import Found
+from gate.init.imports import Imports
 from gate.init.preparation import Preparation
-from gate.init.python import PythonInstall, project_folder, python_install
+from gate.init.python import PythonInstall, is_importable, project_folder, python_install
 from gate.init.repository import JAVASCRIPT, Repository
 from gate.init.scripts import Call, in_folder
 from gate.support.paths import is_under
 
-_NODE_INSTALL = re.compile(r"\b(?:npm|pnpm|yarn|bun) (?:-\S+ (?:\S+ )?)*(?:install|ci|i)\b(?! -+g)")
+_NODE_INSTALL = re.compile(
+    r"\b(?:npm|pnpm|yarn|bun) (?:-\S+ (?:\S+ )?)*(?:install|ci|i)\b(?! -+g)"
+    r"|(?:^|&& )yarn(?: --[\w-]+)*(?:$|\)| &&)"
+)
 _PYTHON_INSTALL = re.compile(
     r"\b(?:(?<!uv )pip3? install (?:.* )?(?:-[re] |\.)|uv sync|poetry install)"
 )
@@ -28,50 +32,71 @@ class Install:
 
 
 def install(
-    repository: Repository,
+    imports: Imports,
     suite: Found,
     sources: Collection[str],
     job: EvalJob | None,
     prepared: Preparation,
 ) -> Install:
     """Follow the existing job where it installs the project, and the lock files where not."""
-    adoption = adoption_of(suite.runner)
-    setup, copied = [], " && ".join(prepared.commands)
-    scripts = [file for file in sources if file.endswith(JAVASCRIPT)]
+    repository, adoption = imports.repository, adoption_of(suite.runner)
+    copied = " && ".join(prepared.commands)
     is_node = toolchain_of(suite.runner, suite.files) == "node"
-    uses_python = any(file.endswith(".py") for file in sources)
-
-    if (is_node or scripts) and not _NODE_INSTALL.search(copied):
-        setup += node.install_commands(repository, suite.path, scripts)
-        if "build" not in copied:
-            setup += node.build_commands(repository, suite.path)
-    if is_node and adoption.package and adoption.package not in copied:
-        setup += node.runner_commands(repository, suite.path, adoption.package)
+    setup = _node_setup(repository, suite, sources, copied, is_node)
 
     prefix: list[str] = []
-    if uses_python or (adoption.package and not is_node):
+    if any(file.endswith(".py") for file in sources) or (adoption.package and not is_node):
         own = python_install(repository, suite.path, None if is_node else adoption.package, sources)
         python = _as_the_job_does(repository, suite, job, copied) or own
         setup += python.commands
         prefix = python.prefix
-        if suite.runner == "pytest" and _imports_from_the_root(suite, sources, job, python):
-            prefix = [*prefix, "python", "-m"]
+        if suite.runner == "pytest":
+            prefix = _with_python_path(prefix, _python_path(imports, suite, sources, job))
 
     setup += prepared.commands
     if adoption.tool_install and str(adoption.executable) not in copied:
         setup.append(adoption.tool_install)
-    return Install(list(dict.fromkeys(setup)), _command(suite, prefix))
+    return Install(list(dict.fromkeys(setup)), _command(repository, suite, prefix))
 
 
-def _imports_from_the_root(
-    suite: Found, sources: Collection[str], job: EvalJob | None, python: PythonInstall
-) -> bool:
-    """Return True if the suite may rely on `python -m`, which puts the root on Python's path."""
-    if job:
-        return job.invocation.before[-1:] == ("-m",)
-    is_installed = python.prefix or any(" -e " in command for command in python.commands)
-    outside = (file for file in sources if not is_under(file, suite.path))
-    return not is_installed and any(not file.endswith("conftest.py") for file in outside)
+def _node_setup(
+    repository: Repository, suite: Found, sources: Collection[str], copied: str, is_node: bool
+) -> list[str]:
+    """Return the commands for Node's packages that the copied ones lack."""
+    package = adoption_of(suite.runner).package if is_node else None
+    files = [file for file in sources if file.endswith(JAVASCRIPT)]
+    if package:
+        files += node.declaring_files(repository, suite.path, package)[:1]
+    setup = []
+    if (is_node or files) and not _NODE_INSTALL.search(copied):
+        setup += node.install_commands(repository, suite.path, files)
+        if "build" not in copied:
+            setup += node.build_commands(repository, suite.path)
+    if package and package not in copied:
+        setup += node.runner_commands(repository, suite.path, package)
+    return setup
+
+
+def _python_path(
+    imports: Imports, suite: Found, sources: Collection[str], job: EvalJob | None
+) -> list[str]:
+    """Return the folders that the suite imports from, and that no install makes importable."""
+    own = (file for file in sources if is_under(file, suite.path) and file.endswith(".py"))
+    roots = {root for file in own for root in imports.python_roots(file)}
+    roots = {root for root in roots if not is_importable(imports.repository, root)}
+    if job and job.invocation.before[-1:] == ("-m",):
+        roots.add(job.invocation.folder)
+    return sorted(roots)
+
+
+def _with_python_path(prefix: list[str], folders: list[str]) -> list[str]:
+    if not folders:
+        return prefix
+    if folders == ["."]:
+        return [*prefix, "python", "-m"]
+    # It adds to the variable, which already leads to casegate's plugin.
+    script = f'PYTHONPATH={shlex.quote(":".join(folders))}:$PYTHONPATH "$0" "$@"'
+    return ["bash", "-c", script, *prefix]
 
 
 def _as_the_job_does(
@@ -113,15 +138,19 @@ def preparing_commands(calls: list[Call]) -> list[str]:
     return commands
 
 
-def _command(suite: Found, prefix: list[str]) -> str | None:
-    """Return the command that starts the runner in the project's Python environment."""
+def _command(repository: Repository, suite: Found, prefix: list[str]) -> str | None:
+    """Return the command that starts the runner in the project's environment, if it needs one."""
     adoption = adoption_of(suite.runner)
-    if not prefix or adoption.tool_install:
+    program = adoption.executable
+    if adoption.tool_install:
         return None
-    if adoption.executable is None:
+    if program is None:
         scripts = [file for file in suite.files if file.endswith(".py")]
-        return shlex.join([*prefix, "python", scripts[0]]) if scripts else None
-    if toolchain_of(suite.runner, suite.files) == "node":  # for its Python providers and judges
-        own = ["node"] if adoption.executable == "python3" else ["npx", "--no", adoption.executable]
-        return shlex.join([*prefix, *own])
-    return shlex.join([*prefix, adoption.executable])
+        return shlex.join([*prefix, "python", scripts[0]]) if prefix and scripts else None
+    words = [program]
+    if toolchain_of(suite.runner, suite.files) == "node":
+        program = "node" if program == "python3" else program
+        if through_yarn := node.plug_and_play_command(repository, suite.path, program):
+            return shlex.join([*prefix, *through_yarn])
+        words = [program] if program == "node" else ["npx", "--no", program]
+    return shlex.join([*prefix, *words]) if prefix else None

@@ -12,7 +12,7 @@ from gate.init.inputs import inputs
 from gate.init.install import install, preparing_commands
 from gate.init.invocation import Fit, Invocation, npm_script
 from gate.init.preparation import Preparation, preparation
-from gate.init.python import project_folder
+from gate.init.python import PYTEST_CONFIGS, project_folder
 from gate.init.repository import Repository, join, mapping
 from gate.init.variables import Needs, needs
 from gate.support.paths import is_under
@@ -60,7 +60,7 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     helpers = {join(call.folder, word) for call in preparing for word in call.words}
     start = {*suite.files, *repository.files.intersection(helpers), *_agents(repository, suite)}
     reach = imports.reach(start)
-    installed = install(repository, suite, reach, job, prepared)
+    installed = install(imports, suite, reach, job, prepared)
     not_run = _not_run(suite, job) if adoption.exclude else []
     helpers_too = {*suite.files, *(file for file in reach if is_under(file, suite.path))}
     source = "\n".join(code(repository.text(file)) for file in sorted(helpers_too))
@@ -114,7 +114,7 @@ def _arguments(
 
 def _marks_left_out(repository: Repository, path: str) -> set[str]:
     """Return the markers for evals that a conftest.py adds and pytest's own options leave out."""
-    configs = repository.upwards(path, "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+    configs = repository.upwards(path, *PYTEST_CONFIGS)
     options = "\n".join(map(repository.text, configs))
     conftests = "\n".join(map(repository.text, repository.upwards(path, "conftest.py")))
     marks = EVAL_MARK.findall(conftests)

@@ -3,9 +3,7 @@
 import posixpath
 import re
 
-from gate.init.repository import (
-    folders_above,
-)
+from gate.init.repository import folders_above
 
 _EVAL_NAME = re.compile(r"(?:^|[-_.])eval(?:s|uations?)?(?:$|[-_.])", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)test_[^/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")

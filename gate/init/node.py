@@ -31,6 +31,11 @@ class NodeProject:
     version: str | None  # of the manager, if package.json pins it
     is_locked: bool
 
+    def is_modern_yarn(self, repository: Repository) -> bool:
+        """Return True for yarn 2 or later."""
+        lock = repository.text(join(self.folder, "yarn.lock"))
+        return self.manager == "yarn" and "__metadata:" in lock
+
     def install(self, repository: Repository, packages: Iterable[str]) -> str:
         """Return the command that installs at least the packages in these folders."""
         if not self.is_locked:
@@ -38,7 +43,7 @@ class NodeProject:
             command = f"{self.manager} install{flag}"
         elif self.manager == "npm":
             command = "npm ci"
-        elif "__metadata:" in repository.text(join(self.folder, "yarn.lock")):  # yarn 2 or later
+        elif self.is_modern_yarn(repository):
             command = "yarn install --immutable"
         else:
             command = f"{self.manager} install --frozen-lockfile"
@@ -61,7 +66,11 @@ def project_of(repository: Repository, path: str) -> NodeProject | None:
     manager, _, version = pinned.partition("@")
     if manager not in LOCK_FILES.values():
         in_pnpm_workspace = join(folder, "pnpm-workspace.yaml") in repository.files
-        manager = next(iter(locked), "pnpm" if in_pnpm_workspace else "npm")
+        # Of two lock files one is stale, and the workflows tell which.
+        workflows = " ".join(
+            map(repository.text, repository.named(".github/workflows", "*"))
+        ).split()
+        manager = max(locked, key=workflows.count, default="pnpm" if in_pnpm_workspace else "npm")
     return NodeProject(folder, manager, version or None, manager in locked)
 
 
@@ -120,18 +129,37 @@ def build_commands(repository: Repository, path: str) -> list[str]:
 
 def runner_commands(repository: Repository, path: str, package: str) -> list[str]:
     """Return the command that installs a runner which the project does not."""
-    if _is_declared(repository, path, package):
+    if declaring_files(repository, path, package):
         return []
     # Installing into a project would disturb what its own package manager laid out.
     where = "--global" if project_of(repository, path) else "--no-save"
     return [f"npm install {where} {package}"]
 
 
-def _is_declared(repository: Repository, path: str, package: str) -> bool:
-    """Return True if a package is installed with the project, if only for another's sake."""
+def declaring_files(repository: Repository, path: str, package: str) -> list[str]:
+    """Return the manifests and lock files that install a package for a path, nearest first."""
     files = repository.upwards(path, MANIFEST, *LOCK_FILES)
     pattern = rf"""(?m)(?:^ *["'/]?|node_modules/|[{{,]\s*"){re.escape(package)}(?:@|":)"""
-    return any(re.search(pattern, repository.text(file)) for file in files)
+    return [file for file in files if re.search(pattern, repository.text(file))]
+
+
+def plug_and_play_command(repository: Repository, path: str, program: str) -> list[str]:
+    """Return the words that start a program through yarn, where it makes no node_modules."""
+    project = project_of(repository, path)
+    if project is None or not project.is_modern_yarn(repository):
+        return []
+    if repository.document(join(project.folder, ".yarnrc.yml")).get("nodeLinker", "pnp") != "pnp":
+        return []
+    manifest = repository.upwards(path, MANIFEST)[0]
+    folder = parent(manifest)
+    if program == "node":
+        return ["yarn", "node"]
+    words = ["yarn", "--cwd", folder, "run", "--binaries-only"]
+    if program not in dependencies(repository, manifest):
+        words.append("--top-level")
+    # A runner that is given a command does not look for the evals' own config.
+    configs = repository.named(folder, f"{program}.eval*.config.*")[:1]
+    return [*words, program, *(f"--config={posixpath.basename(file)}" for file in configs)]
 
 
 def _needs_building(repository: Repository, folder: str) -> bool:

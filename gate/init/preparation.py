@@ -28,7 +28,7 @@ _CHECK = re.compile(
     r"|evals?|--version|store)\b"
 )
 _INSTALLER = re.compile(r"(?:install[-. ](?:python-)?|astral\.sh/)(poetry|uv)\b")
-_INSTALL = re.compile(r"\b(?:install|ci|sync|build|generate|i|add)\b|^yarn$")
+_INSTALL = re.compile(r"\b(?:install|ci|sync|build|generate|i|add)\b|^yarn(?: --[\w-]+)*$")
 
 
 @dataclass

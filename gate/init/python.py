@@ -7,12 +7,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gate.init.node import is_member
-from gate.init.repository import Repository, join, mapping, parent, sequence
+from gate.init.repository import Repository, folders_above, join, mapping, parent, sequence
 from gate.support.paths import is_under
 
 MANIFEST = "pyproject.toml"
-REQUIREMENTS = "requirements.txt"
-PROJECT_FILES = (MANIFEST, REQUIREMENTS, "setup.py")
+PROJECT_FILES = (MANIFEST, "requirements.txt", "setup.py")
+PYTEST_CONFIGS = ("pytest.ini", MANIFEST, "setup.cfg", "tox.ini")
 # The folders that setuptools passes over when it looks for a project's packages.
 _NO_PACKAGE = re.compile(
     r"_.*|ci|bin|docs?|documentation|manpages|news|changelog|tests?|unit_tests?"
@@ -30,10 +30,30 @@ class PythonInstall:
 
 def project_folder(repository: Repository, path: str) -> str | None:
     """Return the nearest folder that declares dependencies."""
-    for file in repository.upwards(path, *PROJECT_FILES):
-        if not file.endswith(MANIFEST) or _declares(repository, file):
-            return parent(file)
-    return None
+    return next(iter(_project_folders(repository, path)), None)
+
+
+def _project_folders(repository: Repository, path: str) -> list[str]:
+    return [
+        folder
+        for folder in (path, *folders_above(path))
+        if _declares(repository, join(folder, MANIFEST))
+        or join(folder, "setup.py") in repository.files
+        or _requirement_files(repository, folder)
+    ]
+
+
+def is_importable(repository: Repository, folder: str) -> bool:
+    """Return True if the project's install, or its pytest settings, put a folder on the path."""
+    project = project_folder(repository, folder) or "."
+    if any("pythonpath" in repository.text(join(project, name)) for name in PYTEST_CONFIGS):
+        return True
+    document = repository.document(join(project, MANIFEST))
+    tools = mapping(document, "tool")
+    if False in (mapping(tools, "poetry").get("package-mode"), mapping(tools, "uv").get("package")):
+        return False
+    is_built = "build-system" in document or join(project, "setup.py") in repository.files
+    return is_built and not _cannot_be_built(repository, project)
 
 
 def workspace_root(repository: Repository, folder: str) -> str:
@@ -51,16 +71,19 @@ def python_install(
     repository: Repository, path: str, package: str | None, sources: Collection[str]
 ) -> PythonInstall:
     """Return how to install the project of a path, with the groups for evals and the runner."""
-    folder = project_folder(repository, path) or "."
+    parents = dict.fromkeys(parent(file) for file in sources if file.endswith(".py"))
+    imported = [found for one in parents if (found := project_folder(repository, one))]
+    # Evals that lie beside a project run in the one that they import.
+    beside = [one for one in imported if _declares(repository, join(one, MANIFEST))]
+    folder = project_folder(repository, path) or next(iter(beside), ".")
     document = repository.document(join(folder, MANIFEST))
-    has_uv_lock = join(workspace_root(repository, folder), "uv.lock") in repository.files
-    if has_uv_lock:
-        return _uv(repository, folder, package, is_locked=True)
+    if join(workspace_root(repository, folder), "uv.lock") in repository.files:
+        return _uv(repository, folder, package, imported)
     if join(folder, "poetry.lock") in repository.files or mapping(document, "tool", "poetry"):
         return _poetry(repository, folder, package)
     if mapping(document, "tool", "uv") and "project" in document:
-        return _uv(repository, folder, package, is_locked=False)
-    return _pip(repository, path, folder, package, sources)
+        return _uv(repository, folder, package, imported)
+    return _pip(repository, folder, package, imported)
 
 
 def allows(repository: Repository, path: str, package: str, version: tuple[int, ...]) -> bool:
@@ -82,9 +105,8 @@ def _declares(repository: Repository, manifest: str) -> bool:
     """Return False for a pyproject.toml that only configures tools."""
     document = repository.document(manifest)
     tools = mapping(document, "tool")
-    return bool(
-        {"project", "dependency-groups"} & document.keys() or {"poetry", "uv"} & tools.keys()
-    )
+    tables = {"project", "dependency-groups", "build-system"} & document.keys()
+    return bool(tables or {"poetry", "uv"} & tools.keys())
 
 
 def _wanted(groups: dict[str, object], package: str | None) -> list[str]:
@@ -108,17 +130,22 @@ def _extras(document: dict[str, object], package: str | None) -> list[str]:
     return _wanted(extras | mapping(document, "tool", "poetry", "extras"), package)
 
 
-def _uv(repository: Repository, folder: str, package: str | None, is_locked: bool) -> PythonInstall:
+def _uv(
+    repository: Repository, folder: str, package: str | None, imported: list[str]
+) -> PythonInstall:
     manifest = join(folder, MANIFEST)
     document = repository.document(manifest)
     options = [] if folder == "." else ["--project", folder]
-    if is_locked:
+    root = workspace_root(repository, folder)
+    if join(root, "uv.lock") in repository.files:
         options.append("--frozen")
+    members = {one for one in imported if one != folder and workspace_root(repository, one) == root}
+    if folder == root and members:  # the root need not depend on the members that its evals import
+        options.append("--all-packages")
     for group in _wanted(mapping(document, "dependency-groups"), package):
         options += ["--group", group]
     for extra in _extras(document, package):
         options += ["--extra", extra]
-    root = workspace_root(repository, folder)
     # A lock also holds what other members need, so it speaks for the workspace's root alone.
     lock = repository.text(join(root, "uv.lock")) if root == folder else ""
     is_declared = _holds(document, package) or _holds(lock, package) or not package
@@ -143,40 +170,42 @@ def _poetry(repository: Repository, folder: str, package: str | None) -> PythonI
 
 
 def _pip(
-    repository: Repository, path: str, folder: str, package: str | None, sources: Collection[str]
+    repository: Repository, folder: str, package: str | None, imported: list[str]
 ) -> PythonInstall:
     """Install each project from the root down to the suite, whose own may only add to them."""
+    folders = [folder]
+    if not _declares(repository, join(folder, MANIFEST)):
+        folders = _project_folders(repository, folder)[::-1] or folders
+    inner = {one for one in imported if is_under(one, folders[0])}
     words, declared = [], ""
-    folders = dict.fromkeys(parent(file) for file in repository.upwards(path, *PROJECT_FILES))
-    own_only = _declares(repository, join(folder, MANIFEST))
-    wanted = [folder] if own_only else list(reversed(folders or ["."]))
-    imported = (file for source in sources for file in repository.upwards(source, REQUIREMENTS)[:1])
-    wanted += sorted({parent(file) for file in imported if is_under(file, wanted[0])} - {*wanted})
-    for one in wanted:
+    for one in (*folders, *sorted(inner.difference(folders))):
         for file in _requirement_files(repository, one):
             words += ["-r", file]
-            declared += repository.text(file)
+            declared += f"{repository.text(file)}\n"
+        words += _pip_arguments(repository, one, package)
         document = repository.document(join(one, MANIFEST))
-        if "project" in document and _cannot_be_built(repository, one):
-            extras_of = mapping(document, "project", "optional-dependencies")
-            words += sequence(mapping(document, "project").get("dependencies"))
-            words += [
-                item
-                for name in _extras(document, package)
-                for item in sequence(extras_of.get(name))
-            ]
-        elif "project" in document or join(one, "setup.py") in repository.files:
-            extras = ",".join(_extras(document, package))
-            local = "." if one == "." else f"./{one}"
-            words += ["-e", f"{local}[{extras}]" if extras else local]
-            declared += str(document)
-        groups = mapping(document, "dependency-groups")
-        for group in _wanted(groups, package):
-            # Spelt out, since only a recent pip knows --group.
-            words += [item for item in sequence(groups[group]) if isinstance(item, str)]
+        declared += str(mapping(document, "project"))
     if package and not _holds(declared, package) and not _holds(words, package):
         words.append(package)
-    return PythonInstall([shlex.join(["pip", "install", *map(str, words)])] if words else [], [])
+    return PythonInstall([shlex.join(["pip", "install", *words])] if words else [], [])
+
+
+def _pip_arguments(repository: Repository, folder: str, package: str | None) -> list[str]:
+    """Return what pip must be given for a folder's own project and its groups."""
+    document = repository.document(join(folder, MANIFEST))
+    project, extras = mapping(document, "project"), _extras(document, package)
+    words = []
+    if project and _cannot_be_built(repository, folder):
+        words += sequence(project.get("dependencies"))
+        for extra in extras:
+            words += sequence(mapping(project, "optional-dependencies").get(extra))
+    elif project or "build-system" in document or join(folder, "setup.py") in repository.files:
+        local = "." if folder == "." else f"./{folder}"
+        words += ["-e", f"{local}[{','.join(extras)}]" if extras else local]
+    groups = mapping(document, "dependency-groups")
+    for group in _wanted(groups, package):
+        words += sequence(groups[group])  # spelt out, since only a recent pip knows --group
+    return [word for word in words if isinstance(word, str)]
 
 
 def _cannot_be_built(repository: Repository, folder: str) -> bool:
@@ -193,9 +222,9 @@ def _cannot_be_built(repository: Repository, folder: str) -> bool:
 def _requirement_files(repository: Repository, folder: str) -> list[str]:
     files = repository.named(folder, "*requirements*.txt")
     files += repository.named(join(folder, "requirements"), "*.txt")
+    names = {file: posixpath.basename(file) for file in files}
     return [
         file
-        for file in files
-        for name in [posixpath.basename(file)]
+        for file, name in names.items()
         if name in ("requirements.txt", "base.txt") or _FOR_EVALS.search(name)
     ]

@@ -41,16 +41,20 @@ class Repository:
             index.setdefault(posixpath.basename(file), []).append(file)
         return index
 
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for file in sorted(self.files):
+            index.setdefault(parent(file), []).append(file)
+        return index
+
     def under(self, path: str) -> list[str]:
         return sorted(file for file in self.files if is_under(file, path))
 
     def named(self, folder: str, pattern: str) -> list[str]:
         """Return the files directly in a folder whose names match a glob."""
-        return [
-            file
-            for file in self.under(folder)
-            if parent(file) == folder and fnmatchcase(posixpath.basename(file), pattern)
-        ]
+        files = self._by_folder.get(folder, [])
+        return [file for file in files if fnmatchcase(posixpath.basename(file), pattern)]
 
     def upwards(self, path: str, *names: str) -> list[str]:
         """Return the files of these names in the path's folder and above it, nearest first."""

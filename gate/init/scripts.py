@@ -19,9 +19,6 @@ class Call:
     folder: str
     words: tuple[str, ...]
 
-    def __str__(self) -> str:
-        return in_folder(self.folder, shlex.join(self.words))
-
 
 def in_folder(folder: str, command: str) -> str:
     """Return a shell command that runs in a folder, and leaves the shell where it was."""

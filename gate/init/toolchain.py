@@ -34,7 +34,8 @@ def toolchain_steps(
     if "yarn" in tools and project and project.version:
         steps["yarn"] = {"run": INSTALL_YARN}
     if "bun" in tools:
-        steps["bun"] = _action("oven-sh/setup-bun", versions.get("oven-sh/setup-bun", {}))
+        version = versions.get("oven-sh/setup-bun") or _bun_version(repository, path, project)
+        steps["bun"] = _action("oven-sh/setup-bun", version)
     python = versions.get("actions/setup-python")
     if tools & {"pip", "poetry"} or ("python" in tools and "uv" not in tools) or python:
         steps["python"] = _action(
@@ -70,6 +71,15 @@ def _pnpm_version(
     return versions.get("pnpm/action-setup") or {"version": version}
 
 
+def _bun_version(
+    repository: Repository, path: str, project: node.NodeProject | None
+) -> dict[str, str]:
+    if project and project.manager == "bun" and project.version:
+        return {"bun-version": project.version}
+    files = repository.upwards(path, ".bun-version")
+    return {"bun-version-file": files[0]} if files else {}
+
+
 def _node_version(repository: Repository, path: str) -> dict[str, str]:
     for file in repository.upwards(path, ".nvmrc", ".node-version", ".tool-versions"):
         if not file.endswith(".tool-versions") or "nodejs " in repository.text(file):
@@ -89,10 +99,8 @@ def _python_version(repository: Repository, path: str) -> dict[str, str]:
     for manifest in repository.upwards(path, "pyproject.toml")[:1]:
         document = repository.document(manifest)
         poetry = mapping(document, "tool", "poetry", "dependencies").get("python", "")
-        wanted = mapping(document, "project").get("requires-python") or str(poetry).replace(
-            "^", ">="
-        )
-        if wanted and not _is_met_by(str(wanted), PYTHON):
+        wanted = str(mapping(document, "project").get("requires-python") or poetry)
+        if wanted and not _is_met_by(wanted.replace("^", ">="), PYTHON):
             return {"python-version-file": manifest}
     return {"python-version": PYTHON}
 

@@ -6,13 +6,7 @@ from collections.abc import Container
 from gate.init.frameworks import executables
 from gate.init.imports import code
 from gate.init.names import FIXTURE, has_eval_name, is_named_for_evals, is_test
-from gate.init.repository import (
-    SOURCE,
-    YAML,
-    Repository,
-    join,
-    parent,
-)
+from gate.init.repository import SOURCE, YAML, Repository, join, parent
 from gate.init.scripts import NODE_MANAGERS, npm_scripts
 
 _PROGRAM = re.compile(r"__main__|process\.argv|import\.meta\.main|\bmain\(\)|def test_")

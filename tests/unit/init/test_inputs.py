@@ -61,3 +61,49 @@ def test_a_workspace_s_suite_depends_on_its_packages_and_the_lock_file(tmp_path)
     }
     files = needed | OTHERS | {"packages/site/package.json": {"name": "site"}}
     assert measured(adopt(tmp_path, files), files) == set(needed)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_used"),
+    [
+        ("prompt.j2", '{% include "README.md" %}', True),
+        ("bot.toml", 'knowledge = ["README.md"]', True),
+        ("main.go", "//go:embed README.md", True),
+        ("index.ts", 'glob("**/*.{txt,md}")', True),
+        ("pyproject.toml", '[project]\nreadme = "README.md"', False),
+        ("docs/index.md", "See README.md", False),
+        (".prettierignore", "*.md", False),
+    ],
+)
+def test_a_readme_counts_when_a_file_in_any_language_reads_it(tmp_path, name, text, is_used):
+    found = adopt(tmp_path, PYTEST | OTHERS | {name: text})
+    assert bool(measured(found, ["README.md"])) == is_used
+
+
+@pytest.mark.parametrize(
+    ("source", "used"),
+    [
+        ("read(`${ROOT}/knowledge/${name}.md`)", "knowledge/a.md"),
+        ('read("../../help center/Return policy.md")', "help center/Return policy.md"),
+        ('import "@shared/prompt"', "libs/common/prompt.ts"),
+        ('import "tools"', "packages/tools/lib/search.ts"),
+    ],
+)
+def test_a_file_outside_the_workspace_s_packages_counts_when_one_uses_it(tmp_path, source, used):
+    files = {
+        "package.json": {"workspaces": ["packages/*"]},
+        "tsconfig.json": '{ // ours\n"baseUrl": "libs", "paths": { "@shared/*": ["common/*"] } }',
+        "packages/bot/package.json": {"name": "bot"},
+        "packages/bot/index.ts": source,
+        "packages/tools/package.json": {"name": "tools", "main": "dist/index.js"},
+        "packages/evals/package.json": {"name": "evals", "dependencies": {"bot": "*"}},
+        "packages/evals/a.eval.ts": EVAL,
+    }
+    found = adopt(tmp_path, files | OTHERS | {used: ""})
+    assert measured(found, [used, *OTHERS]) == {used}
+
+
+def test_a_path_filter_is_not_trusted_when_the_suite_imports_a_build(tmp_path):
+    files = {"evals/a.eval.ts": f'{EVAL}import "../dist/agent.js";', "src/agent.ts": ""}
+    job = workflow({"run": "vitest run evals"}, on={"pull_request": {"paths": ["evals/**"]}})
+    assert measured(adopt(tmp_path, files | job), ["src/agent.ts"]) == {"src/agent.ts"}

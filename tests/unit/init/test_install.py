@@ -1,8 +1,14 @@
 """The `setup`, `command` and toolchain that lock files and manifests call for."""
 
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
-from tests.unit.init.layouts import EVAL, PROMPTFOO, PYTEST, TEST, VITEST, adopt
+from tests.unit.init.layouts import EVAL, PROMPTFOO, PYTEST, TEST, VITEST, adopt, workflow
 
 PROJECT = '[project]\nname = "bot"\nversion = "1"\n'
 WORKSPACE = {
@@ -205,3 +211,128 @@ def test_a_project_that_setuptools_would_refuse_gets_only_its_dependencies(tmp_p
     manifest = f'[project]\nname = "bot"\ndependencies = ["httpx"]\n{more}'
     files = PYTEST | {"pyproject.toml": manifest, "bot/chat.py": ""}
     assert adopt(tmp_path, files).suite.setup == setup
+
+
+MODERN_YARN = {"yarn.lock": "__metadata:"}
+THROUGH_YARN = "run --binaries-only"
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (VITEST, f"yarn --cwd . {THROUGH_YARN} vitest"),
+        (VITEST | {".yarnrc.yml": "nodeLinker: node-modules"}, None),
+        (
+            VITEST | {"vitest.evals.config.ts": ""},
+            f"yarn --cwd . {THROUGH_YARN} vitest --config=vitest.evals.config.ts",
+        ),
+        (
+            {
+                "package.json": {"workspaces": ["bot"], "devDependencies": {"vitest": "4"}},
+                "bot/package.json": {},
+                "bot/evals/a.eval.ts": EVAL,
+            },
+            f"yarn --cwd bot {THROUGH_YARN} --top-level vitest",
+        ),
+    ],
+)
+def test_yarn_starts_the_runner_where_it_makes_no_node_modules(tmp_path, files, command):
+    assert adopt(tmp_path, files | MODERN_YARN).suite.command == command
+
+
+@pytest.mark.parametrize("install", ["yarn", "yarn --frozen-lockfile"])
+def test_a_bare_yarn_is_the_job_s_install(tmp_path, install):
+    job = workflow({"run": install}, {"run": "yarn vitest run evals"})
+    assert adopt(tmp_path, VITEST | {"yarn.lock": ""} | job).suite.setup == install
+
+
+@pytest.mark.parametrize("install", ["npm ci", "yarn install --frozen-lockfile"])
+def test_of_two_lock_files_the_one_that_the_workflows_use_wins(tmp_path, install):
+    files = VITEST | {"package-lock.json": "{}", "yarn.lock": ""}
+    assert adopt(tmp_path, files | workflow({"run": install}, name="ci")).suite.setup == install
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({"package.json": {"packageManager": "bun@1.2.0"}}, {"bun-version": "1.2.0"}),
+        ({".bun-version": "1.2.0"}, {"bun-version-file": ".bun-version"}),
+    ],
+)
+def test_bun_has_the_version_that_the_project_pins(tmp_path, files, version):
+    found = adopt(tmp_path, VITEST | {"bun.lock": ""} | files)
+    assert found.steps["oven-sh/setup-bun"] == version
+
+
+def test_the_outer_project_is_installed_when_it_holds_the_runner(tmp_path):
+    files = VITEST | {"package-lock.json": "{}", "evals/package.json": {"type": "module"}}
+    assert adopt(tmp_path, files).suite.setup.startswith("npm ci && ")
+
+
+IMPORTS_BOT = f"import bot\n{TEST}"
+BUILT = '[build-system]\nbuild-backend = "hatchling.build"\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"pyproject.toml": PROJECT, "uv.lock": 'name = "pytest"'}, "uv run --frozen python -m"),
+        ({"pyproject.toml": PROJECT + BUILT, "uv.lock": 'name = "pytest"'}, "uv run --frozen"),
+        (
+            {"pyproject.toml": f"[tool.poetry]\npackage-mode = false\n{BUILT}"},
+            "poetry run python -m",
+        ),
+        ({"poetry.lock": "", "pytest.ini": "[pytest]\npythonpath = ."}, "poetry run"),
+    ],
+)
+def test_a_project_that_is_not_installed_is_put_on_python_s_path(tmp_path, files, command):
+    found = adopt(tmp_path, files | {"evals/test_a.py": IMPORTS_BOT, "bot.py": ""})
+    assert found.suite.command == f"{command} pytest"
+
+
+def test_a_nested_project_s_modules_load_without_losing_the_path_that_was_given(tmp_path):
+    test = f"import plugin\n{IMPORTS_BOT}"
+    files = {"my app/evals/test_a.py": test, "my app/bot.py": "", "given/plugin.py": ""}
+    command = shlex.split(adopt(tmp_path, files).suite.command)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+    done = subprocess.run(
+        [*command, "my app/evals"],
+        cwd=tmp_path,
+        env={"PATH": path, "PYTHONPATH": "given"},
+        capture_output=True,
+        text=True,
+    )
+    assert "1 passed" in done.stdout
+
+
+def test_a_module_named_like_one_of_python_s_own_does_not_change_the_path(tmp_path):
+    files = {"app/evals/test_a.py": f"import logging\n{TEST}", "app/logging.py": ""}
+    assert adopt(tmp_path, files).suite.command is None
+
+
+def test_evals_at_a_uv_workspace_s_root_get_the_members_that_they_import(tmp_path):
+    files = {
+        "pyproject.toml": f'{PROJECT}[tool.uv.workspace]\nmembers = ["libs/*"]\n',
+        "uv.lock": "",
+        "libs/bot/pyproject.toml": PROJECT + BUILT,
+        "libs/bot/src/bot/__init__.py": "",
+        "evals/test_a.py": IMPORTS_BOT,
+    }
+    assert adopt(tmp_path, files).suite.setup == "uv sync --frozen --all-packages"
+
+
+def test_evals_beside_a_project_run_in_it(tmp_path):
+    files = {"api/pyproject.toml": PROJECT + BUILT, "api/uv.lock": "", "api/bot/__init__.py": ""}
+    suite = adopt(tmp_path, files | {"evals/test_a.py": IMPORTS_BOT}).suite
+    assert suite.command == "uv run --project api --frozen --with pytest pytest"
+
+
+@pytest.mark.parametrize("name", ["requirements-dev.txt", "requirements/base.txt"])
+def test_any_requirements_file_makes_a_nested_project(tmp_path, name):
+    found = adopt(tmp_path, {f"api/{name}": "pytest", "api/evals/test_a.py": TEST})
+    assert found.suite.setup == f"pip install -r api/{name}"
+
+
+def test_a_project_that_setup_cfg_describes_is_installed(tmp_path):
+    files = {"pyproject.toml": "[build-system]\nrequires = []", "setup.cfg": "[metadata]"}
+    assert adopt(tmp_path, PYTEST | files).suite.setup == "pip install -e . pytest"
