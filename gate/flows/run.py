@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from gate.measure import trials
 from gate.measure.budget import RAISE_THE_LIMIT
 from gate.measure.conditions import Conditions
+from gate.measure.resume import resume
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
 from gate.model.config import Suite
@@ -85,7 +86,7 @@ def _resumed(session: Session, one: SuiteSession) -> list[Run]:
     launch = evidence.with_role(*WHOLE_ROLES)[-1].casegate.launch
     latest = [run for run in evidence.runs if run.casegate.launch == launch]
     one.remember(latest)
-    resumed = trials.resume(one, latest)
+    resumed = resume(one, latest)
     if resumed is latest:
         return []
     one.say(f"measured only what run {latest[0].id} lacked. --fresh runs the whole suite.")

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.measure.process import Exit
+from gate.measure.resume import revise
 from gate.measure.suite_session import SuiteSession
-from gate.measure.trials import take_in
 from gate.measure.watch import modified
 from gate.model.evidence import pool
 from gate.model.run import WHOLE_ROLES
@@ -48,4 +48,4 @@ def _record(session: SuiteSession, note: Path) -> None:
         return
     stored = session.project.store.with_digest(str(info.digest), session.project.tree.committed)
     if earlier := pool(run for run in stored if run.casegate.launch == info.batch):
-        take_in(session, earlier.first, records)
+        revise(session, earlier.first, records)

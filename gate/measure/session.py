@@ -11,6 +11,7 @@ from gate.measure import supplied, trials
 from gate.measure.budget import RAISE_THE_LIMIT, Budget
 from gate.measure.conditions import Conditions
 from gate.measure.recovery import recover
+from gate.measure.resume import resume
 from gate.measure.sampling import decide
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import Acceptance
@@ -181,7 +182,7 @@ class Session:
         if reused:
             one.say(f"reusing run {evidence.lead.id}")
         if reused and not waiting:
-            one.evidence = evidence = Evidence(trials.resume(one, evidence.first), evidence.later)
+            one.evidence = evidence = Evidence(resume(one, evidence.first), evidence.later)
         one.refuse_in_an_outage(evidence.first)
         report = decide(
             one, evidence, waiting=waiting, appeal=appeal, seek_improvements=seek_improvements

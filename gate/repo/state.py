@@ -22,6 +22,7 @@ class State:
     ) -> None:
         self._project, self.suite, self._agent = project, suite, agent
         self._declared = [(name, environment.get(name)) for name in sorted(suite.env)]
+        self._unset_secrets = [name for name in suite.secrets if not environment.get(name)]
         self.inputs = Inputs(project, suite)
 
     @cached_property
@@ -49,7 +50,7 @@ class State:
         return self.digest_with(self.content)
 
     def digest_with(self, content: str) -> str:
-        return digest(content, self.suite.only, self.setting)
+        return digest(content, self.suite.only, self.setting, self._unset_secrets)
 
     @cached_property
     def files(self) -> Files:

@@ -72,6 +72,12 @@ def _suite_rename(report: Report) -> Iterator[Step]:
 
 def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
     yield from _for_incomplete(suite)
+    is_local_check = report.kind == "check" and not report.pull_request
+    if is_local_check and suite.status == "reused" and unaccepted(suite.blocking, "regressed"):
+        yield Step(
+            "These scores are from an earlier run. If something outside the repository has changed "
+            "since, such as a key or a server, pass --fresh."
+        )
     yield from (Step(finding.remedy) for finding in suite.findings if finding.remedy)
     if changes := _acceptable(suite):
         yield from _for_acceptable(report, suite, changes)

@@ -68,6 +68,19 @@ def lowered(
     return judge(new.info.suite or "", base, Evidence(as_trials(new)), terms, acceptances)
 
 
+def lowered_by_promotion(
+    promotion: Promotion, new: Baseline, acceptances: Sequence[Acceptance]
+) -> SuiteReport:
+    """Judge the histories that a promotion measured again, since it may have had a bad day."""
+    old = promotion.old
+    if old is None or not promotion.full_history:
+        return SuiteReport(promotion.name)
+    report = lowered(old, new, promotion.policy, acceptances)
+    if promotion.spends("suite-drop"):  # that acceptance is of the mean, whichever cases fell
+        return replace(report, cases=[one for one in report.cases if one.change != "regressed"])
+    return report
+
+
 def fitting_histories(then: Entries, now: Entries) -> Entries:
     """Return today's entries for cases that have gained a history which fits their old result."""
     scores, history = {}, {}

@@ -57,7 +57,7 @@ class Promotion:
         spending = [one for one in self.acceptances if one.id not in waiting]
         return expand_bulk(spending, self.report.cases)
 
-    def _spends(self, kind: str) -> bool:
+    def spends(self, kind: str) -> bool:
         return any(change.kind == kind for _, change in changes_of(self.spending, RuleChange))
 
     @cached_property
@@ -78,7 +78,7 @@ class Promotion:
     @cached_property
     def _moved(self) -> set[str]:
         """Return the cases whose history no longer holds. All other history stays as it is."""
-        everything = self._spends("suite-drop") or self.comparison.method_acceptance
+        everything = self.spends("suite-drop") or self.comparison.method_acceptance
         changes = changes_of(self.spending, CaseChange)
         named = {change.id for _, change in changes if change.kind == "regressed"}
         moved = set()
@@ -120,7 +120,7 @@ class Promotion:
     def baseline(self) -> Baseline:
         was = total_cost(self.comparison.entries.values()) or 0
         now = total_cost(self.scored.lead.cases) or 0
-        renew_costs = self._spends("cost") or abs(now - was) > COST_DRIFT * was
+        renew_costs = self.spends("cost") or abs(now - was) > COST_DRIFT * was
         entries = []
         for diff in self._promoted:
             old = self._old_entry(diff)

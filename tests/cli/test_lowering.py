@@ -118,3 +118,20 @@ def test_release_notes_give_the_previous_release_s_real_mean(repo):
     repo.merge()
     repo.promote()
     assert "mean 0.75 → 0.5" in repo("release").out
+
+
+def test_a_promotion_whose_new_history_is_below_the_accepted_score_needs_an_acceptance(repo):
+    repo.gated(GOOD, INPUTS, trials=5).commit(
+        agent(GOOD | {"refund": {"series": [0.8] * 4 + [0.1]}})
+    )
+    repo.unblock()
+    repo.merge()
+    assert "It lowers the bar: refund from 1 to 0.1" in repo("baseline", "promote").out
+    repo.commit()
+    assert repo.blocked() == {"refund regressed"}
+    assert repo.unblock().suite["status"] == "recomputed"
+
+
+def test_a_release_with_no_baseline_is_blocked(repo, toy):
+    repo.commit(toy.files())
+    assert "Blocked: no baseline" in repo("release", code=1).out

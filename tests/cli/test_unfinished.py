@@ -94,6 +94,19 @@ def test_what_a_killed_resumption_had_finished_is_kept_too(repo, toy):
     assert sorted(toy.executed) == sorted([*GOOD, "refund", "warranty"])
 
 
+def test_a_kill_during_a_retry_or_a_confirmation_loses_no_finished_case(repo, toy):
+    hang, down = {"die": "hang"}, DOWN | {"retryable": True}
+    table = {"a": {"series": [down, 1]}, "b": {"series": [down, hang, 1]}, "d": 1, "e": 1}
+    table["c"] = {"series": [0, 0, hang, 0]}
+    repo.gated(dict.fromkeys(table, 1), trials=3).commit(agent(table))
+    for executions in (7, 10):
+        process = start_until(repo, toy, executions)
+        process.kill()
+        process.communicate()
+    assert repo.blocked() == {"c regressed"}
+    assert [toy.executed.count(name) for name in "abcd"] == [2, 3, 5, 1]
+
+
 def test_a_resumed_run_finds_new_cases_wherever_they_are_listed(repo, toy):
     repo.gated(GOOD, INPUTS).commit(agent(GOOD | {"new": {"error": "KeyError"}}))
     process = hang_at(repo, toy, "warranty")

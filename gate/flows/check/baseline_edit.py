@@ -1,7 +1,6 @@
 """Judges what a change does to a suite's baseline."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from gate.flows.check.findings import would_revive
@@ -12,7 +11,7 @@ from gate.model.evidence import pool
 from gate.model.report import SuiteReport
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
-from gate.verdict.calibration import calibrated, lowered
+from gate.verdict.calibration import calibrated, lowered, lowered_by_promotion
 from gate.verdict.gate_edits import judge_edit
 from gate.verdict.next_baseline import Promotion, differs
 
@@ -30,8 +29,9 @@ def judge_baseline_edit(
     if after == before:
         return BaselineEdit(SuiteReport(name))
     if after and (report := _worked_out_again(one, changes.base, before, after)):
-        lowers = report.baseline_edits or report.findings
-        said = f"{path}: calibrated, with cases lowered or dropped" if lowers else None
+        needed = {each.id for each in report.accepted} - {each.id for each in after.spent}
+        lowers = report.verdict != "pass" or needed
+        said = f"{path}: measured again, with cases lowered or dropped" if lowers else None
         return BaselineEdit(report, said, is_verified=True)
     if before is None:
         return from_scratch(one, changes, after, f"{path}: added")
@@ -60,7 +60,6 @@ def _worked_out_again(
     suite = one.suite
     spending = {acceptance.id for acceptance in proposed.spent}
     acceptances = [acceptance for acceptance in one.acceptances if acceptance.id in spending]
-    nothing = SuiteReport(suite.name)
     for commit, runs in one.conditions.earlier_runs.behind(proposed.info, base):
         evidence = pool(runs)
         if not evidence or commit.read(suite.baseline) != base.read(suite.baseline):
@@ -68,10 +67,12 @@ def _worked_out_again(
         promotion = Promotion(suite.name, old, evidence, suite, acceptances)
         with suppress(Refusal):
             if promotion.report.verdict == "pass" and not differs(promotion.baseline(), proposed):
-                return nothing
+                return _as_edits(lowered_by_promotion(promotion, proposed, one.acceptances))
             trials = proposed.info.trials
             if trials and not differs(calibrated(promotion, trials), proposed):
-                return _as_edits(lowered(old, proposed, suite, one.acceptances)) if old else nothing
+                if old is None:
+                    return SuiteReport(suite.name)
+                return _as_edits(lowered(old, proposed, suite, one.acceptances))
     return None
 
 
@@ -79,4 +80,6 @@ def _as_edits(report: SuiteReport) -> SuiteReport:
     edits = [
         diff._replace(detail=None) for diff in report.changed if diff.blocking or diff.accepted
     ]
-    return replace(report, cases=[], baseline_edits=edits)
+    return SuiteReport(
+        report.name, findings=report.findings, accepted=report.accepted, baseline_edits=edits
+    )

@@ -24,14 +24,14 @@ def needs_review(what: str) -> Finding:
     )
 
 
-def no_baseline(suite: Suite, is_ignored: bool) -> Finding:
+def no_baseline(suite: Suite, is_ignored: bool = False) -> Finding:
     remedy = (
         "The casegate workflow makes one on the default branch: merge its pull request, or run it "
-        "there again. Or add one in this change, with `casegate baseline calibrate`."
+        "there again. Or commit one here, made by `casegate baseline calibrate`."
     )
     if is_ignored:
         remedy = f"Git ignores {suite.baseline}. Commit it with `git add --force`."
-    message = f"The base commit has no {suite.baseline}, so a regression could not be seen."
+    message = f"There is no {suite.baseline} to compare with, so a regression could not be seen."
     return Finding("no-baseline", "no baseline", message, remedy)
 
 

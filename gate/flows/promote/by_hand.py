@@ -7,7 +7,6 @@ from gate.measure.conditions import Conditions
 from gate.measure.sampling import decide
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
-from gate.model.acceptance import CASE_KINDS
 from gate.model.baseline import Baseline
 from gate.model.config import Suite
 from gate.model.evidence import Evidence
@@ -16,6 +15,7 @@ from gate.model.run import Run
 from gate.repo.project import Project
 from gate.repo.state import State
 from gate.verdict.acceptances import lowering, open_changes
+from gate.verdict.calibration import lowered_by_promotion
 
 
 def promote_by_hand(
@@ -38,10 +38,11 @@ def promote_by_hand(
         files |= files_for(one, baseline, unmerged)
         notes = [f"Promoted {len(baseline.entries)} cases."]
         promotion = one.promotion(unmerged)
-        kept = set(promotion.drops_left_out())
-        changes = (change for change in open_changes(promotion.report) if change.kind in CASE_KINDS)
-        if taken := [change for change in changes if getattr(change, "id", None) not in kept]:
-            notes.append(lowering(taken))
+        judged = promotion.report
+        if promotion.full_history:  # a drop in the run itself leaves a history as it was
+            judged = lowered_by_promotion(promotion, baseline, one.acceptances)
+        if changes := [each for each in open_changes(judged) if each.kind != "cost"]:
+            notes.append(lowering(changes))
         one.report = SuiteReport(suite.name, notes=notes)
     return Result(Report(session.reports(), "promotion"), files=files)
 

@@ -1,6 +1,7 @@
 """The default branch's job: measure, gate, and propose the next baselines."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from gate.flows.promote.steps import files_for, next_baseline, require_fit
 from gate.flows.result import Result
@@ -14,8 +15,13 @@ from gate.model.baseline import Baseline
 from gate.model.report import Report
 from gate.repo.project import Project
 from gate.support.errors import Refusal
-from gate.verdict.acceptances import open_changes
-from gate.verdict.calibration import calibrated, is_deterministic, missing_trials
+from gate.verdict.acceptances import lowering, open_changes
+from gate.verdict.calibration import (
+    calibrated,
+    is_deterministic,
+    lowered_by_promotion,
+    missing_trials,
+)
 
 DRIFT_REASON = "The default branch itself scores this now, with no change to blame"
 _MOST_FIRST_TRIALS = 10
@@ -42,23 +48,32 @@ def promote_on_merge(
     if rebaseline:
         drift = [acceptance for one in session.suites for acceptance in _accept_drift(one)]
         files |= {acceptance.path: dump_acceptance(acceptance) for acceptance in drift}
+    needs_review = False
     if all(report.verdict == "pass" for report in session.reports()):
-        files |= _new_baselines(session)
+        for one in session.suites:
+            if one.evidence:
+                baseline = _new_baseline(one)
+                files |= files_for(one, baseline)
+                needs_review |= _warn_of_lowering(one, baseline)
     else:
         files = {}
     report = Report(session.reports(), "promotion", commit=project.tree.commit)
-    return Result(report, session.runs(), files)
+    return Result(report, session.runs(), files, needs_review)
 
 
-def _new_baselines(session: Session) -> dict[str, str | None]:
-    files: dict[str, str | None] = {}
-    for one in session.suites:
-        if one.evidence:
-            promotion = one.promotion()
-            require_fit(one, promotion)
-            baseline = None if one.baseline else _first_calibration(one)
-            files |= files_for(one, baseline or next_baseline(one, promotion))
-    return files
+def _new_baseline(one: SuiteSession) -> Baseline:
+    promotion = one.promotion()
+    require_fit(one, promotion)
+    first = None if one.baseline else _first_calibration(one)
+    return first or next_baseline(one, promotion)
+
+
+def _warn_of_lowering(one: SuiteSession, baseline: Baseline) -> bool:
+    assert one.report is not None
+    changes = open_changes(lowered_by_promotion(one.promotion(), baseline, one.acceptances))
+    if changes:
+        one.report = replace(one.report, warnings=[*one.report.warnings, lowering(changes)])
+    return bool(changes)
 
 
 def _first_calibration(one: SuiteSession) -> Baseline | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gate.flows.check.findings import no_baseline
 from gate.flows.release.previous import RecordedVerdict, previous_release
 from gate.flows.release.reference import reference_for, tagged_commit
 from gate.flows.result import Result
@@ -55,6 +56,8 @@ def gate_release(
     for suite, reference, report in zip(suites, references, session.reports(), strict=True):
         if previous and (released := baseline_at(previous, suite, project.acceptances_ever)):
             report = with_released_means(replace(report, since=since), released)
+        if reference.baseline is None and not report.error:
+            report = replace(report, findings=[*report.findings, no_baseline(suite)])
         reports.append(
             report.with_accepted([accepted(one, *one.changes) for one in reference.settled])
         )
