@@ -68,8 +68,11 @@ def totals(suite: SuiteReport) -> list[str]:
         return [_STATUS_WORDS[suite.status]]
     if not suite.cases:
         return []
-    base, candidate, counts = suite.base, suite.candidate, suite.counts
-    parts = [", ".join(f"{counts[change]:,} {change}" for change in CHANGES if counts[change])]
+    base, candidate = suite.base, suite.candidate
+    counts = {str(change): suite.counts[change] for change in CHANGES}
+    counts["skipped"] = sum(diff.is_skipped and not diff.blocking for diff in suite.changed)
+    counts["incomplete"] -= counts["skipped"]
+    parts = [", ".join(f"{count:,} {word}" for word, count in counts.items() if count)]
     if not suite.has_baseline:
         return [
             *parts,
