@@ -146,6 +146,8 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source) -> Reading:
+    if source.launch and source.exit_code:
+        _recover(source.launch)
     folder = source.path / _LOGS if source.launch else source.path
     logs = [open_log(source)] if folder.is_file() else open_logs(folder, source.root)
     if not logs:
@@ -164,6 +166,15 @@ def read(source: Source) -> Reading:
             f"Inspect ended with exit code {source.exit_code}, so a task may not have run."
         )
     return reading
+
+
+def _recover(launch: Launch) -> None:
+    """Have Inspect add to each unfinished log the samples that it had not written yet."""
+    for log in open_logs(launch.out / _LOGS, launch.root):
+        if log.header.get("status", "started") == "started":
+            start = executable(launch, "inspect")
+            with suppress(Refusal):  # casegate itself was cancelled, and starts nothing more
+                launch.capture(Command([*start, "log", "recover", str(log.path), "--overwrite"]))
 
 
 def partial_results(launch: Launch) -> Iterator[Case]:

@@ -61,3 +61,13 @@ def test_inspect_counts_a_grader_apart_from_the_agent_that_shares_its_model(chec
     used = {role: (each["input_tokens"], each["model"]) for role, each in case["usage"].items()}
     assert used == {"agent": (10, "mockllm/model"), "verifier": (200, "mockllm/model")}
     assert (case["score"], case["input"], case["output"]) == (1, "Refund?", "Yes")
+
+
+def test_inspect_keeps_the_samples_that_it_had_not_logged_when_it_was_killed(checkout):
+    file, answer = "evals/support.py", "        state.output = "
+    dies = "if state.sample_id == 'warranty': await asyncio.sleep(3); os._exit(9)"
+    checkout.replace(file, answer, f"        {dies}\n{answer}")
+    append(checkout, file, "import asyncio, os\n")
+    (run,) = checkout.launch(args=[*checkout.suite["args"], "--log-buffer=10"])
+    measured = {case["id"] for case in run.cases if case["complete"]}
+    assert (measured, run.casegate.crashed) == ({"support > refund", "support > shipping"}, True)
