@@ -51,6 +51,7 @@ class Score(Criterion, total=False):
     raw: Any  # what the judge gave
     word: str  # that value as the key of a scale of words
 
+    given: Any  # the judge's own value, where its reader made `score` of it; a scale goes by this
     criteria: list[Criterion] | None
     step: str | None
     passed: bool | None  # the runner's own verdict

@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Any
 
-from gate.model.case import NOT_REPORTED, SKIPPED, Case, is_score, judge_name
+from gate.model.case import NOT_REPORTED, SKIPPED, Case, Score, is_score, judge_name
 from gate.model.failures import is_provider_failure
 from gate.model.policy import OWN_SCORE
 from gate.model.scoring import (
-    SCORE_INVALID,
+    NO_SCORES,
+    ROUNDING_ERROR,
     SCORING_ERRORS,
     as_word,
     counts,
@@ -23,13 +24,24 @@ from gate.model.scoring import (
 MOST_QUARANTINED = 3  # more broken cases than this have a cause that wants fixing
 _MOST_WORDS = 12
 _USUAL_SCALES = ((1, 5), (0, 5), (-1, 1), (1, 10), (0, 10), (0, 100))
-_GOOD_WORD = re.compile(r"(?i)pass(ed)?|yes|true|good|ok|correct|safe|success|relevant|valid")
-_COUNTER = re.compile(
-    r"(?i)count|turns|steps|calls|tokens|latency|duration|seconds|cost|length|total|tests?_|\bn(um)?_"
-)
+_WORD = re.compile(r"[\w ./-]{1,24}")
+_WORD_SCORES = {
+    **dict.fromkeys(("pass", "passed", "yes", "true", "ok", "success", "correct", "valid"), 1),
+    **dict.fromkeys(("excellent", "great", "good", "safe", "relevant"), 1),
+    **dict.fromkeys(("partial", "partially", "fair", "medium", "maybe"), 0.5),
+    **{"a": 1, "b": 0.75, "c": 0.5, "d": 0.25},
+}
+# A judge that has only passed so far will fail one day, and the other way round.
+_OPPOSITES = (("pass", "fail"), ("passed", "failed"), ("yes", "no"), ("true", "false"))
+_COUNTER_WORDS = {
+    *("count", "counts", "n", "num", "tests", "turns", "steps", "calls", "tokens", "words"),
+    *("latency", "duration", "seconds", "ms", "cost", "length", "total"),
+}
+_GRADE_WORDS = {"score", "grade", "rating", "quality"}
 _EXCEPTION = re.compile(r"\w+(Error|Exception|Exceeded)")
 _NOT_THE_AGENT = (
     "AssertionError",
+    "CancelledError",
     "JudgeError",
     "GraderError",
     "ImportError",
@@ -66,13 +78,16 @@ def cures_for(cases: Iterable[Case]) -> Cures:
         cures.suite["assertions"] = '"score"'
     raised = [case for case in incomplete if _raised(case)]
     scored_anyway = {_error(case) for case in raised if _timed_out_with_a_score(case)}
-    failing = {_error(case) for case in raised if _may_be_the_agent(case)} - scored_anyway
+    failing = set()
+    if any(map(_reached_a_judge, cases)):  # or the set-up is broken, and all would score 0
+        failing = {_error(case) for case in raised if _may_be_the_agent(case)} - scored_anyway
     if scored_anyway:
         cures.suite["scored_errors"] = _toml(sorted(scored_anyway))
     if failing:
         comment = "# only if these are the agent's own failure; they score 0"
         cures.suite["failing_errors"] = f"{_toml(sorted(failing))}  {comment}"
     others = {case["id"] for case in raised if _error(case) not in scored_anyway | failing}
+    others |= {case["id"] for case in incomplete if _has_no_judge(case)}
     if len(others) <= MOST_QUARANTINED and len(incomplete) < len(cases):
         cures.quarantine = dict.fromkeys(sorted(others), '"Say why it is broken"')
     return cures
@@ -89,6 +104,17 @@ def _raised(case: Case) -> bool:
     return not is_provider_failure(case) or _timed_out_with_a_score(case)
 
 
+def _reached_a_judge(case: Case) -> bool:
+    """Return True if the case shows that the suite works. A 0 may itself come from an error."""
+    if case["score"] is not None:
+        return not (case["score"] == 0 and case.get("error"))
+    return _error(case) in SCORING_ERRORS or bool(case.get("assertion"))
+
+
+def _has_no_judge(case: Case) -> bool:
+    return _error(case) == NO_SCORES and not case.get("assertion")
+
+
 def _timed_out_with_a_score(case: Case) -> bool:
     return "Time" in _error(case) and is_score(case.get("raw_score"))
 
@@ -98,52 +124,90 @@ def _may_be_the_agent(case: Case) -> bool:
 
 
 def _judge_settings(cases: Sequence[Case], incomplete: Sequence[Case]) -> dict[str, str]:
-    values: dict[str, list[Any]] = {}
-    for case in cases:
-        if case["score"] is not None or _error(case) in SCORING_ERRORS:
-            for judge in filter(counts, case.get("scores") or ()):
-                values.setdefault(judge_name(judge), []).append(raw_value(judge))
+    judged = [case for case in cases if case["score"] is not None or _error(case) in SCORING_ERRORS]
+    by_name: dict[str, list[Score]] = {}
+    for case in judged:
+        for judge in filter(counts, case.get("scores") or ()):
+            by_name.setdefault(judge_name(judge), []).append(judge)
+    own = [case.get("raw_score", case["score"]) for case in judged if _has_own_score(case)]
+    own = [value for value in own if not is_missing(value)]
     settings = {}
     for case in incomplete:
         if _error(case) not in SCORING_ERRORS:
             continue
-        judges = filter(counts, case.get("scores") or ())
-        unscored = [judge_name(judge) for judge in judges if not is_score(judge.get("score"))]
-        for name in unscored:
-            if name not in settings:
-                settings[name] = _setting(name, values[name])
-        if not unscored and _error(case) == SCORE_INVALID and OWN_SCORE not in settings:
-            own = [one.get("raw_score", one["score"]) for one in cases]
-            if scale := _scale([value for value in own if not is_missing(value)]):
-                settings[OWN_SCORE] = f"{{ scale = {scale} }}  # the case's own score"
-    return settings
+        for judge in filter(counts, case.get("scores") or ()):
+            name = judge_name(judge)
+            if not is_score(judge.get("score")) and name not in settings:
+                is_alone = len(by_name) == 1 and not own
+                settings[name] = _setting(name, by_name[name], is_alone)
+        if _has_own_score_off_scale(case) and OWN_SCORE not in settings:
+            scale = _scale(own)
+            settings[OWN_SCORE] = scale and f"{{ scale = {scale} }}  # the case's own score"
+    return {name: setting for name, setting in settings.items() if setting}
 
 
-def _setting(name: str, values: list[Any]) -> str:
-    given = [value for value in values if not is_missing(value)]
-    optional = ["optional = true"] if len(given) < len(values) else []
-    if all(map(is_score, given)):
-        return "{ optional = true }"
-    scale = _scale(given)
-    if scale is None or _COUNTER.search(name):
+def _has_own_score(case: Case) -> bool:
+    return not case.get("score_derived")
+
+
+def _has_own_score_off_scale(case: Case) -> bool:
+    """Return True if the case's own score needs a scale, having no verdict to stand in for it."""
+    value = case.get("raw_score")
+    if is_missing(value) or not _has_own_score(case) or case.get("passed") is not None:
+        return False
+    return not (is_number(value) and -ROUNDING_ERROR <= value <= 1 + ROUNDING_ERROR)
+
+
+def _setting(name: str, results: list[Score], is_alone: bool) -> str | None:
+    """Return a judge's setting. A suite's only judge must still give scores under it."""
+    present = [judge for judge in results if not is_missing(raw_value(judge))]
+    values = [raw_value(judge) for judge in present]
+    if all(map(is_score, values)):
+        return "{ optional = true }" if values or not is_alone else None
+    if not all(map(is_number, values)):
+        values = [judge.get("given", raw_value(judge)) for judge in present]
+    scale = _scale(values)
+    if not is_alone and (scale is None or _is_counter(name, values)):
         return "{ report_only = true }"
+    if scale is None:
+        return None
+    optional = ", optional = true" if len(present) < len(results) else ""
     order = "worst, then best" if scale.startswith("[") else "check each word's score"
-    return f"{{ {', '.join([f'scale = {scale}', *optional])} }}  # {order}"
+    return f"{{ scale = {scale}{optional} }}  # {order}"
+
+
+def _is_counter(name: str, values: list[Any]) -> bool:
+    """Return True if a judge's name says that its numbers count something, as `toolCalls` does."""
+    own_name = name.rpartition("/")[2]
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", own_name)}
+    is_named_so = bool(words & _COUNTER_WORDS) and not words & _GRADE_WORDS
+    return is_named_so and all(map(is_number, values))
 
 
 def _scale(values: list[Any]) -> str | None:
     """Return the likeliest scale that holds these values, as TOML."""
-    if values and all(map(is_number, values)):
+    if all(map(is_number, values)):
         low, high = min(values), max(values)
         fitting = (scale for scale in _USUAL_SCALES if scale[0] <= low and high <= scale[1])
         return _toml(list(next(fitting, (min(0, floor(low)), ceil(high)))))
-    words = sorted({as_word(value) for value in values})
-    if not 0 < len(words) <= _MOST_WORDS or not all(
-        re.fullmatch(r"[\w .-]{1,24}", w) for w in words
-    ):
+    scores = {as_word(value): _likely_score(value) for value in values}
+    if len(scores) > _MOST_WORDS or not all(map(_WORD.fullmatch, scores)):
         return None
-    scores = (f"{toml_key(word)} = {int(bool(_GOOD_WORD.fullmatch(word)))}" for word in words)
-    return f"{{ {', '.join(scores)} }}"
+    scores |= {word: _likely_score(word) for word in _opposites(scores)}
+    pairs = (f"{toml_key(word)} = {scores[word]:g}" for word in sorted(scores))
+    return f"{{ {', '.join(pairs)} }}"
+
+
+def _likely_score(value: Any) -> float:
+    return value if is_score(value) else _WORD_SCORES.get(as_word(value).lower(), 0)
+
+
+def _opposites(words: Collection[str]) -> Iterator[str]:
+    """Yield both words of each pair that these have one of, spelt as that one is."""
+    for pair in _OPPOSITES:
+        for spell in (str.lower, str.upper, str.title):
+            if any(spell(word) in words for word in pair):
+                yield from map(spell, pair)
 
 
 def toml_key(name: str) -> str:

@@ -26,7 +26,7 @@ class BaselineEntry(Case, total=False):
 # Only these keys can reach a baseline, so model output never does.
 _DESCRIBING = ("fingerprint", "file", "selector", "legacy_id", "group", "tags", "score_derived")
 _MEASURED = ("passed", "raw_score")
-_OF_JUDGE = ("score", "raw", "word", "passed")
+_OF_JUDGE = ("score", "raw", "word", "given", "passed")
 
 
 def to_entry(trials: Sequence[Case], *, calibrated: bool = False) -> BaselineEntry:

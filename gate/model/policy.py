@@ -16,6 +16,7 @@ Scale = tuple[float, float] | dict[str, Share]  # the worst and the best value, 
 
 TAG = "tag:"
 OWN_SCORE = "score"  # under `judges`, this name stands for the case's own score
+TEST_SCORE = "test"  # the one judge of a JUnit test, which holds the test's own score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,8 @@ class Policy:
         """Return the setting under the judge's own name, else under the first glob that fits."""
         if judge in self.judges:
             return self.judges[judge]
+        if judge == TEST_SCORE and OWN_SCORE in self.judges:
+            return self.judges[OWN_SCORE]
         fitting = (setting for glob, setting in self.judges.items() if _matches(judge, glob))
         return next(fitting, NO_SETTING)
 

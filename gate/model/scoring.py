@@ -123,7 +123,23 @@ def _score(case: Case, policy: Policy, recompute: bool = False) -> list[Score]:
     return judges
 
 
+def _as_given(judge: Score, scale: Scale | None) -> Score:
+    """Undo a reader's own conversion of a value, where the suite has a scale for that value."""
+    if scale is None or "given" not in judge:
+        return judge
+    is_label = judge.get("weight") == 0  # only a scale makes it count
+    if not is_label and _on_scale(judge["given"], scale, None) is None:
+        return judge
+    restored: Score = judge | {"raw": judge["given"]}
+    if is_label:
+        del restored["weight"]
+    if isinstance(judge["given"], str):
+        restored.pop("passed", None)  # that verdict was the reader's reading of the word
+    return restored
+
+
 def _scored_judge(judge: Score, setting: JudgeSetting) -> Score:
+    judge = _as_given(judge, setting.scale)
     value: RawScore = raw_value(judge)
     if setting.report_only:
         return judge | {"score": value, "weight": 0}

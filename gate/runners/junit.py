@@ -2,12 +2,13 @@
 
 import re
 
-from gate.model.case import Case
+from gate.model.case import Case, is_score
 from gate.runners.protocol import Reading, Source
 from gate.runners.shared.failures import kind_of
 from gate.runners.shared.junit_case import as_case, recorded_model
 from gate.runners.shared.junit_xml import Outcome, Suite, Test, read_suites, writers
 from gate.runners.shared.measures import numbered
+from gate.support.numbers import mean
 
 FORMAT = "JUnit XML, or a folder of such files"
 EXPECTS = "a command that writes JUnit XML to the path in CASEGATE_OUTPUT"
@@ -37,7 +38,7 @@ def read(source: Source) -> Reading:
         cases = [_read_test(test) for test in suite.tests]
         if suite.tool == "promptfoo":
             _name_by_description(cases, suite.tests, with_column=len(promptfoo_columns) > 1)
-        reading.cases += cases
+        reading.cases += _merge_attempts(cases)
     reading.model = recorded_model([test for suite in suites for test in suite.tests])
     return reading
 
@@ -50,6 +51,29 @@ def _read_test(test: Test) -> Case:
         if _THROWN.match(outcome.message) or outcome.message in _NOT_STARTED:
             outcome.tag = "error"
     return as_case(test, _is_low_score)
+
+
+def _merge_attempts(cases: list[Case]) -> list[Case]:
+    """Return one case for a test that is listed again after it failed, as a retry is.
+
+    It fails, and scores the mean of its attempts. So if they are namesakes, each still counts.
+    """
+    tests: list[list[Case]] = []
+    latest: dict[str, list[Case]] = {}
+    for case in cases:
+        attempts = latest.get(case["id"])
+        if attempts and attempts[-1].get("passed") is False and "passed" in case:
+            attempts.append(case)
+        else:
+            latest[case["id"]] = [case]
+            tests.append(latest[case["id"]])
+    for attempts in tests:
+        if len(attempts) > 1:
+            results = [judge for attempt in attempts for judge in attempt["scores"] or ()]
+            values = [judge["score"] for judge in results]
+            if all(map(is_score, values)):
+                results[0]["score"] = mean([value or 0.0 for value in values])
+    return [attempts[0] for attempts in tests]
 
 
 def _missed_threshold(outcome: Outcome) -> re.Match[str] | None:

@@ -73,6 +73,7 @@ class Reading:
     problems: list[str] = field(default_factory=list)  # faults of the whole suite; any one blocks
     crashed: bool = False  # cases may be lost, so a missing one is incomplete and not removed
     lists_all: bool = False  # every planned case is in `cases`, even if it never ran
+    hides_load_errors: bool = False  # only the exit code shows a file that failed to load
     model: str | None = None
     agent: str | None = None
     method: str | None = None  # another way of measuring; runs that differ in it are not compared

@@ -36,7 +36,7 @@ def add_results(diagnosis: Diagnosis, suite: Suite, sample: Sample) -> None:
     for cause in _causes(unreadable):
         diagnosis.problems.append(Problem(cause, "The settings below cure that.", True))
     for cause, cases in _causes(list(filter(_is_incomplete, after))).items():
-        diagnosis.problems.append(Problem(cause, _cure_for_errors(cases)))
+        diagnosis.problems.append(Problem(cause, _cure_for_errors(cases, after)))
 
     _note_off_scale(diagnosis, cured, after)
     diagnosis.scores = {case["id"]: scored(case, cured)["score"] for case in sample.ran}
@@ -104,10 +104,10 @@ def _causes(cases: list[Case]) -> dict[str, list[Case]]:
     return causes
 
 
-def _cure_for_errors(cases: list[Case]) -> str:
+def _cure_for_errors(cases: list[Case], sample: list[Case]) -> str:
     if any(map(is_provider_failure, cases)):
         return "The model's service failed or refused. Check its key and its address."
-    settings = cures_for(cases).suite
+    settings = cures_for([*cases, *(case for case in sample if not _is_incomplete(case))]).suite
     for key in ("scored_errors", "failing_errors"):
         if key in settings:
             return f"Fix that, or add to the suite in {CONFIG}:\n{key} = {settings[key]}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from gate.model.case import Case, fingerprint
+from gate.model.case import Case, fingerprint, is_score
 from gate.model.scoring import is_missing
 from gate.runners.adk import turns
 from gate.runners.shared.failures import failed
@@ -13,6 +13,7 @@ from gate.runners.shared.journal import exception_name
 from gate.runners.shared.measures import (
     MALFORMED,
     Judge,
+    has_other_scale,
     is_amount,
     joined,
     judges,
@@ -175,16 +176,19 @@ def _judge(metric: Result, every_turn: list[Result]) -> Judge:
     ]
     if name in _JUDGE_EVERY_TURN and any(is_missing(each.get("score")) for each in by_turn):
         return Judge(name, None, "The judge gave no score for some turn.")
-    is_pass_rate = (metric.get("threshold") or 0) <= 1  # under a rule for several runs
-    if name == _ONE_TO_FIVE and score is not None and not is_pass_rate:
-        score = (score - 1) / 4  # left as it is, the worst score would read as the best
+    passed = _VERDICTS.get(metric["eval_status"])
+    if score is not None and has_other_scale(metric.get("threshold")):
+        if name == _ONE_TO_FIVE:  # under a rule for several runs it is a pass rate
+            score = (score - 1) / 4
+        elif is_score(score) and passed is not None:
+            score = float(passed)
     rubrics = [
         f"{rubric['rubric_id']}: {rubric['rationale']}"
         for each in by_turn
         for rubric in objects(object_at(each, "details").get("rubric_scores"))
         if rubric.get("rationale")
     ]
-    return Judge(name, score, "\n".join(rubrics) or None, _VERDICTS.get(metric["eval_status"]))
+    return Judge(name, score, "\n".join(rubrics) or None, passed, given=metric.get("score"))
 
 
 def _judge_model(metric: Result) -> str | None:

@@ -35,6 +35,10 @@ _NO_LAST_LINE = (
 _NOTHING_FAILED = (
     "reported no case that failed, so it may have left some out. Its output says why it failed."
 )
+_HIDES_LOAD_ERRORS = (
+    "wrote results that would not show a file that failed to load. Its output says why it failed. "
+    "Drop any `--threshold`, or set the suite's `runner` so that casegate starts it."
+)
 
 
 def recognise(root: Path, path: str) -> int:
@@ -108,8 +112,13 @@ def read(source: Source) -> Reading:
         reading = _read_other(output)
         reading.crashed |= source.exit_code != 0
         # Such a file has no last line, and its runner exits with 1 when cases fail.
-        explained = reading.problems or not all(map(_is_flawless, reading.cases))
-        return reading if explained else _unfinished(reading, source, _NOTHING_FAILED)
+        if reading.problems:
+            return reading
+        if reading.hides_load_errors and not any(case.get("error") for case in reading.cases):
+            return _unfinished(reading, source, _HIDES_LOAD_ERRORS)
+        if any(map(_has_failed, reading.cases)):
+            return reading
+        return _unfinished(reading, source, _NOTHING_FAILED)
     reading = lines.read_lines(output)
     if source.launch.wanted is not None:
         _number_repeats(reading.cases)
@@ -148,13 +157,14 @@ def _read_other(output: Source) -> Reading:
     )
 
 
-def _is_flawless(case: Case) -> bool:
+def _has_failed(case: Case) -> bool:
+    """Return True if the case can be why its runner failed. A low score that passed cannot."""
     if case.get("error"):
-        return case["error"] == SKIPPED
+        return case["error"] != SKIPPED
+    if case.get("passed") is not None:
+        return not case["passed"]
     judged = [case, *(case.get("scores") or ())]
-    return all(
-        each.get("score") in (1, None) and each.get("passed") is not False for each in judged
-    )
+    return any(each.get("score") not in (1, None) or each.get("passed") is False for each in judged)
 
 
 def _unfinished(reading: Reading, source: Source, detail: str) -> Reading:

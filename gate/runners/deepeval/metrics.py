@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from gate.model.case import Case, fingerprint, is_score, mark_incomplete
+from gate.model.scoring import is_number
 from gate.runners.deepeval.files import Row
 from gate.runners.shared.failures import failed
 from gate.runners.shared.measures import (
     MALFORMED,
     Judge,
+    has_other_scale,
     joined,
     judges,
     milliseconds,
@@ -99,14 +101,17 @@ def _rank(judge: Judge) -> tuple[bool, float]:
 
 
 def _judge(metric: Metric) -> Judge:
-    return Judge(str(metric["name"]), _score(metric), metric.get("reason"), metric.get("success"))
+    name, given = str(metric["name"]), metric.get("score")
+    return Judge(name, _score(metric), metric.get("reason"), metric.get("success"), given=given)
 
 
 def _score(metric: Metric) -> Any:
-    """Return the score, turned round if its verdict shows that lower is better."""
+    """Return the score, or another where its verdict shows that the value means something else."""
     score, threshold, success = metric.get("score"), metric.get("threshold"), metric.get("success")
-    if not is_score(score) or not is_score(threshold) or success is None or metric.get("error"):
+    if not is_score(score) or not is_number(threshold) or success is None or metric.get("error"):
         return score
+    if has_other_scale(threshold):
+        return float(success)
     contradicts_threshold = success != (metric["score"] >= metric["threshold"])
     must_be_zero = threshold == 0 and metric.get("strictMode")
     return 1 - metric["score"] if contradicts_threshold or must_be_zero else score

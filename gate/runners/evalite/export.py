@@ -21,7 +21,7 @@ def read_export(document: Json, root: Path) -> Reading:
     # evalite 1.0 calls an eval a suite, and a result an eval.
     is_version_1 = "suites" in document
     evals, results = ("suites", "evals") if is_version_1 else ("evals", "results")
-    reading, rows = Reading([]), []
+    reading, rows = Reading([], hides_load_errors=True), []
     for each in sorted(document[evals], key=lambda each: each["filepath"]):
         placed = [row for row in objects(each[results]) if type(row.get("colOrder")) is int]
         if len(placed) < len(each[results]):

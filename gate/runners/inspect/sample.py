@@ -58,7 +58,9 @@ def read_scores(by_scorer: dict[str, dict[str, Any]]) -> list[Score]:
         for name, value in _parts(scorer, score.get("value")):
             is_grade = isinstance(value, str) and value in _GRADES
             passed = value == "C" if is_grade else None
-            found.append(Judge(name, _converted(value), score.get("explanation"), passed))
+            word = value if isinstance(value, str) and number(value) == value else None
+            reasoning = score.get("explanation")
+            found.append(Judge(name, _converted(value), reasoning, passed, given=word))
     return judges(found)
 
 

@@ -14,6 +14,7 @@ from gate.runners.shared.node import digest, preview
 _FOLDERS = re.compile(
     r"^[^\n]*[/\\](?=[^/\\\s]+\.(?:[cm]?[jt]s|py|rb|go|sh|txt|md|j2|jsonl?|ya?ml|csv)\b)"
 )
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class _Cell(NamedTuple):
@@ -53,9 +54,18 @@ def _description(row: Row) -> str:
     return str(row["testCase"].get("description") or "")
 
 
+def declared_vars(test: Row) -> dict[str, Any] | None:
+    """Return a test's variables, without the UUIDs that its `transformVars` makes in each run."""
+    variables: dict[str, Any] | None = test.get("vars")
+    transform = str(object_at(test, "options").get("transformVars"))
+    if not variables or "uuid" not in transform.lower():
+        return variables
+    return {key: value for key, value in variables.items() if not _UUID.search(str(value))}
+
+
 def own_vars(row: Row, defaults: Row) -> dict[str, Any]:
     """Return a test's variables without the defaults, which often hold the prompt."""
-    declared = row["testCase"].get("vars") or {}
+    declared = declared_vars(row["testCase"]) or {}
     return {
         key: value
         for key, value in declared.items()

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.model.case import Case, fingerprint, mark_incomplete
 from gate.runners.promptfoo.checks import Check, broken_reason, comparisons, graders, read_checks
-from gate.runners.promptfoo.ids import own_vars, without_folders
+from gate.runners.promptfoo.ids import declared_vars, own_vars, without_folders
 from gate.runners.promptfoo.output import Row
 from gate.runners.promptfoo.tool_calls import tool_calls
 from gate.runners.shared.failures import cached, failed, kind_of
@@ -23,7 +23,7 @@ _DECLARED = ("type", "value", "threshold", "weight", "config", "transform", "rub
 def measure(case: Case, row: Row, default_vars: Row, checkout: str) -> None:
     """Fill in the case of a row. `checkout` is the folder that `file://` paths may start with."""
     test = row["testCase"]
-    declared = [test.get("vars"), _declared(test.get("assert"))]
+    declared = [declared_vars(test), _declared(test.get("assert"))]
     text = json.dumps(declared, sort_keys=True, ensure_ascii=False)
     case["fingerprint"] = fingerprint(text.replace(f"file://{checkout}/", "file://"))
     checks = list(read_checks(row.get("gradingResult") or {}))

@@ -92,6 +92,13 @@ def _judges(row: Row) -> list[Score]:
     ]
     for name, result in row["assertions"].items():
         found.append(Judge(name, float(result["value"]), result.get("reason"), result["value"]))
+    only_labels = not found
+    for name, result in object_at(row, "labels").items():
+        label, reason = result["value"], result.get("reason")
+        if only_labels:
+            found.append(Judge(name, label, reason))
+        else:  # most labels only describe the answer, so one counts once it has a scale
+            found.append(Judge(name, None, reason, weight=0, given=label))
     return judges(found)
 
 

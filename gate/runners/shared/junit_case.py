@@ -6,6 +6,7 @@ from typing import Any
 
 from gate.model.case import SKIPPED, Case, Tokens, mark_incomplete
 from gate.model.failures import headline
+from gate.model.policy import TEST_SCORE
 from gate.runners.shared.failures import failed, kind_of
 from gate.runners.shared.junit_xml import Outcome, Test
 from gate.runners.shared.measures import (
@@ -40,14 +41,13 @@ def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
         return mark_incomplete(case, SKIPPED, others[0].message)
 
     recorded = dict(test.properties)
-    score = number(recorded.get("score", "1"))
-    if score == "None":
-        score = None
-    elif failures and score == 1:
+    given = None if recorded.get("score", "None") == "None" else number(recorded["score"])
+    score = given if "score" in recorded else 1.0
+    if failures and score == 1:
         score = 0.0
     reasoning = recorded.get("reasoning", failures[0].summary if failures else None)
     case["passed"] = not failures
-    case["scores"] = judges([Judge("test", score, reasoning, passed=not failures)])
+    case["scores"] = judges([Judge(TEST_SCORE, score, reasoning, passed=not failures, given=given)])
     return case
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple, cast
 
-from gate.model.case import Case, Score, Tokens, ToolCall, mark_incomplete
+from gate.model.case import Case, Score, Tokens, ToolCall, is_score, mark_incomplete
 from gate.model.salvage import UNREADABLE
+from gate.model.scoring import is_number
 from gate.support.errors import Refusal
 from gate.support.files import parse_json
 
@@ -23,6 +24,7 @@ class Judge(NamedTuple):
     reasoning: Any = None
     passed: Any = None  # the runner's own verdict; only a boolean counts
     weight: Any = None
+    given: Any = None  # its own value, where the reader made `score` of it
 
 
 def numbered(names: Iterable[str]) -> list[str]:
@@ -46,8 +48,18 @@ def judges(found: Iterable[tuple[Any, ...]]) -> list[Score]:
             score["passed"] = judge.passed
         if is_amount(judge.weight) and judge.weight != 1:
             score["weight"] = judge.weight
+        if judge.given not in (None, judge.score):
+            score["given"] = judge.given
         scores.append(score)
     return scores
+
+
+def has_other_scale(threshold: Any) -> bool:
+    """Return True if a threshold shows that a judge's values do not run from 0 to 1.
+
+    Its 0 and its 1 are then off the scale like the rest, so its verdict scores them too.
+    """
+    return is_number(threshold) and not is_score(threshold)
 
 
 def number(text: str) -> Any:

@@ -184,7 +184,8 @@ def _correct_scores(
 def _invert(case: Case, suspects: list[Score]) -> None:
     """Turn round the score of the judge under `.not.toSatisfyJudge`, if only one can be that."""
     if len(suspects) == 1 and is_score(suspects[0]["score"]):
-        suspects[0]["score"] = 1 - (suspects[0]["score"] or 0)
+        given = suspects[0]["score"]
+        suspects[0].update({"score": 1 - given, "given": given})
     else:
         message = (
             "Vitest does not say which judge `.not.toSatisfyJudge` was given. "

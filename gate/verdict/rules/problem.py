@@ -17,8 +17,8 @@ def check(comparison: Comparison, policy: Policy) -> Iterator[Violation | Note]:
         yield Violation(message)
     if comparison.evidence.lead.casegate.crashed and not comparison.problems:
         yield Note(
-            "The runner exited with an error, so a case that the baseline lacks may have gone "
-            "unreported."
+            "The runner exited with an error, or its results leave out tests that raised. "
+            "A case that the baseline lacks may have gone unreported."
         )
 
 

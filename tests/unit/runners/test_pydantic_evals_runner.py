@@ -12,7 +12,7 @@ def test_traps():
         "assertion false": 0,
         "mixed": 0.75,
         "seven": "ScoreInvalid",
-        "label only": "NoScores",
+        "label only": "ScoreInvalid",
         "one of two raises": "RuntimeError",
         "same evaluator twice": 0.5,
         "returns None": "ValueError",
