@@ -4,7 +4,7 @@ import re
 
 from gate import runners
 from gate.init.frameworks import adoption_of
-from gate.init.imports import Imports, code, javascript_modules
+from gate.init.imports import Imports, code, code_of, javascript_modules
 from gate.init.names import has_eval_name, home, is_named_for_evals, is_test
 from gate.init.providers import calls_a_model
 from gate.init.python import allows
@@ -54,7 +54,7 @@ def classify(
 def _without_a_model(imports: Imports, evals: dict[str, str]) -> list[str]:
     """Return the plain tests that cannot reach a model, in a folder whose other evals do."""
     texts = {
-        file: "\n".join(code(imports.repository.text(other)) for other in imports.reach([file]))
+        file: code_of(imports.repository, imports.reach([file]))
         for file in evals
         if evals[file] == "pytest"
     }
@@ -124,14 +124,11 @@ def _why_a_unit_test(imports: Imports, file: str, sureness: int, is_marked: bool
         return None
     if sureness > _BY_FOLDER_NAME or "record_property" in text:
         return None
-    if (
-        sureness == _BY_FOLDER_NAME
-        and not _TEST_FOLDER.search(file)
-        and not _FAKE_MODEL.search(text)
-    ):
+    looks_like_a_test = _TEST_FOLDER.search(file) or _FAKE_MODEL.search(text)
+    if sureness == _BY_FOLDER_NAME and not looks_like_a_test:
         return None
     near = [other for other, distance in imports.reach([file]).items() if distance <= 2]
-    if not any(calls_a_model(code(repository.text(other))) for other in near):
+    if not calls_a_model(code_of(repository, near)):
         return "It reads as a unit test: it calls no model."
     if _FAKE_MODEL.search(text):
         return "It reads as a unit test: its model is a mock."

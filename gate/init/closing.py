@@ -47,7 +47,8 @@ def _by_hand(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> Iterator
             yield f"{suite.name} calls Vertex AI. In the workflow, sign in to Google Cloud first."
         if learnt.job:
             for name in learnt.prepared.left_out:
-                yield f'"{name}" in {learnt.job.file} uses expressions. Copy it if it is needed.'
+                why = "uses expressions or ships something"
+                yield f'"{name}" in {learnt.job.file} {why}. Copy it if it is needed.'
 
 
 def _by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:

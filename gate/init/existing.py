@@ -79,7 +79,8 @@ def filled(value: Any, known: Mapping[str, str]) -> Any:
 
     def replacement(match: re.Match[str]) -> str:
         default = re.fullmatch(r"(?:github\.event\.)?inputs\.[\w-]+ *\|\| *'([^']*)'", match[1])
-        return default[1] if default else known.get(match[1], match[0])
+        dotted = re.sub(r"\['(\w+)'\]", r".\1", match[0])  # secrets['A'] is secrets.A
+        return default[1] if default else known.get(match[1], dotted)
 
     return _EXPRESSION.sub(replacement, str(value))
 

@@ -51,10 +51,9 @@ def with_variables(text: str, variables: Mapping[str, str]) -> str:
         if env is None:
             new = ["env:", *(f"  {line}" for line in new)]
         key = place.value[0 if env else -1][0].start_mark
-        if env is None and len(place.value) == 1:  # the only key shares its line with the dash
-            additions[key.line + 1] = [" " * key.column + line for line in new]
-        else:
-            additions[key.line] = [" " * key.column + line for line in new]
+        follows_the_dash = env is None and len(place.value) == 1
+        number = key.line + 1 if follows_the_dash else key.line
+        additions[number] = [" " * key.column + line for line in new]
     lines = text.split("\n")
     for number in sorted(additions, reverse=True):
         lines[number:number] = additions[number]

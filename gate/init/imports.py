@@ -32,6 +32,11 @@ def code(text: str) -> str:
     return _COMMENT.sub("", _DOCSTRING.sub("", text))
 
 
+def code_of(repository: Repository, files: Iterable[str]) -> str:
+    """Return the code of several files as one text."""
+    return "\n".join(code(repository.text(file)) for file in files)
+
+
 def python_modules(text: str) -> Iterator[str]:
     """Yield each module that Python source may import."""
     for package, names, modules in _PYTHON_IMPORT.findall(text):

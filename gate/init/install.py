@@ -42,7 +42,7 @@ def install(
     repository, adoption = imports.repository, adoption_of(suite.runner)
     copied = " && ".join(prepared.commands)
     is_node = toolchain_of(suite.runner, suite.files) == "node"
-    setup = _node_setup(repository, suite, sources, copied, is_node)
+    setup = _node_setup(imports, suite, sources, copied, is_node)
 
     prefix: list[str] = []
     if any(file.endswith(".py") for file in sources) or (adoption.package and not is_node):
@@ -60,18 +60,20 @@ def install(
 
 
 def _node_setup(
-    repository: Repository, suite: Found, sources: Collection[str], copied: str, is_node: bool
+    imports: Imports, suite: Found, sources: Collection[str], copied: str, is_node: bool
 ) -> list[str]:
     """Return the commands for Node's packages that the copied ones lack."""
+    repository = imports.repository
     package = adoption_of(suite.runner).package if is_node else None
     files = [file for file in sources if file.endswith(JAVASCRIPT)]
+    built = {path for file in files for path in imports.built_imports(file)}
     if package:
         files += node.declaring_files(repository, suite.path, package)[:1]
     setup = []
     if (is_node or files) and not _NODE_INSTALL.search(copied):
         setup += node.install_commands(repository, suite.path, files)
         if "build" not in copied:
-            setup += node.build_commands(repository, suite.path)
+            setup += node.build_commands(repository, suite.path, built)
     if package and package not in copied:
         setup += node.runner_commands(repository, suite.path, package)
     return setup
@@ -132,6 +134,8 @@ def preparing_commands(calls: list[Call]) -> list[str]:
     for call in calls:
         line = shlex.join(call.words)
         if call.words[0] in ("echo", "export", "rm", "clear", "source") or "$" in line:
+            continue
+        if call.ships:
             continue
         is_on_path = call.words[0] in ("node", "npm", "npx", "pnpm", "yarn", "bun", "sh", "bash")
         commands.append(in_folder(call.folder, line if is_on_path else f"npx --no {line}"))

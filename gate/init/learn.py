@@ -7,14 +7,15 @@ from gate.init.classify import EVAL_MARK
 from gate.init.existing import EvalJob, eval_job
 from gate.init.frameworks import adoption_of
 from gate.init.grouping import Found
-from gate.init.imports import Imports, code
+from gate.init.imports import Imports, code_of
 from gate.init.inputs import inputs
 from gate.init.install import install, preparing_commands
 from gate.init.invocation import Fit, Invocation, npm_script
+from gate.init.needs import Needs
 from gate.init.preparation import Preparation, preparation
 from gate.init.python import PYTEST_CONFIGS, project_folder
 from gate.init.repository import Repository, join, mapping
-from gate.init.variables import Needs, needs
+from gate.init.variables import needs
 from gate.support.paths import is_under
 
 _LOCAL_SERVER = re.compile(r"https?://((?:localhost|127\.0\.0\.1):\d+)")
@@ -63,7 +64,7 @@ def learn(imports: Imports, suite: Found) -> Learnt:
     installed = install(imports, suite, reach, job, prepared)
     not_run = _not_run(suite, job) if adoption.exclude else []
     helpers_too = {*suite.files, *(file for file in reach if is_under(file, suite.path))}
-    source = "\n".join(code(repository.text(file)) for file in sorted(helpers_too))
+    source = code_of(repository, sorted(helpers_too))
     return Learnt(
         found=suite,
         needs=needs(repository, suite.path, reach, job),

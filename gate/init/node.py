@@ -19,6 +19,7 @@ LOCK_FILES = {
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
 }
+_BUILD_FOLDER = re.compile(r"(?:^|/)(?:dist|build|out)/")
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 
 
@@ -117,13 +118,17 @@ def install_commands(repository: Repository, path: str, sources: Iterable[str]) 
     return [project.install(repository, members) for project, members in packages.items()]
 
 
-def build_commands(repository: Repository, path: str) -> list[str]:
-    """Return the commands that build the workspace's packages whose entry point is built."""
-    project = project_of(repository, path)
+def build_commands(repository: Repository, path: str, imported: Iterable[str]) -> list[str]:
+    """Return the commands that build the packages whose entry point or imported file is built."""
+    needed = workspace_dependencies(repository, path)
+    folders = [folder for folder in needed if _has_built_entry(repository, folder)]
+    for file in sorted(filter(_BUILD_FOLDER.search, imported)):
+        folders += map(parent, repository.upwards(file, MANIFEST)[:1])
     return [
         in_folder(folder, f"{project.manager} run build")
-        for folder in workspace_dependencies(repository, path)
-        if project and _needs_building(repository, folder)
+        for folder in folders
+        if "build" in npm_scripts(repository, join(folder, MANIFEST))
+        and (project := project_of(repository, folder))
     ]
 
 
@@ -162,13 +167,11 @@ def plug_and_play_command(repository: Repository, path: str, program: str) -> li
     return [*words, program, *(f"--config={posixpath.basename(file)}" for file in configs)]
 
 
-def _needs_building(repository: Repository, folder: str) -> bool:
-    manifest = join(folder, MANIFEST)
-    document = repository.document(manifest)
+def _has_built_entry(repository: Repository, folder: str) -> bool:
+    document = repository.document(join(folder, MANIFEST))
     entries = str([document.get(key) for key in ("main", "module", "exports", "bin")])
     files = [join(folder, entry) for entry in re.findall(r"'([^'*]+\.\w+)'", entries)]
-    is_built = any(file not in repository.files for file in files)
-    return is_built and "build" in npm_scripts(repository, manifest)
+    return not repository.files.issuperset(files)
 
 
 def _has_member(repository: Repository, root: str, folder: str) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from gate.init.frameworks import toolchain_of
 from gate.init.learn import Learnt
+from gate.init.needs import Needs
 from gate.init.repository import Repository
 from gate.init.toolchain import fits_the_container, toolchain_steps
-from gate.init.variables import Needs
 from gate.init.workflows import Step, WorkflowPlan
 from gate.model.config import Suite
 from gate.support.secret_variables import is_secret

@@ -40,7 +40,7 @@ class Preparation:
         steps: Steps that only a workflow can take.
         versions: The inputs of each action that installs a toolchain.
         programs: The programs that those steps install, such as "poetry".
-        left_out: The names of steps and services that seem needed, and cannot be copied.
+        left_out: The names of steps and services that may be needed, and are unsafe to copy.
         services: The containers that run beside the job.
     """
 
@@ -99,6 +99,9 @@ def _add_script(step: dict[str, Any], found: Preparation) -> None:
     started = list(calls(script, folder))
     if any(map(_starts_a_runner, started)) or not any(map(_prepares, started)):
         return
+    if any(call.ships for call in started):
+        found.left_out.append(_title(step))
+        return
     if _MACHINE_COMMAND.search(script) or "env" in step or "${{" in folder:
         _keep_step(step, found)
         return
@@ -129,10 +132,14 @@ def _keep_step(step: dict[str, Any], found: Preparation) -> None:
         key: step[key] for key in ("uses", "with", "run", "working-directory", "env") if key in step
     }
     if "${{" in str(kept):  # it may hand a secret to the pull request's code, or need other jobs
-        found.left_out.append(step.get("name") or step.get("uses") or step["run"].split("\n")[0])
+        found.left_out.append(_title(step))
     else:
         found.steps.append(kept)
         found.programs.update(_INSTALLER.findall(f"{step.get('uses')} {step.get('run')}"))
+
+
+def _title(step: dict[str, Any]) -> str:
+    return str(step.get("name") or step.get("uses") or step["run"].split("\n")[0])
 
 
 def _composite_steps(repository: Repository, step: dict[str, Any]) -> list[dict[str, Any]]:

@@ -2,6 +2,8 @@
 
 import re
 
+from gate.init.imports import python_modules
+
 _OPENROUTER = r"@openrouter/|langchain[_/]openrouter|openrouter\.ai/api"
 # Each provider's usual key, and what uses that key without naming it: an SDK or a model's id.
 _USERS = {
@@ -42,6 +44,7 @@ def uses_a_router(text: str) -> bool:
 
 def implied_keys(text: str, has_router: bool = False) -> set[str]:
     """Return the keys that the SDKs and model ids in some source read by themselves."""
+    text += "".join(f"\nimport {module}" for module in python_modules(text))  # as in "import a, b"
     if has_router:  # an id such as "anthropic/claude" is then the router's, and needs its key alone
         text = re.sub(r"""(?<=["'])(?:anthropic|gemini|groq|openai|xai)/""", "", text)
     if _GATEWAY.search(text) and not _AI_SDK_PROVIDER.search(text):

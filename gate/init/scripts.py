@@ -9,6 +9,7 @@ from gate.init.repository import Repository, join, mapping, parent
 
 NODE_MANAGERS = {"npm", "pnpm", "yarn", "bun", "turbo", "nx"}
 _RECIPE_FILES = {"make": ("Makefile",), "just": ("justfile", "Justfile")}
+_SHIPS = re.compile(r"^(?!-).*\b(?:publish|deploy|push|upload|release)(?![a-z])")
 _MAX_DEPTH = 4
 
 
@@ -18,6 +19,11 @@ class Call:
 
     folder: str
     words: tuple[str, ...]
+
+    @property
+    def ships(self) -> bool:
+        """Whether it seems to publish or deploy, which neither a gate nor doctor may repeat."""
+        return any(_SHIPS.search(word) for word in self.words if "://" not in word)
 
 
 def in_folder(folder: str, command: str) -> str:

@@ -27,11 +27,9 @@ def diagnosis_text(diagnosis: Diagnosis, is_written: bool) -> str:
     remaining = diagnosis.remaining(is_written)
     lines = []
     for problem in diagnosis.problems:
-        text = (
-            f"{problem.cause}\n{problem.cure}"
-            if problem in remaining
-            else f"Fixed: {problem.cause}"
-        )
+        text = f"Fixed: {problem.cause}"
+        if problem in remaining:
+            text = f"{problem.cause}\n{problem.cure}"
         lines.append("- " + text.strip().replace("\n", "\n  "))
     state = plural(len(remaining), "problem") if remaining else "ready"
     return f"{diagnosis.name}: {state}\n" + indent("\n".join([*lines, *_results(diagnosis)]), "  ")

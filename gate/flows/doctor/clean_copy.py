@@ -47,16 +47,16 @@ class CleanCopy:
         }
         folders = machine.get("PATH", os.defpath).split(os.pathsep)
         outside = [folder for folder in folders if not Path(folder).is_relative_to(original)]
-        own = [self.scratch / "python" / _PROGRAMS, self.scratch / "tools" / "bin"]
         tools = self.scratch / "tools"
+        own = [self.scratch / "python" / _PROGRAMS, tools / "bin"]
         return kept | {
             "CI": "true",
             "PATH": os.pathsep.join([*map(str, own), *outside]),
             "NPM_CONFIG_PREFIX": str(tools),
             "PIPX_HOME": str(tools / "pipx"),
-            "PIPX_BIN_DIR": str(own[-1]),
+            "PIPX_BIN_DIR": str(tools / "bin"),
             "UV_TOOL_DIR": str(tools / "uv"),
-            "UV_TOOL_BIN_DIR": str(own[-1]),
+            "UV_TOOL_BIN_DIR": str(tools / "bin"),
             "POETRY_VIRTUALENVS_CREATE": "true",
             "POETRY_VIRTUALENVS_PATH": str(tools / "poetry"),
         }

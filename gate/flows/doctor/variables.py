@@ -130,9 +130,9 @@ def _asked_for(error: str, local: Mapping[str, str]) -> set[str]:
         if _LACK.search(line) or "KeyError" in line:
             named = {name for name in _NAME.findall(line) if not name.startswith("CASEGATE_")}
             is_about_variables = re.search(r"(?i)\benv|variable", line)
-            names |= named & local.keys() or {
-                name
-                for name in named
-                if _FOR_A_SERVICE.search(name) or ("_" in name and is_about_variables)
-            }
+            likely = set(filter(_FOR_A_SERVICE.search, named))
+            if is_about_variables:
+                likely |= {name for name in named if "_" in name}
+            set_here = named & local.keys()
+            names |= set_here or likely
     return names

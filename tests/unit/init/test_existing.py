@@ -1,5 +1,7 @@
 """What `init` takes from a workflow that already runs the suite."""
 
+import pytest
+
 from tests.unit.init.layouts import EVAL, KEY, PYTEST, TEST, VITEST, adopt, workflow
 
 RUN = {"run": "pytest evals", "env": KEY}
@@ -146,3 +148,21 @@ def test_an_optional_secret_is_passed_only_for_a_service_that_the_evals_use(tmp_
     found = adopt(tmp_path, files | job)
     assert found.suite.secrets == ("CRM_TOKEN", *optional[:3])
     assert "declares it optional" in found.learnt.needs.withheld["VOICE_API_KEY"]
+
+
+@pytest.mark.parametrize(
+    "command", ["npm publish", "./deploy_staging.sh", "git push", "npx semantic-release"]
+)
+def test_a_step_that_ships_is_named_and_never_run(tmp_path, command):
+    build = {"run": "cargo build --release"}
+    job = workflow({"run": "npm ci"}, build, {"run": command}, {"run": "npm run eval"})
+    manifest = {"scripts": {"eval": f"{command} && vitest run"}, "dependencies": {"vitest": "4"}}
+    found = adopt(tmp_path, VITEST | job | {"package.json": manifest})
+    assert found.suite.setup == "npm ci && cargo build --release"
+    assert (found.plan.steps, found.learnt.prepared.left_out) == ([], [command])
+
+
+def test_a_secret_may_be_named_in_brackets(tmp_path):
+    env = {"OPENAI_API_KEY": "${{ secrets['EVAL_KEY'] }}"}
+    found = adopt(tmp_path, PYTEST | workflow(RUN | {"env": env}))
+    assert found.plan.secrets == {"OPENAI_API_KEY": "EVAL_KEY"}

@@ -336,3 +336,12 @@ def test_any_requirements_file_makes_a_nested_project(tmp_path, name):
 def test_a_project_that_setup_cfg_describes_is_installed(tmp_path):
     files = {"pyproject.toml": "[build-system]\nrequires = []", "setup.cfg": "[metadata]"}
     assert adopt(tmp_path, PYTEST | files).suite.setup == "pip install -e . pytest"
+
+
+def test_a_package_is_built_when_the_evals_import_its_output(tmp_path):
+    files = {
+        "package.json": {"scripts": {"build": "tsc"}, "devDependencies": {"vitest": "4"}},
+        "package-lock.json": "{}",
+        "evals/a.eval.ts": f'{EVAL}import "../dist/agent.js";',
+    }
+    assert adopt(tmp_path, files).suite.setup == "npm ci && npm run build"

@@ -20,6 +20,7 @@ def test_the_suite_s_three_variables_are_passed_and_no_other(tmp_path):
     ("agent", "secrets"),
     [
         ("import anthropic", ["ANTHROPIC_API_KEY"]),
+        ("import os, anthropic", ["ANTHROPIC_API_KEY"]),
         ('Agent("openai:gpt-5")', ["OPENAI_API_KEY"]),
         ('import openai\nkey = os.getenv("OPENROUTER_API_KEY")', ["OPENROUTER_API_KEY"]),
         ('import openai\nos.environ["TAVILY_API_KEY"]', ["OPENAI_API_KEY", "TAVILY_API_KEY"]),
