@@ -131,3 +131,15 @@ def test_promptfoo_keeps_the_finished_cases_when_it_is_killed(checkout):
     (run,) = checkout.launch()
     assert (identities(run.cases), run.casegate.crashed) == (identities(whole.cases[:1]), True)
     assert list(outcomes(run).values()) == [1]
+
+
+def test_promptfoo_reruns_a_test_whose_variables_hold_a_new_uuid(checkout):
+    options = {"transformVars": "{ ...vars, chat: context.uuid }"}
+    config = "evals/promptfooconfig.yaml"
+    checkout.replace(
+        config, "tests:\n", f"defaultTest: {json.dumps({'options': options})}\ntests:\n"
+    )
+    checkout.replace(config, "- description: refund\n    vars:", "- vars:")
+    (whole,) = checkout.launch()
+    (id,) = [id for id in by_id(whole) if "#" in id]
+    rerun(checkout, whole, {id: 1})
