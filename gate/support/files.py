@@ -18,7 +18,9 @@ REPLACEMENT = "\ufffd"  # stands for a byte or a character that is not text
 
 _RAW_SURROGATE = rb"\xed[\xa0-\xbf][\x80-\xbf]"
 # An escaped backslash and a whole pair are matched too, so that neither is taken for a lone half.
-_ESCAPES = r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+_ESCAPES = re.compile(
+    r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
 
 
 def check_size(size: int, name: object) -> None:
@@ -52,11 +54,8 @@ def read_text(path: Path) -> str:
 
 def decode_results(data: bytes, name: object) -> str:
     """Decode what a runner wrote. It was paid for, so a bad byte is replaced and not refused."""
-    try:
-        return decode(data, name)
-    except Refusal:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Refusal(f"{name} is not UTF-8 text. Save it as UTF-8.")
     return re.sub(_RAW_SURROGATE, REPLACEMENT.encode(), data).decode("utf-8-sig", errors="replace")
 
 
@@ -74,10 +73,8 @@ def parse_json(text: str, name: object) -> Any:
             f"{name} holds more than the limit of {MAX_JSON_VALUES:,} values. Split the suite."
         )
     try:
-        return from_json(text, cache_strings="keys")
+        return from_json(_ESCAPES.sub(_mend, text), cache_strings="keys")
     except ValueError as error:
-        if "hex escape" in str(error) and (mended := re.sub(_ESCAPES, _mend, text)) != text:
-            return parse_json(mended, name)
         raise Refusal(f"{name} is not valid JSON: {error}. Repair it or write it again.") from error
 
 

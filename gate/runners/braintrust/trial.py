@@ -12,14 +12,13 @@ from gate.runners.shared.measures import (
     milliseconds,
     object_at,
     only_detail,
+    reason_in,
     set_usage,
     strings,
     tokens,
 )
 
 Span = dict[str, Any]
-
-_REASON_KEYS = ("rationale", "reason", "reasoning", "explanation")
 
 
 def as_case(trial: dict[str, Any]) -> Case:
@@ -76,8 +75,7 @@ def _judges(scores: dict[str, Any], scorers: list[Span]) -> list[Judge]:
         for name in span["scores"]:
             # A scorer that gives several scores has its metadata under each one's name.
             under = () if len(span["scores"]) == 1 else (name,)
-            given = map(object_at(span, "metadata", *under).get, _REASON_KEYS)
-            reasons[name] = next(filter(None, given), None)
+            reasons[name] = reason_in(object_at(span, "metadata", *under))
     # In JavaScript, a scorer that returns null leaves no trace but its span.
     silent = {_name(span): None for span in scorers if not span["scores"]}
     return [
@@ -101,5 +99,4 @@ def _tokens(spans: list[Span]) -> Tokens:
 
 
 def _model(spans: list[Span]) -> str | None:
-    models = (span["metadata"].get("model") for span in _typed(spans, "llm"))
-    return joined(model for model in models if isinstance(model, str))
+    return joined(span["metadata"].get("model") for span in _typed(spans, "llm"))

@@ -62,7 +62,7 @@ def _read_rows(name: str, rows: list[Row], model: str | None) -> Case:
         tokens(rows, *_TOKENS, "tokenCost"),
         tokens(metrics, *_TOKENS, "evaluationCost"),
         model=model,
-        judge_model=joined(strings([metric.get("evaluationModel") for metric in metrics])),
+        judge_model=joined(metric.get("evaluationModel") for metric in metrics),
     )
     for metric in metrics:
         if metric.get("error"):

@@ -14,6 +14,7 @@ from gate.runners.shared.measures import (
     judges,
     object_at,
     objects,
+    reason_in,
     set_usage,
     tokens,
     tool_call,
@@ -112,7 +113,7 @@ def _measure(case: Case, row: Row) -> None:
 def _judge(score: Json) -> Judge:
     reason = score.get("metadata")
     if isinstance(reason, dict):
-        reason = reason.get("rationale") or reason.get("reason") or reason.get("reasoning")
+        reason = reason_in(reason)
     return Judge(score.get("name") or "scorer", score.get("score"), reason)
 
 

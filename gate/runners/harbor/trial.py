@@ -9,6 +9,7 @@ from gate.model.failures import is_transient
 from gate.runners.harbor.rewards import Fault, Grading, grade, rewards_of
 from gate.runners.harbor.transcript import add_transcript
 from gate.runners.shared.measures import (
+    USAGE_KEYS,
     joined,
     milliseconds,
     object_at,
@@ -71,13 +72,11 @@ def read_trial(folder: Path, result: Result) -> Case:
     contexts = [stage.get("agent_result") for stage in stages]
     agent = tokens(contexts, "n_input_tokens", "n_output_tokens", "cost_usd")
     checks = [check for grading in gradings for check in grading.checks]
-    judge_models = strings([object_at(check, "judge").get("model") for check in checks])
+    judge_models = [object_at(check, "judge").get("model") for check in checks]
     set_usage(
         case,
         agent,
-        tokens(
-            (check.get("usage") for check in checks), "input_tokens", "output_tokens", "cost_usd"
-        ),
+        tokens((check.get("usage") for check in checks), *USAGE_KEYS),
         model=full_model_name(result),
         judge_model=joined(judge_models),
     )

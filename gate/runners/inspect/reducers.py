@@ -1,14 +1,12 @@
 """Epochs that Inspect reduces by something other than their mean, such as `max` or `pass_at_2`."""
 
-import math
 from collections import defaultdict
 from typing import Any
 
-from gate.model.case import Case, Score, mark_incomplete
+from gate.model.case import Case, mark_incomplete
+from gate.model.scoring import is_missing
 from gate.runners.inspect.sample import Spec, keep_mean, read_scores
-from gate.runners.shared.measures import set_usage, tokens
-
-_USAGE = ("input_tokens", "output_tokens", "cost_usd")
+from gate.runners.shared.measures import USAGE_KEYS, set_usage, tokens
 
 
 def reducer_of(spec: Spec) -> str | None:
@@ -47,14 +45,9 @@ def _keep_gaps(case: Case, epochs: list[Case]) -> None:
     scores = {judge["name"]: judge for judge in case["scores"] or ()}
     for epoch in epochs:
         for judge in epoch.get("scores") or ():
-            if _is_gap(judge):
+            if is_missing(judge["score"]):
                 scores[judge["name"]] = judge
     case["scores"] = list(scores.values())
-
-
-def _is_gap(judge: Score) -> bool:
-    score = judge["score"]
-    return score is None or (isinstance(score, float) and math.isnan(score))
 
 
 def _add_up_usage(case: Case, epochs: list[Case]) -> None:
@@ -63,8 +56,8 @@ def _add_up_usage(case: Case, epochs: list[Case]) -> None:
     verifiers = [usage.get("verifier") or {} for usage in usages]
     set_usage(
         case,
-        tokens(agents, *_USAGE),
-        tokens(verifiers, *_USAGE),
+        tokens(agents, *USAGE_KEYS),
+        tokens(verifiers, *USAGE_KEYS),
         model=agents[0].get("model"),
         judge_model=verifiers[0].get("model"),
     )

@@ -16,6 +16,7 @@ from gate.runners.shared.measures import (
     object_at,
     objects,
     set_usage,
+    strings,
     tokens,
     tool_call,
     unreadable,
@@ -80,9 +81,8 @@ def _declared(row: Row) -> Case:
     if repeat and row.get("source_case_name"):
         case["id"] = row["source_case_name"]
         case["repeat"], case["repeats"] = int(repeat[1]) - 1, int(repeat[2])
-    metadata = row.get("metadata")
-    if isinstance(metadata, dict) and isinstance(metadata.get("tags"), list):
-        case["tags"] = [tag for tag in metadata["tags"] if isinstance(tag, str)]
+    if tags := strings(object_at(row, "metadata").get("tags")):
+        case["tags"] = tags
     return case
 
 

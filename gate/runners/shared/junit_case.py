@@ -10,6 +10,7 @@ from gate.model.policy import TEST_SCORE
 from gate.runners.shared.failures import failed, kind_of
 from gate.runners.shared.junit_xml import Outcome, Test
 from gate.runners.shared.measures import (
+    USAGE_KEYS,
     Judge,
     joined,
     judges,
@@ -21,7 +22,6 @@ from gate.runners.shared.measures import (
 from gate.support.errors import Refusal
 from gate.support.files import parse_json
 
-_USAGE = ("input_tokens", "output_tokens", "cost_usd")
 _CLASS_NAME = re.compile(r"(?:[\w$]+[.:]+)+([A-Z]\w*)")
 # pytest starts a message with the exception's class, after these words if a fixture raised it.
 _RAISED = re.compile(r'(?:failed on \w+ with ")?(?:[\w<>]+\.)*([A-Z]\w+)(?:: |"?$)')
@@ -41,8 +41,9 @@ def as_case(test: Test, is_low_score: Callable[[Outcome], bool]) -> Case:
         return mark_incomplete(case, SKIPPED, others[0].message)
 
     recorded = dict(test.properties)
-    given = None if recorded.get("score", "None") == "None" else number(recorded["score"])
-    score = given if "score" in recorded else 1.0
+    text = recorded.get("score")
+    given = None if text is None or text == "None" else number(text)
+    score = 1.0 if text is None else given
     if failures and score == 1:
         score = 0.0
     reasoning = recorded.get("reasoning", failures[0].summary if failures else None)
@@ -74,7 +75,9 @@ def described(test: Test) -> Case:
 
 
 def recorded_usage(recorded: Mapping[str, str]) -> Tokens:
-    return tokens([{key: number(recorded[key]) for key in _USAGE if key in recorded}], *_USAGE)
+    return tokens(
+        [{key: number(recorded[key]) for key in USAGE_KEYS if key in recorded}], *USAGE_KEYS
+    )
 
 
 def recorded_model(tests: list[Test]) -> str | None:

@@ -118,10 +118,7 @@ def _parse(path: Path) -> "Element":
             f"{path} holds more than the limit of {MAX_TAGS:,} XML tags. Split the suite."
         )
     try:
-        try:
-            root: Element = ElementTree.fromstring(text, forbid_dtd=True)
-        except ElementTree.ParseError:
-            root = ElementTree.fromstring(re.sub(_SUSPECT, _as_allowed, text), forbid_dtd=True)
+        root: Element = ElementTree.fromstring(re.sub(_SUSPECT, _as_allowed, text), forbid_dtd=True)
     except DefusedXmlException as error:
         raise Refusal(f"{path} has a DOCTYPE, which JUnit XML does not need. Remove it.") from error
     except ElementTree.ParseError as error:

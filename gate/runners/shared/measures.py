@@ -14,6 +14,8 @@ from gate.support.files import parse_json
 
 # What reading a record raises when it is not laid out as expected.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+USAGE_KEYS = ("input_tokens", "output_tokens", "cost_usd")  # as a case has them
+_REASON_KEYS = ("rationale", "reason", "reasoning", "explanation")
 
 
 class Judge(NamedTuple):
@@ -52,6 +54,11 @@ def judges(found: Iterable[tuple[Any, ...]]) -> list[Score]:
             score["given"] = judge.given
         scores.append(score)
     return scores
+
+
+def reason_in(metadata: Mapping[str, Any]) -> Any:
+    """Return a scorer's reasoning, under whichever usual key its metadata has it."""
+    return next(filter(None, map(metadata.get, _REASON_KEYS)), None)
 
 
 def has_other_scale(threshold: Any) -> bool:

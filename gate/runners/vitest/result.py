@@ -14,6 +14,7 @@ from gate.runners.shared.measures import (
     judges,
     object_at,
     objects,
+    reason_in,
     set_usage,
     strings,
     tokens,
@@ -126,7 +127,7 @@ def _score(case: Case, result: Json, evaluation: Json, run: Json) -> None:
 
 
 def _judge(recorded: Json) -> Judge:
-    reasoning = object_at(recorded, "metadata").get("rationale")
+    reasoning = reason_in(object_at(recorded, "metadata"))
     return Judge(recorded.get("name") or "judge", recorded.get("score"), reasoning)
 
 
