@@ -195,7 +195,8 @@ class _Resolver:
         acceptable = [(suite, diff) for suite, diff in blocked if acceptable_as(diff)]
         if not acceptable:
             _, diff = found[0]
-            state = "already accepted" if diff.accepted else diff.change
+            state = diff.quarantined and "quarantined"
+            state = "already accepted" if diff.accepted else state or diff.change
             raise Refusal(f"{name} is {state} in the latest run, so there is nothing to accept.")
         if len({suite for suite, _ in acceptable}) > 1:
             raise Refusal(f"{name} changed in several suites. Name one with -p SUITE.")

@@ -12,7 +12,7 @@ from gate.measure.suite_session import SuiteSession
 from gate.model.entry import entry_scores
 from gate.model.evidence import Evidence, measured_by_case, scored_run
 from gate.model.report import Report, SuiteReport
-from gate.model.run import Run
+from gate.model.run import Fresh, Run
 from gate.repo.project import Project
 from gate.stats.summary import varies
 from gate.support.errors import Refusal
@@ -54,7 +54,9 @@ def calibrate(
         session.budget.require(total, APPROVE_MORE)
         if not agree():
             raise Refusal("Nothing was run.")
-        baselines = {one: calibrated(_collect(one, count), count) for one in session.suites}
+        baselines = {
+            one: calibrated(_collect(one, count, plan.fresh), count) for one in session.suites
+        }
     unmerged = set() if project.tracked_only else unmerged_acceptances(project)
     files: dict[str, str | None] = {}
     needs_review = False
@@ -102,7 +104,7 @@ def _quote(session: Session, one: SuiteSession, count: int) -> float | None:
     return price
 
 
-def _collect(one: SuiteSession, count: int) -> Promotion:
+def _collect(one: SuiteSession, count: int, fresh: Fresh | None) -> Promotion:
     """Run trials until every case has `count` scores, or it is plain that one will get none."""
     failures = 0
     for _ in range(count + 2 * SPARE_ATTEMPTS):
@@ -114,7 +116,7 @@ def _collect(one: SuiteSession, count: int) -> Promotion:
         wanted = _next_selection(missing, count)
         one.budget.require(one.price(wanted), APPROVE_MORE)
         try:
-            runs = _launch(one, wanted)
+            runs = _launch(one, wanted, None if one.evidence else fresh)
         except Refusal:
             if one.evidence is None:
                 raise
@@ -146,10 +148,10 @@ def _is_setback(runs: list[Run], wanted: Counter[str] | None) -> bool:
     return any(run.casegate.problems for run in runs)
 
 
-def _launch(one: SuiteSession, wanted: Counter[str] | None) -> list[Run]:
+def _launch(one: SuiteSession, wanted: Counter[str] | None, fresh: Fresh | None) -> list[Run]:
     if wanted:
         return trials.extra_trials(one, wanted, "history")
-    return trials.run_trial(one, "calibration")
+    return trials.run_trial(one, "calibration", fresh=fresh)
 
 
 def _add(one: SuiteSession, runs: list[Run]) -> None:

@@ -51,6 +51,12 @@ class Provenance:
     def why_unusable(self, run: Run) -> str | None:
         return self.state.why_not_measured_by(run) if self.state else None
 
+    def why_not_the_latest(self, run: Run) -> str | None:
+        """Like `why_unusable`, for a run that nobody named."""
+        if run.casegate.content and run.casegate.models != self.models:
+            return "ran under other model variables; name it to use it"
+        return self.why_unusable(run)
+
     def require_usable(self, run: Run) -> None:
         if why := self.why_unusable(run):
             subject = f"Run {run.id}" if run.id else "The given run"

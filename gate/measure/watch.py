@@ -11,6 +11,7 @@ from gate.repo.working_tree import WorkingTree
 from gate.support.errors import Refusal
 from gate.support.paths import CONFIG
 
+_REWRITTEN = "written again as it was"
 _REST = 20  # times as long as a look took, so that a large repository is looked at less often
 
 
@@ -43,20 +44,26 @@ class Watch:
         return self._moved and f"{self._moved} changed"
 
     def finish(self) -> bool:
-        """Note what the suite wrote. Return True if no file of the state was touched."""
-        project = self._project
+        """Note what the suite wrote. Return True if nobody else can have touched the state."""
+        project, state = self._project, self._state
         tree = project.tree.afresh()
-        loose = self._loose_files(tree)
-        record_outputs(project.root, dict(loose.items() - self._loose.items()), self._state.files)
+        loose, times = self._loose_files(tree), self._modification_times()
+        touched = [path for path in times if times[path] != self._times[path]]
+        written = dict.fromkeys(touched, _REWRITTEN) | dict(loose.items() - self._loose.items())
+        inputs = {*state.files, *filter(state.inputs.names, written)}
+        the_suite_s = record_outputs(project.root, written, inputs)
+        if project.tracked_only:
+            return not self._moved_files(tree)
         if self._moved:
             self._refuse(self._moved)
         self._require_same_tracked_files(tree)
-        times = self._modification_times()
-        touched = [path for path in times if times[path] != self._times[path]]
         if touched and self._last_checkout() != self._checkout_time:
             self._refuse(touched[0])  # it went to another branch and came back
-        untracked = (one for one in self._state.files.items() if one[0] not in project.tree.tracked)
-        return not touched and all(loose.get(path) == content for path, content in untracked)
+        untracked = (one for one in state.files.items() if one[0] not in project.tree.tracked)
+        edited = [path for path, content in untracked if loose.get(path) != content]
+        if unexplained := edited or [path for path in touched if path not in the_suite_s]:
+            project.log.say(f"{unexplained[0]} was written during this run, so it is not reused.")
+        return not unexplained
 
     def _loose_files(self, tree: WorkingTree) -> Files:
         return tree.untracked | self._state.inputs.ignored_files(tree)
@@ -75,7 +82,7 @@ class Watch:
         if self._project.tracked_only:
             return  # in a workflow only the job's own steps edit files, the same way every time
         raise Refusal(
-            f"{path} changed while casegate was running, so the results are of no one state. "
+            f"{path} changed while casegate was running, so its results cannot be used. "
             f'Run it again. If the suite itself writes that file, add "!/{path}" to its `inputs` '
             f'in {CONFIG} (after "**", if it has none).'
         )

@@ -44,6 +44,8 @@ class BulkChange:
 
     kind: CaseKind
     matching: str
+    # From format 1, whose digests name no verdicts and give a redefinition no score.
+    scores_only: bool | None = None
 
 
 @dataclass(frozen=True)

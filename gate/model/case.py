@@ -50,6 +50,7 @@ class Score(Criterion, total=False):
     # In a baseline or a report, where a scale or a verdict gave the score:
     raw: Any  # what the judge gave
     word: str  # that value as the key of a scale of words
+    raw_weight: float  # its weight, where `report_only` has made that 0
 
     given: Any  # the judge's own value, where its reader made `score` of it; a scale goes by this
     criteria: list[Criterion] | None
@@ -87,7 +88,8 @@ class Case(TypedDict, total=False):
     output: Any
     verifier_output: str | None
     raw_score: RawScore  # the runner's own, where `score` differs from it or an error voids it
-    adjusted: bool  # the defaults score some judge otherwise than its raw value
+    raw_passed: bool  # the runner's verdict, where `report_only` has taken it back
+    adjusted: bool  # some score differs from its raw value, so the case must be scored again
     legacy_fingerprint: str | None  # what an earlier release made of the same declaration
     cut_short: bool  # a failing judge or step kept the later ones from running
     file: str | None  # the file that declares the case, from the repository root

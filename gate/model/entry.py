@@ -19,13 +19,14 @@ class BaselineEntry(Case, total=False):
     history: Scores  # a calibrated case's scores, in the order measured
     trials: Scores  # an uncalibrated case's scores, where the runner repeated it
     was_text: bool  # the runner's own score was no number, so it is not kept
+    outdated: bool  # never stored: the policy would score it otherwise, and it lacks the values
     # By key, such as "passed" or "tone/score". An empty one is a judge whose trials are not known.
     columns: dict[str, list[Any]]
 
 
 # Only these keys can reach a baseline, so model output never does.
 _DESCRIBING = ("fingerprint", "file", "selector", "legacy_id", "group", "tags", "score_derived")
-_MEASURED = ("passed", "raw_score")
+_MEASURED = ("passed", "raw_passed", "raw_score")
 _OF_JUDGE = ("score", "raw", "word", "given", "passed")
 
 
@@ -44,6 +45,9 @@ def to_entry(trials: Sequence[Case], *, calibrated: bool = False) -> BaselineEnt
     }
     if judges:
         entry["scores"] = [_with_values(judges[name], name, rows[0]) for name in sorted(judges)]
+    is_raw = not any(key.endswith(("raw_score", "/raw", "/word")) for row in rows for key in row)
+    if not is_raw or any("raw_weight" in judge for judge in judges.values()):
+        entry["adjusted"] = True
     usage = lead.get("usage") or {}
     if stated := {who: tokens for who, tokens in usage.items() if isinstance(tokens, dict)}:
         entry["usage"] = stated
@@ -77,7 +81,7 @@ def _with_values(judge: Score, name: str, row: Mapping[str, Any]) -> Score:
     values = {key: value for key, value in values.items() if value is not None}
     if "score" not in values:
         values |= {"score": None, "status": NOT_APPLICABLE}
-    return cast(Score, {**_stated(judge, ("name", "step", "weight")), **values})
+    return cast(Score, {**_stated(judge, ("name", "step", "weight", "raw_weight")), **values})
 
 
 def _stated(source: Any, keys: Sequence[str]) -> dict[str, Any]:
@@ -135,9 +139,13 @@ def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:
     """Return the entry as the policy scores it, since the policy may be newer than the entry."""
     if entry["score"] is None:
         return entry
-    if "was_text" in entry or not knows_its_judges(entry):  # it cannot be scored again
-        kept = entry.copy()
-        kept["scores"] = scored(entry, policy).get("scores")
+    if "was_text" in entry:
+        return entry
+    if not knows_its_judges(entry):
+        kept, view = entry.copy(), scored(entry, policy)
+        kept["scores"] = view.get("scores")
+        if view["score"] != entry["score"]:
+            kept["outdated"] = True
         return kept
     trials = trials_of(entry)
     views = [scored(trial, policy) for trial in trials]
@@ -148,7 +156,9 @@ def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:
 
 def carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
     """Take what the case is from the new entry, and keep its scores: noise makes no commit."""
-    kept = _stated(old, ("score", *_MEASURED, "was_text", "scores", "history", "columns"))
+    kept = _stated(
+        old, ("score", *_MEASURED, "adjusted", "was_text", "scores", "history", "columns")
+    )
     known = {judge_name(judge) for judge in old.get("scores") or ()}
     if added := [judge for judge in new.get("scores") or () if judge_name(judge) not in known]:
         unknown: dict[str, list[Any]] = {f"{judge_name(judge)}/score": [] for judge in added}

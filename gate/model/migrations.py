@@ -69,7 +69,11 @@ def _add_judge_columns(entry: Document) -> None:
 
 
 def _acceptance_to_2(document: Document) -> Document:
-    """Version 2 only adds keys. An older casegate must refuse it, and not ignore its limits."""
+    """Mark each bulk change, since the digests of version 2 say more."""
+    changes = document.get("changes")
+    for change in changes if isinstance(changes, list) else ():
+        if isinstance(change, dict) and change.get("matching"):
+            change["scores_only"] = True
     return document
 
 

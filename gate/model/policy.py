@@ -1,5 +1,6 @@
 """What a suite must achieve and may spend. A check takes this from the base commit."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -55,6 +56,8 @@ class Policy:
             return self.judges[judge]
         if judge == TEST_SCORE and OWN_SCORE in self.judges:
             return self.judges[OWN_SCORE]
+        if namesake := re.fullmatch(r"(.*) #\d+", judge):
+            return self.setting_for(namesake[1])
         fitting = (setting for glob, setting in self.judges.items() if _matches(judge, glob))
         return next(fitting, NO_SETTING)
 

@@ -24,7 +24,7 @@ ReportKind = Literal["check", "compare", "promotion", "calibration", "release", 
 
 
 class VerdictDrop(NamedTuple):
-    """A case or one of its judges passes less often than it did. Each trial is 1 or 0."""
+    """A case or one of its judges passes less often than it did, or its shared judges fell."""
 
     name: str
     history: list[float]
@@ -50,7 +50,6 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
     quarantined: str | None = None  # the reason
     within_noise: bool = False  # a redefined case that scores as its history would have it
     also_on_base: bool = False
-    by_shared_judges: bool = False  # the two sides have different judges, and the shared ones fell
     blocked_by_rule: bool = False  # a rule such as must_pass blocks it, whatever its change
 
     @property

@@ -36,6 +36,8 @@ def normalize(case: Case) -> Case:
         case["spelling"], case["id"] = name, one_form(name)
     if usage and "agent" not in usage and "verifier" not in usage:
         case["usage"] = {"agent": usage}
+    if "scores" in case and (judges := case["scores"]) and len(judges) > 1:
+        _number_namesakes(judges)
     if case.get("error") or case.get("complete") is False:
         if score is not None:
             case["raw_score"] = score
@@ -45,6 +47,16 @@ def normalize(case: Case) -> Case:
     elif _score(case, _DEFAULTS) != (case.get("scores") or []):
         case["adjusted"] = True
     return case
+
+
+def _number_namesakes(judges: list[Score]) -> None:
+    """Give judges that share a name one each, such as `contains` and `contains #2`."""
+    seen: dict[str, int] = {}
+    for judge in judges:
+        name = judge_name(judge)
+        seen[name] = seen.get(name, 0) + 1
+        if seen[name] > 1:
+            judge["name"] = f"{judge.get('name', '')} #{seen[name]}"
 
 
 def _needs_no_scoring(judges: list[Score] | None) -> bool:
@@ -100,7 +112,12 @@ def _score(case: Case, policy: Policy, recompute: bool = False) -> list[Score]:
     if unscored := [judge for judge in counted if not is_score(judge.get("score"))]:
         _not_a_score(case, f"judge {judge_name(unscored[-1])}", unscored[-1].get("score"))
         return judges
-    if any(counts(was) and not counts(now) for was, now in zip(raw, judges, strict=True)):
+    if "raw_passed" in case:
+        case["passed"] = case.pop("raw_passed")
+    if any(
+        "raw_weight" in judge or counts(was) != counts(judge)
+        for was, judge in zip(raw, judges, strict=True)
+    ):
         _forget_uncounted_failures(case, judges)
     stale = case.get("score_derived") and (recompute or judges != raw)
     value: float | None
@@ -141,8 +158,11 @@ def _as_given(judge: Score, scale: Scale | None) -> Score:
 def _scored_judge(judge: Score, setting: JudgeSetting) -> Score:
     judge = _as_given(judge, setting.scale)
     value: RawScore = raw_value(judge)
-    if setting.report_only:
-        return judge | {"score": value, "weight": 0}
+    if "raw_weight" in judge:
+        judge = judge.copy()
+        judge["weight"] = judge.pop("raw_weight")
+    if setting.report_only and judge.get("weight") != 0:
+        return judge | {"score": value, "weight": 0, "raw_weight": judge.get("weight") or 1}
     if not counts(judge):
         return judge
     if is_missing(value):
@@ -187,6 +207,7 @@ def _forget_uncounted_failures(case: Case, judges: Sequence[Score]) -> None:
         return
     if any(judge.get("passed") is False for judge in judges):
         stated = [judge.get("passed") for judge in judges if counts(judge)]
+        case["raw_passed"] = False
         case["passed"] = True if stated and all(stated) else None
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from gate.model.case import Case, judge_name
 from gate.model.scoring import counts
-from gate.support.numbers import EPSILON
+from gate.support.numbers import EPSILON, mean
 
 THE_CASE = "(case)"  # among judges' names, this stands for the runner's verdict on the case itself
+SHARED = "(shared judges)"  # and this for the mean of the judges that both sides have
 Outcomes = dict[str, list[float]]  # by name: 1 for each trial that passed, 0 for each that failed
 
 
@@ -40,3 +41,22 @@ def _outcome(passed: bool | None, score: float | None) -> float | None:
     if passed is not None:
         return float(passed)
     return float(score) if score is not None and score in (0, 1) else None
+
+
+def judge_scores(case: Case) -> dict[str, float]:
+    """Return the scores of the judges that count."""
+    judges = filter(counts, case.get("scores") or ())
+    return {judge_name(judge): judge.get("score") or 0.0 for judge in judges}
+
+
+def shared_judges(before: Sequence[Case], after: Sequence[Case]) -> set[str]:
+    """Return the judges on both sides, if the sides differ: others can then hide their fall."""
+    had, has = ({name for case in side for name in judge_scores(case)} for side in (before, after))
+    return set() if had == has else had & has
+
+
+def mean_scores(trials: Sequence[Case], judges: set[str]) -> list[float]:
+    """Return the mean of these judges in each trial that has any of them."""
+    scores = map(judge_scores, trials)
+    present = ([own[name] for name in sorted(judges & own.keys())] for own in scores)
+    return [mean(values) for values in present if values]

@@ -75,11 +75,15 @@ class Inputs:
             waiting = {link for place in new for link in links.under(place)} - followed
         return reached
 
+    def names(self, path: str) -> bool:
+        """Return True if a glob matches the path, other than one such as `**` that matches all."""
+        named = tuple(glob for glob in self.globs if glob.strip("./*"))
+        return bool(named) and spec(named).match_file(path)
+
     def ignored_files(self, tree: WorkingTree) -> Files:
         """Return the files that git ignores and that `inputs` names, or a link leads to."""
         if not self.globs:
             return {}
-        named = tuple(glob for glob in self.globs if glob.strip("./*"))  # `**` names nothing
         places = {*map(fixed_start, self._wanted), *self._linked} - {"."}
         paths: set[str] = set()
         for entry in tree.ignored:
@@ -91,7 +95,7 @@ class Inputs:
         chosen = (
             path
             for path in paths
-            if spec(named).match_file(path) or any(is_under(path, one) for one in self._linked)
+            if self.names(path) or any(is_under(path, one) for one in self._linked)
         )
         kept = [path for path in chosen if not spec(LITTER).match_file(path)]
         return tree.hashed(path for path in kept if self._project.can_be_input(path, self._suite))

@@ -72,8 +72,13 @@ class State:
             return None
         if agent and not self._agent:
             return f"measured the agent {agent}, or other settings. To use it, pass --agent {agent}"
-        declared = ", ".join(self.suite.env)
-        return f"measured another agent, other ignored inputs or other values of `env` ({declared})"
+        causes = ["another agent"]
+        if self.suite.env:
+            causes.append(f"other values of {', '.join(self.suite.env)}")
+        if self.suite.inputs:
+            example = f", such as {min(self.ignored_files)}" if self.ignored_files else ""
+            causes.append(f"other files that git ignores and `inputs` names{example}")
+        return f"measured {', or '.join(causes)}"
 
     def why_other_files(self, run: Run) -> str | None:
         info, commit = run.casegate, run.commit

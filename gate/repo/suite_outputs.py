@@ -1,6 +1,7 @@
 """The untracked files that suites have written. They are results, and no part of any state."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,10 +19,10 @@ def without_outputs(root: Path, untracked: Files) -> Files:
     return {path: content for path, content in untracked.items() if outputs.get(path) != content}
 
 
-def record_outputs(root: Path, written: Files, inputs: Files) -> None:
-    """Note the files that changed during a launch.
+def record_outputs(root: Path, written: Files, inputs: Collection[str]) -> set[str]:
+    """Note the files that were written during a launch, and return those that are the suite's.
 
-    One that was an input may be a person's edit, so it has to change in the next launch too.
+    One of the `inputs` may be a person's edit, so it has to be written in the next launch too.
     """
     before = _read(root)
     outputs = {path: content for path, content in before.items() if content != _CHANGED_ONCE}
@@ -29,6 +30,7 @@ def record_outputs(root: Path, written: Files, inputs: Files) -> None:
         outputs[path] = _CHANGED_ONCE if path in inputs and path not in before else content
     if outputs != before:
         write_whole(root / _LIST, json.dumps(outputs))
+    return {path for path in written if outputs[path] != _CHANGED_ONCE}
 
 
 def _read(root: Path) -> Files:

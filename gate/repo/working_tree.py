@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from pathlib import Path
 from gate.repo.git import Git
 from gate.repo.suite_outputs import without_outputs
 from gate.repo.trees import EVERYTHING, SUBMODULE, SYMLINK, Commit, Files, refuse_links
+from gate.support.errors import Refusal
 from gate.support.files import read_bytes
 from gate.support.hashing import digest
 from gate.support.paths import RUNS
@@ -98,18 +98,30 @@ class WorkingTree:
                 found[path] = f"{SUBMODULE} {self._submodule_state(self.git, file)}"
             elif file.is_dir() and index.get(path, "").startswith(SUBMODULE):
                 found[path] = index[path]  # it is not checked out
-        if plain:
-            listing = b"\n".join(_quoted(self.root / path) for path in plain)
-            names = self.git.output("hash-object", "--stdin-paths", stdin=listing).decode().split()
-            found |= {
-                path: f"{plain[path]} {name}" for path, name in zip(plain, names, strict=True)
-            }
-        return found
+        names = self._content_ids(self.git, list(plain))
+        return found | {path: f"{plain[path]} {name}" for path, name in names.items()}
+
+    def _content_ids(self, git: Git, paths: list[str]) -> dict[str, str]:
+        """Hash the files, leaving out any that a running suite has deleted meanwhile.
+
+        One that cannot be read gets an id that matches nothing.
+        """
+        if not paths:
+            return {}
+        listing = b"\n".join(_quoted(self.root / path) for path in paths)
+        try:
+            names = git.output("hash-object", "--stdin-paths", stdin=listing).decode().split()
+        except Refusal:
+            if len(paths) > 1:
+                half = len(paths) // 2
+                return self._content_ids(git, paths[:half]) | self._content_ids(git, paths[half:])
+            return {paths[0]: os.urandom(8).hex()} if (self.root / paths[0]).exists() else {}
+        return dict(zip(paths, names, strict=True))
 
     def _mode(self, file: Path, indexed: str | None) -> str:
         if not self._has_file_modes:
             return (indexed or "100644")[:6]
-        return "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
+        return "100755" if os.access(file, os.X_OK) else "100644"
 
     @cached_property
     def _has_file_modes(self) -> bool:

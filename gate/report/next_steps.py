@@ -103,7 +103,10 @@ def _add_settings(suite: SuiteReport) -> Step:
         f"If the incomplete cases are as they should be, add to [suites.{suite.name}] in {CONFIG}"
     )
     if suite.has_baseline:
-        text += ", in a pull request that touches nothing else (a new judge may bring its own)"
+        text = (
+            f"{text}, in a pull request that touches nothing else. Only a new judge's setting "
+            "counts at once, so if this change gives a judge another scale, give it a new name too"
+        )
     return Step(f"{text}:", settings=tuple(suite.settings))
 
 

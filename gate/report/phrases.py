@@ -5,7 +5,7 @@ import json
 from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, is_score, judge_name
 from gate.model.report import BLOCKING_CHANGES, CHANGES, CaseDiff, Report, SuiteReport
 from gate.model.scoring import is_number
-from gate.model.verdicts import THE_CASE
+from gate.model.verdicts import SHARED, THE_CASE
 from gate.support.numbers import mean
 
 _STATUS_WORDS = {
@@ -175,7 +175,10 @@ def _failed_verdicts(diff: CaseDiff) -> str | None:
         ):
             continue
         name = "the case" if verdict.name == THE_CASE else verdict.name
-        if len(verdict.trials) == len(verdict.history) == 1:
+        if verdict.name == SHARED:
+            was, now = number(mean(verdict.history)), number(mean(verdict.trials))
+            parts.append(f"the judges that both runs share fell from {was} to {now}")
+        elif len(verdict.trials) == len(verdict.history) == 1:
             parts.append(f"{name} went from pass to fail")
         else:
             was, now = trials_in_words(verdict.history), trials_in_words(verdict.trials)

@@ -12,7 +12,7 @@ _TITLES = {
     "must-pass": "Must pass",
     "edits": "Edited in the baseline",
     "accepted": "Accepted",
-    "quarantined": "Quarantined: run, but never blocking",
+    "quarantined": "Quarantined, so never blocking",
     "skipped": "Skipped",
     "flaky": "Flaky: lower, but within their noise",
     "improved": "Improved",

@@ -111,15 +111,24 @@ def expand_bulk(acceptances: Sequence[Acceptance], diffs: Sequence[CaseDiff]) ->
 
 def _singles(bulk: BulkChange, diffs: Sequence[CaseDiff]) -> list[CaseChange]:
     alike = [diff for diff in diffs if acceptable_as(diff) == bulk.kind]
-    if ":" not in bulk.matching:
-        return [change_for(diff) for diff in alike] if _set_digest(alike) == bulk.matching else []
-    scores = dict(re.findall(r"(\w+):(\d+(?:\.\d+)?(?:e-\d+)?)", bulk.matching))
-    singles = []
-    for diff in alike:
-        if (score := scores.get(_case_digest(diff))) is not None:
-            change = change_for(diff)
-            singles.append(change if change.to is None else replace(change, to=float(score)))
-    return singles
+    if bulk.scores_only:
+        alike = [_without_verdicts(diff) for diff in alike]
+    if ":" in bulk.matching:
+        scores = dict(re.findall(r"(\w+):(\d+(?:\.\d+)?(?:e-\d+)?)", bulk.matching))
+        named = [(change_for(diff), scores.get(_case_digest(diff))) for diff in alike]
+        singles = [
+            change if change.to is None else replace(change, to=float(score))
+            for change, score in named
+            if score is not None
+        ]
+    else:
+        singles = [*map(change_for, alike)] if _set_digest(alike) == bulk.matching else []
+    return [replace(one, failing=None) for one in singles] if bulk.scores_only else singles
+
+
+def _without_verdicts(diff: CaseDiff) -> CaseDiff:
+    candidate = None if diff.change == "redefined" else diff.candidate
+    return diff._replace(verdicts=(), candidate=candidate)
 
 
 def renames(acceptances: Iterable[Acceptance]) -> dict[str, str]:

@@ -67,7 +67,10 @@ class Comparison:
     @cached_property
     def _base_entries(self) -> list[BaselineEntry]:
         entries = self.baseline.entries if self.baseline else []
-        return [rescored(one, self.policy) for one in entries] if self.policy.judges else entries
+        policy = self.policy
+        return [
+            rescored(one, policy) if policy.judges or "adjusted" in one else one for one in entries
+        ]
 
     @cached_property
     def entries(self) -> dict[str, BaselineEntry]:
@@ -81,10 +84,12 @@ class Comparison:
         return [self._with_quarantine(diff) for diff in diffs] if self.policy.quarantine else diffs
 
     def _with_quarantine(self, diff: CaseDiff) -> CaseDiff:
-        """Go by the baseline's id and tags where it has the case, since a change can edit them."""
+        """Go by the baseline's id and tags: a change may take a tag off, but not put one on."""
         case = self.entries.get(diff.was or diff.id) or diff.detail or {"id": diff.id}
-        reason = self.policy.quarantine_reason(case["id"], case.get("tags") or ())
-        return diff._replace(quarantined=reason)
+        tags = set(case.get("tags") or ())
+        if diff.detail and diff.candidate is not None:
+            tags &= set(diff.detail.get("tags") or ())
+        return diff._replace(quarantined=self.policy.quarantine_reason(case["id"], tags))
 
     @cached_property
     def noise(self) -> NoiseTest | None:

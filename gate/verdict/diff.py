@@ -7,8 +7,15 @@ from gate.model.case import ASSERTION, NOT_REPORTED, Case, judge_name, mark_inco
 from gate.model.entry import BaselineEntry, baseline_score, knows_its_judges, trials_of
 from gate.model.evidence import Evidence
 from gate.model.report import CaseDiff, Change, VerdictDrop
-from gate.model.scoring import counts
-from gate.model.verdicts import THE_CASE, has_passed, outcomes
+from gate.model.verdicts import (
+    SHARED,
+    THE_CASE,
+    has_passed,
+    judge_scores,
+    mean_scores,
+    outcomes,
+    shared_judges,
+)
 from gate.support.hashing import digest
 from gate.support.numbers import EPSILON, mean
 
@@ -91,7 +98,7 @@ def _diff(entry: BaselineEntry | None, case: Case, trials: list[Case], limit: fl
     elif score - base > EPSILON:
         change = "improved"
     diff = CaseDiff(name, change, base, score, detail, scores, history)
-    if not (scores or "trials" in entry) and _same_verdicts(entry, case):
+    if not (scores or "trials" in entry or "outdated" in entry) and _same_verdicts(entry, case):
         return diff
     return _with_judges(diff, entry, case, trials, limit)
 
@@ -101,7 +108,7 @@ def _is_the_same(entry: BaselineEntry, case: Case) -> bool:
     score = case["score"]
     if score is None or score != entry["score"] or "history" in entry or "trials" in entry:
         return False
-    return entry == case or _same_verdicts(entry, case)
+    return entry == case or ("outdated" not in entry and _same_verdicts(entry, case))
 
 
 def _same_verdicts(entry: BaselineEntry, case: Case) -> bool:
@@ -125,13 +132,15 @@ def _with_judges(
 ) -> CaseDiff:
     """Add what the verdicts and the judges show beyond the score."""
     before = trials_of(entry)
-    if fallen := _fallen_verdicts(before, trials, limit):
+    fallen = _fallen_verdicts(before, trials, limit)
+    if shared := shared_judges(before, trials):
+        was, now = mean_scores(before, shared), mean_scores(trials, shared)
+        if mean(was) - mean(now) > limit:
+            fallen.append(VerdictDrop(SHARED, was, now))
+    if fallen:
         diff = diff._replace(change="regressed", verdicts=fallen)
     if why := _why_redefined(entry, before, case):
         return diff._replace(change="redefined", why=why, definition=definition(case))
-    if diff.change != "regressed" and _drop_in_shared_judges(before, trials) > limit:
-        why = "the judges that both runs share scored lower"
-        return diff._replace(change="regressed", why=why, by_shared_judges=True)
     return diff
 
 
@@ -149,21 +158,17 @@ def _fallen_verdicts(before: list[Case], trials: list[Case], limit: float) -> li
     ]
 
 
-def _judge_scores(case: Case) -> dict[str, float]:
-    """Return the scores of the judges that count."""
-    judges = filter(counts, case.get("scores") or ())
-    return {judge_name(judge): judge.get("score") or 0.0 for judge in judges}
-
-
 def _why_redefined(entry: BaselineEntry, before: list[Case], case: Case) -> str | None:
+    if "outdated" in entry:
+        return "the baseline lacks the raw scores that its `judges` setting needs"
     declared = entry.get("fingerprint")
     if declared and declared not in (case.get("fingerprint"), case.get("legacy_fingerprint")):
         return "its input or expectation changed"
     if case.get("cut_short"):
         return None
-    always = set(_judge_scores(entry)).intersection(*map(_judge_scores, _known(entry, before)))
+    always = set(judge_scores(entry)).intersection(*map(judge_scores, _known(entry, before)))
     # A plain assertion leaves a trace only when it fails, or when no judge follows it.
-    dropped = always - _judge_scores(case).keys() - {ASSERTION}
+    dropped = always - judge_scores(case).keys() - {ASSERTION}
     if not dropped:
         return None
     present = {judge_name(judge) for judge in case.get("scores") or ()}
@@ -174,24 +179,6 @@ def _why_redefined(entry: BaselineEntry, before: list[Case], case: Case) -> str 
 def _known(entry: BaselineEntry, trials: list[Case]) -> list[Case]:
     """Return the entry's trials, unless it does not know its judges' scores in them."""
     return trials if knows_its_judges(entry) else []
-
-
-def _drop_in_shared_judges(before: list[Case], trials: list[Case]) -> float:
-    """Return the fall in the judges that both sides have, which a mean over others can hide.
-
-    A noisy case must fall below every trial of its history.
-    """
-    old, new = [*map(_judge_scores, before)], [*map(_judge_scores, trials)]
-    had, has = set().union(*old), set().union(*new)
-    shared = had & has
-    if had == has or not shared:
-        return 0.0
-
-    def shared_means(side: list[dict[str, float]]) -> list[float]:
-        present = ([scores[name] for name in shared & scores.keys()] for scores in side)
-        return [mean(scores) for scores in present if scores]
-
-    return min(shared_means(old)) - mean(shared_means(new))
 
 
 def _missing(entry: BaselineEntry, crashed: bool) -> CaseDiff:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from gate.model.acceptance import Acceptance, as_document
-from gate.model.baseline import Baseline
+from gate.model.baseline import Baseline, as_trials
 from gate.model.config import POLICY_KEYS, RUN_KEYS, Config, Suite
-from gate.model.entry import BaselineEntry, baseline_score, trials_of
+from gate.model.entry import BaselineEntry, trials_of
 from gate.model.evidence import Evidence
 from gate.model.policy import JudgeSetting
 from gate.model.report import Accepted, CaseDiff
@@ -71,9 +71,9 @@ def worsened(
 ) -> list[CaseDiff]:
     """Return each lowered, dropped or redefined entry, and each rewritten history."""
     entries = after.by_id() if after else {}
-    scores = new_run([entry | {"score": baseline_score(entry)} for entry in entries.values()])
+    trials = as_trials(after) if after else [new_run([])]
     old, edits = before.by_id(), []
-    for diff in line_up(before.entries, Evidence([scores]), 0.0, renames):
+    for diff in line_up(before.entries, Evidence(trials), 0.0, renames):
         entry = entries.get(diff.id)
         no_lower = diff.change in ("improved", "unchanged")
         if entry and no_lower and (why := _why_weaker(old[diff.was or diff.id], entry)):
@@ -88,7 +88,7 @@ def _why_weaker(old: BaselineEntry, new: BaselineEntry) -> str | None:
     """Say how an entry protects less than it did, though its score is no lower."""
     if old.get("history") != new.get("history"):
         return "its history was rewritten"
-    if old.get("passed") is not None and new.get("passed") is None:
+    if old.get("passed") and new.get("passed") is None:
         return "its verdict was removed"
     before, after = (outcomes(trials_of(entry), only_whole=True) for entry in (old, new))
     if "history" in old and any(after.get(name) != past for name, past in before.items()):

@@ -64,7 +64,9 @@ class Promotion:
     def set_aside(self) -> dict[str, BaselineEntry | None]:
         """Return the quarantined cases, each with the entry that it keeps, if it has one."""
         diffs = (diff for diff in self.report.cases if diff.quarantined and not diff.accepted)
-        return {diff.id: self._old_entry(diff) for diff in diffs}
+        return {
+            diff.id: None if diff.change == "removed" else self._old_entry(diff) for diff in diffs
+        }
 
     @cached_property
     def _promoted(self) -> list[CaseDiff]:
@@ -181,11 +183,12 @@ def _has_other_judges(entry: BaselineEntry, case: Case) -> bool:
         return True
     if not case.get("scores") and case.get("passed") is None:
         return False
+    if not knows_its_judges(entry):
+        return True
     known = {judge_name(judge) for judge in entry.get("scores") or ()}
     if any(judge_name(judge) not in known for judge in case.get("scores") or ()):
         return True
-    stated = entry.get("passed") is not None or case.get("passed") is None
-    if stated and knows_its_judges(entry):
+    if entry.get("passed") is not None or case.get("passed") is None:
         return False
     return not outcomes([case]).keys() <= outcomes(trials_of(entry), only_whole=True).keys()
 

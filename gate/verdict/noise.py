@@ -11,7 +11,7 @@ from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, Change
 from gate.model.run import Run
-from gate.model.verdicts import THE_CASE, Outcomes, outcomes
+from gate.model.verdicts import SHARED, THE_CASE, Outcomes, mean_scores, outcomes, shared_judges
 from gate.stats.accepted import suite_within
 from gate.stats.allocate import MOST_BATCHES, Allowance
 from gate.stats.engine import Batch, CaseOutcome, Done, Engine
@@ -44,11 +44,32 @@ class NoiseTest:
         redefined = accepted_definitions(diffs, acceptances)
         weighed = [diff for diff in diffs if _is_weighed(diff, diff.id in redefined)]
         history = {diff.id: diff.history or [] for diff in weighed}
-        verdicts = {diff.id: verdict_history(entries[diff.was or diff.id]) for diff in weighed}
+        self._shared: dict[str, set[str]] = {}  # by case, the judges whose mean is tested
+        verdicts = {
+            diff.id: self._history_of(diff, entries[diff.was or diff.id]) for diff in weighed
+        }
         covered = covering(diffs, acceptances, policy.tolerance)
         accepted = {name: one.to or 0.0 for name, (_, one) in covered.items() if name in history}
         verdicts = {name: own for name, own in verdicts.items() if own}
         self.engine = Engine(history, policy.tolerance, accepted, seek_improvements, verdicts)
+
+    def _history_of(self, diff: CaseDiff, entry: BaselineEntry) -> Outcomes:
+        """Return the past of each verdict that says more than the case's score."""
+        trials = self._evidence.measured_trials.get(diff.id, [])
+        has_verdict = any(case.get("passed") is not None for case in (entry, *trials))
+        if not entry.get("scores") and not has_verdict:
+            return {}
+        before = trials_of(entry)
+        history = outcomes(before, only_whole=True)
+        if not has_verdict:
+            history.pop(THE_CASE, None)
+        if shared := shared_judges(before, trials):
+            self._shared[diff.id], history[SHARED] = shared, mean_scores(before, shared)
+        return {name: past for name, past in history.items() if len(past) > 1}
+
+    def _outcomes(self, name: str, trials: Sequence[Case]) -> Outcomes:
+        shared = self._shared.get(name)
+        return outcomes(trials) | ({SHARED: mean_scores(trials, shared)} if shared else {})
 
     @cached_property
     def batches(self) -> list[Batch]:
@@ -59,7 +80,11 @@ class NoiseTest:
         return Batch(
             {name: [case["score"] or 0.0 for case in own] for name, own in trials.items()},
             sum(map(len, trials.values())),
-            {name: outcomes(own) for name, own in trials.items() if name in self.engine.verdicts},
+            {
+                name: self._outcomes(name, own)
+                for name, own in trials.items()
+                if name in self.engine.verdicts
+            },
         )
 
     @property
@@ -99,18 +124,8 @@ def failures(runs: Sequence[Run]) -> list[Case]:
     return [case for case in unmeasured if case.get("error") != SKIPPED]
 
 
-def verdict_history(entry: BaselineEntry) -> Outcomes:
-    """Return the past of each verdict that says more than the case's score."""
-    if not entry.get("scores") and entry.get("passed") is None:
-        return {}
-    history = outcomes(trials_of(entry), only_whole=True)
-    if entry.get("passed") is None:
-        history.pop(THE_CASE, None)
-    return {name: past for name, past in history.items() if len(past) > 1}
-
-
 def _is_weighed(diff: CaseDiff, definition_accepted: bool) -> bool:
-    if diff.quarantined or diff.by_shared_judges or len(diff.history or ()) < 2:
+    if diff.quarantined or len(diff.history or ()) < 2:
         return False
     return definition_accepted or diff.change in ("regressed", "improved", "unchanged")
 

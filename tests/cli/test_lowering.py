@@ -135,3 +135,26 @@ def test_a_promotion_whose_new_history_is_below_the_accepted_score_needs_an_acce
 def test_a_release_with_no_baseline_is_blocked(repo, toy):
     repo.commit(toy.files())
     assert "Blocked: no baseline" in repo("release", code=1).out
+
+
+def test_a_policy_that_scores_the_baseline_lower_names_the_entries(repo, toy):
+    repo.gated({"a": {"scores": [{"name": "help", "score": 1}]}})
+    repo.commit({"casegate.toml": toy.config("judges.help.scale = [1, 5]")})
+    assert "scores the baseline lower: a from 1 to 0" in repo.check(0).suite["warnings"][0]
+
+
+def test_a_case_that_is_deleted_with_its_quarantine_needs_an_acceptance(repo, toy):
+    repo.gated().commit({"casegate.toml": toy.config('quarantine.refund = "Broken"')})
+    repo.merge()
+    repo.commit(agent({name: score for name, score in GOOD.items() if name != "refund"}))
+    repo.check(0)
+    repo.commit({"casegate.toml": toy.config()})
+    assert repo.blocked() == {"refund removed"}
+    repo.unblock()
+
+
+def test_a_fresh_calibration_retires_the_trials_before_it(repo, toy):
+    repo.commit(toy.files(GOOD | {"refund": {"series": [0, 0, 1]}}))
+    for flags in ([], ["--fresh"], []):
+        repo("baseline", "calibrate", "--trials", 2, *flags)
+    assert repo.baseline["refund"]["history"] == [1, 1]

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from gate.repo.git import Git
+from gate.repo.working_tree import WorkingTree
 from tests.toy import BASELINE, GOOD, INPUTS, Repo, agent
 
 WORSE = GOOD | {"refund": 0}
@@ -103,6 +105,7 @@ def test_a_run_under_another_model_is_not_reused_though_nothing_declares_it(repo
     repo.gated().commit({".gitignore": ".env"})
     assert [status(), status(OPENAI_MODEL="b"), status(OTHER="x")] == [*["measured"] * 2, "reused"]
     repo.write({".env": "JUDGE_MODEL_NAME=c"})
+    assert "other model variables" in repo("baseline", "promote", code=2).err
     assert status() == "measured"
 
 
@@ -179,6 +182,25 @@ def test_a_tracked_file_that_the_suite_rewrites_has_a_cure(repo, toy):
     assert f'"!/{written}"' in repo.check(2).err
     repo.commit({"casegate.toml": toy.config(f'inputs = ["**", "!/{written}"]')})
     assert [repo.check(0).suite["status"] for _ in range(2)] == ["measured", "reused"]
+
+
+def test_a_suite_that_writes_an_input_again_as_it_was_is_reused_from_its_second_run(repo):
+    repo.gated().commit(with_code(repo, f"Path('{TABLE}').touch()"))
+    statuses = [repo.check(0).suite["status"] for _ in range(3)]
+    assert statuses == ["measured", "measured", "reused"]
+
+
+def test_an_input_that_appears_during_a_run_is_not_taken_for_its_output(repo, toy):
+    once = toy.log.with_suffix(".once")
+    code = f"os.path.exists('{once}') or os.system('touch {once} agent/new.txt')"
+    repo.gated(GOOD, INPUTS).commit(with_code(repo, code))
+    assert [repo.check(0).suite["status"] for _ in range(2)] == ["measured"] * 2
+
+
+def test_a_file_that_vanishes_while_it_is_hashed_is_left_out(repo):
+    repo.commit({"a": "x", "b": "y"})
+    git = Git(repo.path)
+    assert list(WorkingTree(repo.path, git)._content_ids(git, ["a", "gone", "b"])) == ["a", "b"]
 
 
 def test_a_wide_exclusion_leaves_the_suite_s_own_files_in(repo):

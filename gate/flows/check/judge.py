@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.flows.check import findings
 from gate.flows.check.baseline_edit import BaselineEdit, from_scratch, judge_baseline_edit
-from gate.flows.check.policy_effect import policy_warnings
+from gate.flows.check.policy_effect import with_policy_effects
 from gate.flows.check.pr_changes import PrChanges
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
@@ -63,7 +63,7 @@ def check_stored_runs(project: Project, base: Tree, conditions: Conditions, plan
 def _stored_evidence(session: Session, one: SuiteSession) -> Evidence | None:
     store = session.project.store
     runs = (run for run in store.whole_runs(one.suite.name) if run.casegate.only == one.suite.only)
-    latest = next((run for run in runs if not one.provenance.why_unusable(run)), None)
+    latest = next((run for run in runs if not one.provenance.why_not_the_latest(run)), None)
     if latest is None:
         return None
     pooled = session.reusable(one)
@@ -123,7 +123,7 @@ class _Check:
         edit = judge_baseline_edit(one, changes, baseline, after)
         noted = edit.report
         if old and after:
-            noted = replace(noted, warnings=policy_warnings(old, own_policy, after))
+            noted = with_policy_effects(noted, old, own_policy, after)
         if status := self._skip_reason(one, old, edit.is_verified):
             one.pass_unmeasured(status)
         elif baseline is None and not changes.sets_up(suite):
@@ -210,6 +210,7 @@ class _Check:
                 findings=[*report.findings, *noted.findings],
                 warnings=[*noted.warnings, *report.warnings],
             )
+        report = _with_lifted_quarantine(report, self.project.config.suites.get(suite.name), one)
         own = [p for p in changes.paths or () if is_under(p, own_place(suite)) and p != CONFIG]
         edited = [path for path in own if not self.project.is_bookkeeping(path, suite)]
         report = replace(report, edited_files=edited, added=suite.name in changes.added_suites)
@@ -249,3 +250,18 @@ class _Check:
         return [
             findings.needs_review("acceptances" if changes.acceptances else "changes to the gate")
         ]
+
+
+def _with_lifted_quarantine(
+    report: SuiteReport, own: Suite | None, one: SuiteSession
+) -> SuiteReport:
+    """Block a case that is deleted along with its quarantine, or main would be blocked for it."""
+    if own is None or own.quarantine == one.suite.quarantine or one.baseline is None:
+        return report
+    entries, cases = one.baseline.by_id(), []
+    for diff in report.cases:
+        if diff.change == "removed":
+            reason = own.quarantine_reason(diff.id, entries[diff.id].get("tags") or ())
+            diff = diff._replace(quarantined=reason and diff.quarantined)
+        cases.append(diff)
+    return replace(report, cases=cases)

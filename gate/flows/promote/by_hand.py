@@ -4,6 +4,7 @@ from gate.flows.latest import chosen_runs
 from gate.flows.promote.steps import files_for, next_baseline, require_fit, unmerged_acceptances
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
+from gate.measure.provenance import Provenance
 from gate.measure.sampling import decide
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
@@ -13,7 +14,6 @@ from gate.model.evidence import Evidence
 from gate.model.report import Report, SuiteReport
 from gate.model.run import Run
 from gate.repo.project import Project
-from gate.repo.state import State
 from gate.verdict.acceptances import lowering, open_changes
 from gate.verdict.calibration import lowered_by_promotion
 
@@ -24,8 +24,7 @@ def promote_by_hand(
     """Return the new baselines. It refuses unless every chosen suite can be promoted."""
 
     def why_not(suite: Suite, run: Run) -> str | None:
-        state = State(project, suite, conditions.agent, conditions.environment)
-        return state.why_not_measured_by(run)
+        return Provenance(project, suite, conditions).why_not_the_latest(run)
 
     session = Session(project, conditions, Plan(), project.config.max_cost_usd)
     unmerged = unmerged_acceptances(project)
@@ -36,7 +35,8 @@ def promote_by_hand(
         one.remember(runs)
         baseline = _promoted(session, one, one.evidence, unmerged)
         files |= files_for(one, baseline, unmerged)
-        notes = [f"Promoted {len(baseline.entries)} cases."]
+        count = len(baseline.entries)
+        notes = [f"Promoted {count} {'case' if count == 1 else 'cases'}."]
         promotion = one.promotion(unmerged)
         judged = promotion.report
         if promotion.full_history:  # a drop in the run itself leaves a history as it was

@@ -358,7 +358,7 @@ def test_an_added_judge_hides_no_drop_behind_a_history():
         entry = {**judged(x=0.8), "history": history, "columns": {"x/score": history}}
         return only(verdict({"a": entry}, {"a": judged(x=0.6, y=1)})).change
 
-    assert [change([0.8] * 4), change([0.8, 0.6, 1, 0.8])] == ["regressed", "unchanged"]
+    assert [change([0.8] * 4), change([0.8, 0.6, 1, 0.8])] == ["regressed", "flaky"]
 
 
 SCORES = st.sampled_from([0, 0.25, 0.5, 1])

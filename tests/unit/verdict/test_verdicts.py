@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.model.acceptance import CaseChange
+from gate.model.acceptance import CaseChange, parse_acceptance
 from gate.model.baseline import Baseline, BaselineInfo, dump_baseline, load_baseline
 from gate.model.config import parse_config
 from gate.model.entry import to_entry
@@ -16,9 +16,10 @@ from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.report.phrases import totals
 from gate.support.secrets import Redactor
-from gate.verdict.acceptances import open_changes
+from gate.verdict.acceptances import bulk_change, open_changes
 from gate.verdict.comparison import Comparison
 from gate.verdict.confirmation import confirm
+from gate.verdict.gate_edits import worsened
 from gate.verdict.judge import judge, report_on
 from gate.verdict.next_baseline import Promotion
 from gate.verdict.policy_source import with_base_policy
@@ -173,6 +174,85 @@ def test_a_quarantined_case_is_shown_and_never_blocks():
     assert [one.quarantined for one in report.changed] == ["Broken upstream"] * 2
 
 
+def test_a_case_leaves_quarantine_with_its_tag():
+    base, head = {"a": {"score": 1, "tags": ["old"]}, "b": 1}, {"a": 0, "b": 1}
+    report = verdict(base, head, quarantine={"tag:old": "Broken"})
+    assert [one.id for one in report.blocking] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "before", "after"),
+    [
+        ("{ report_only = true }", judged(ok=1, x=1), judged(ok=1, x=0)),
+        (
+            "{ report_only = true }",
+            judged(False, ok=(1, True), x=(0.5, False)),
+            judged(ok=1, x=0.4),
+        ),
+        ("{ scale = [1, 0] }", judged(x=0.9), judged(x=0.5)),
+    ],
+)
+def test_a_setting_that_is_taken_away_leaves_no_trace_in_the_baseline(setting, before, after):
+    policy = suite("[suites.suite.judges]", f"x = {setting}")
+    made = Promotion("suite", None, Evidence([run({"a": before})]), policy).baseline()
+    stored = load_baseline(dump_baseline(made, Redactor()).encode(), "file")
+    reports = [
+        judge("suite", stored, Evidence([run({"a": one})]), Policy()) for one in (before, after)
+    ]
+    assert [only(report).change for report in reports] == ["unchanged", "regressed"]
+
+
+def test_judges_that_share_a_name_each_keep_their_verdict():
+    def case(*scores):
+        judges = [{"name": "has", "score": score} for score in scores]
+        return {"a": {"scores": judges}}
+
+    assert only(gate(case(0, 1), case(0, 1))).change == "unchanged"
+    assert [one.name for one in only(gate(case(1, 0), case(0, 1))).verdicts] == ["has"]
+
+
+def test_a_format_1_history_is_not_compared_under_a_setting_that_it_cannot_follow():
+    entry = judged(q=0.9, style=0.2) | {"score": 0.55, "history": [0.55, 0.6, 0.55]}
+    policy = suite("[suites.suite.judges]", "style = { report_only = true }")
+    head = Evidence([run({"a": judged(q=0.6, style=0.2)})])
+    assert (
+        only(judge("suite", baseline({"a": entry}, format=1), head, policy)).change == "redefined"
+    )
+
+
+def test_a_history_of_ones_stands_for_the_verdict_that_it_lacks():
+    base = {"a": {"score": 1, "history": [1] * 5}}
+    assert verdict(base, {"a": {"score": 1, "passed": False}}).verdict == "block"
+
+
+def test_a_format_1_bulk_redefinition_allows_no_drop():
+    base = {"a": {"score": 1, "fingerprint": "one"}}
+
+    def head(score):
+        return {"a": {"score": score, "fingerprint": "two"}}
+
+    name = bulk_change("redefined", verdict(base, head(1)).cases).matching.partition(":")[0]
+    changes = [{"kind": "redefined", "matching": f"{name}:0"}]
+    stored = parse_acceptance(
+        {"suite": "s", "reason": "r", "format": 1, "changes": changes}, "file"
+    )
+    assert [verdict(base, head(score), [stored]).verdict for score in (1, 0)] == ["pass", "block"]
+
+
+def test_a_format_1_bulk_regression_covers_the_verdicts_that_fell_with_the_score():
+    matching = bulk_change("regressed", verdict({"a": 1}, {"a": 0.5}).cases).matching
+    changes = [{"kind": "regressed", "matching": matching}]
+    sides = {"a": judged(x=1, y=1)}, {"a": judged(x=1, y=0)}
+    stored = ({"suite": "s", "reason": "r", "format": n, "changes": changes} for n in (2, 1))
+    verdicts = [verdict(*sides, [parse_acceptance(one, "file")]).verdict for one in stored]
+    assert verdicts == ["block", "pass"]
+
+
+def test_an_untouched_noisy_entry_is_no_edit():
+    entry = to_entry(run({"a": judged(x=0)}).cases + run({"a": judged(x=1)}).cases, calibrated=True)
+    assert worsened(Baseline([entry]), Baseline([entry]), {}) == []
+
+
 def test_a_change_cannot_tag_its_way_into_quarantine_or_out_of_a_floor():
     base = {"a": {"score": 1, "tags": ["safety"]}, "b": 1}
     head = {"a": {"score": 0, "tags": ["old"]}, "b": 1}
@@ -242,7 +322,7 @@ def test_a_baseline_holds_no_text_from_the_model():
     assert json.loads(text)["result"]["cases"][0]["score"] == 1
 
 
-def noisy_check(seed, broken):
+def noisy_check(seed, broken=False, added=False):
     """Calibrate 15 cases of five flaky judges, then check the same agent, or one broken judge."""
     rng = random.Random(seed)
     rates = {f"c{n}": [1, *rng.choices((1, 0.95, 0.9, 0.7, 0.5), k=4)] for n in range(15)}
@@ -250,7 +330,7 @@ def noisy_check(seed, broken):
     def trial(names, **info):
         outcomes = {name: [int(rng.random() < rate) for rate in rates[name]] for name in names}
         cases = {
-            n: judged(all(o), **dict(zip("vwxyz", o, strict=True))) for n, o in outcomes.items()
+            n: judged(all(o), **dict(zip("vwxyzu", o, strict=False))) for n, o in outcomes.items()
         }
         return run(cases, **info)
 
@@ -263,12 +343,15 @@ def noisy_check(seed, broken):
     base = Baseline([to_entry(one, calibrated=True) for one in history], BaselineInfo(trials=10))
     if broken:  # the other judges make up for it, so the score does not fall
         rates["c0"] = [0, 1, 1, 1, 1]
+    if added:
+        rates = {name: [*own, 1] for name, own in rates.items()}
     comparison = Comparison(base, Evidence([trial(rates)]), Policy())
     return report_on("suite", confirm(comparison, more))
 
 
-def test_five_noisy_judges_a_case_share_one_error_budget():
-    assert sum(noisy_check(seed, broken=False).verdict == "block" for seed in range(100)) <= 4
+@pytest.mark.parametrize("added", [False, True])
+def test_five_noisy_judges_a_case_share_one_error_budget(added):
+    assert sum(noisy_check(seed, added=added).verdict == "block" for seed in range(100)) <= 4
 
 
 def test_one_broken_judge_among_five_noisy_ones_is_named():
