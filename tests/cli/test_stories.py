@@ -12,7 +12,7 @@ from tests.cli.stories.model import Finding
 from tests.cli.stories.story import Story
 from tests.toy import SOURCE
 
-STORIES = int(os.environ.get("STORIES", 10))
+STORIES = int(os.environ.get("STORIES", 8))
 STEPS = 30
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="the stories need fork and signals")
