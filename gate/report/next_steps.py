@@ -20,6 +20,7 @@ from gate.verdict.rules import problem
 
 MORE_TRIALS_LABEL = "casegate: more trials"
 NO_DEPENDABOT_SECRETS = "dependabot-secrets"  # a kind of finding
+CALIBRATION_TRIALS = 10
 MOST_COMMANDS = 5
 LONGEST_ID = 300
 _REBASELINE = (
@@ -161,21 +162,16 @@ def _for_acceptable(
 
 def _for_noise(report: Report, suite: SuiteReport) -> Iterator[Step]:
     regressed = unaccepted(suite.changed, "regressed")
-    fell = regressed or any(finding.kind == "suite-drop" for finding in suite.findings)
-    if report.kind == "check" and suite.appeals_left and fell:
+    whole_fell = any(finding.kind == "suite-drop" for finding in suite.findings)
+    if report.kind == "check" and suite.appeals_left and (regressed or whole_fell):
         yield Step(
             f'If you doubt the result, add the label "{MORE_TRIALS_LABEL}" (locally, pass '
             f"--more-trials). The new trials are pooled with these; {suite.appeals_left} left."
         )
     if regressed and not suite.calibrated:
-        executions = plural(suite.base.cases * 10, "case execution")
-        cost = suite.base.cost_usd
-        price = "" if cost is None else f", about {money(cost * 10)}"
-        yield Step(
-            "With one baseline trial, any drop blocks. If this is noise, calibrate on the default "
-            f"branch (10 trials: {executions}{price}):",
-            (_calibrate(suite),),
-        )
+        yield _calibrate(suite, "With one baseline trial, any drop blocks.")
+    elif whole_fell and suite.base.trials < CALIBRATION_TRIALS:
+        yield _calibrate(suite, f"A baseline of {suite.base.trials} trials may be a lucky one.")
     elif regressed and report.pull_request and not any(diff.also_on_base for diff in regressed):
         yield Step(
             "If you suspect the provider's model, run the casegate workflow with mode "
@@ -183,8 +179,15 @@ def _for_noise(report: Report, suite: SuiteReport) -> Iterator[Step]:
         )
 
 
-def _calibrate(suite: SuiteReport) -> Request:
-    return ("casegate", "baseline", "calibrate", "-p", suite.name)
+def _calibrate(suite: SuiteReport, why: str) -> Step:
+    executions = plural(suite.base.cases * CALIBRATION_TRIALS, "case execution")
+    cost = suite.base.cost_usd
+    price = "" if cost is None else f", about {money(cost * CALIBRATION_TRIALS)}"
+    return Step(
+        f"{why} If this is noise, calibrate on the default branch "
+        f"({CALIBRATION_TRIALS} trials: {executions}{price}):",
+        (("casegate", "baseline", "calibrate", "-p", suite.name),),
+    )
 
 
 def _likely_renames(suite: SuiteReport) -> list[Rename]:

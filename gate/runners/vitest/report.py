@@ -10,6 +10,7 @@ from gate.runners.protocol import Reading
 from gate.runners.shared.failures import nameless, note_damage
 from gate.runners.shared.paths import base_name, in_repository
 from gate.runners.vitest import ids
+from gate.runners.vitest.order import is_sequential
 from gate.runners.vitest.result import measure
 
 _NOT_RUN = ("skipped", "todo", "disabled")
@@ -31,8 +32,11 @@ def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -
             name = path or base_name(file["name"])
             reading.problems.append(f"{name} failed: {file.get('message')}")
             reading.crashed |= not results
+        in_order = path is not None and is_sequential(str(root / path))
         for result in results:
             case: Case = {"id": "", "file": path}
+            if in_order:
+                case["group"] = path
             if result["status"] not in _NOT_RUN:
                 reading.model = measure(case, result) or reading.model
             elif file.get("message") or not blocks_not_run.isdisjoint(_blocks(file, result)):
@@ -47,7 +51,7 @@ def read_report(report: dict[str, Any], root: Path, known: Mapping[str, Case]) -
     for case, test, id in zip(reading.cases, tests, ids.case_ids(tests, known), strict=True):
         case["id"] = id
         if copies[test.file, test.name] > 1:
-            case["group"] = test.name  # a name pattern selects it in every project
+            case.setdefault("group", test.name)  # a name pattern selects it in every project
     ids.add_legacy_ids(reading.cases, titles, known)
     reading.problems += ids.cut_title_problems(reading.cases)
     return reading

@@ -1,5 +1,6 @@
 """Chooses the tests of a shard or a rerun. Vitest takes one name pattern for all its files."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,15 +11,22 @@ from gate.runners.protocol import Launch
 from gate.runners.shared.selection import load_plan, save_size, share
 from gate.runners.vitest.ids import Test, case_ids, case_name, full_title, name_in
 from gate.runners.vitest.journal import load_journal
+from gate.runners.vitest.order import is_sequential
 from gate.runners.vitest.start import run_command
 from gate.support.errors import Refusal
 
 
 def shard_names(launch: Launch, shard: tuple[int, int]) -> list[str]:
-    """Return the names in a shard. Tests that share a name share a shard."""
+    """Return the names in a shard. Tests that share a name, or a sequential file, share a shard."""
     tests = _list_tests(launch, [launch.path])
     save_size(launch, len(tests))
-    return share((test.name for test in tests), shard)
+    in_order = set(filter(is_sequential, {test.file for test in tests}))
+    units = {test.name: test.name for test in tests}
+    for test in tests:
+        if test.file in in_order:
+            units[test.name] = os.path.relpath(test.file, launch.root)
+    chosen = set(share(units.values(), shard))
+    return sorted(name for name, unit in units.items() if unit in chosen)
 
 
 def wanted_tests(launch: Launch) -> tuple[list[str], list[str]]:

@@ -71,6 +71,15 @@ def test_vitest_shards_keep_skips_failed_hooks_and_namesakes_apart(checkout):
     rerun(checkout, whole, {"copy.eval.ts > Support > refund": 1})
 
 
+def test_vitest_keeps_a_sequential_file_together(checkout):
+    steps = """import { describe, it } from "vitest";
+        describe.sequential("chat", () => { it("a", () => {}); it("b", () => {}); });"""
+    write(checkout.root, {"evals/steps.eval.ts": steps})
+    shards = [by_id(checkout.launch(shard=(index, 2))[0]) for index in (1, 2)]
+    groups = [[c["group"] for c in shard.values() if c.get("group")] for shard in shards]
+    assert sorted(groups) == [[], ["evals/steps.eval.ts"] * 2]
+
+
 def test_vitest_keeps_long_titles_whole_and_knows_their_cut_form(checkout):
     twins = [f"{'a long name ' * 4}{end}" for end in "12"]
     TestExample().add_cases(checkout, [*twins, "another long name " * 3])
