@@ -18,7 +18,7 @@ from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.case import total_cost
 from gate.model.config import Suite
-from gate.model.evidence import Evidence, is_reusable, pool
+from gate.model.evidence import Evidence, is_reusable, pool, scored_run
 from gate.model.report import Finding, SuiteReport
 from gate.model.run import Fresh, Run
 from gate.model.shards import join
@@ -188,7 +188,8 @@ class Session:
             one, evidence, waiting=waiting, appeal=appeal, seek_improvements=seek_improvements
         )
         if reused:
-            kept = [case for run in reused for case in run.cases if case["score"] is not None]
+            scored = (scored_run(run, one.suite) for run in reused)
+            kept = [case for run in scored for case in run.cases if case["score"] is not None]
             saved = total_cost(kept)
             report = replace(report, status="reused", reused_executions=len(kept), saved_usd=saved)
         if one.suite.only:

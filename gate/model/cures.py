@@ -9,7 +9,7 @@ from typing import Any
 
 from gate.model.case import NOT_REPORTED, SKIPPED, Case, Score, is_score, judge_name
 from gate.model.failures import is_provider_failure
-from gate.model.policy import OWN_SCORE
+from gate.model.policy import OWN_SCORE, Policy
 from gate.model.scoring import (
     NO_SCORES,
     ROUNDING_ERROR,
@@ -57,12 +57,16 @@ class Cures:
     judges: dict[str, str] = field(default_factory=dict)
     quarantine: dict[str, str] = field(default_factory=dict)
 
-    def as_toml(self, suite: str) -> list[str]:
-        """Return lines that can be pasted at the end of the suite's own table."""
+    def as_toml(self, suite: str, policy: Policy | None = None) -> list[str]:
+        """Return lines that can be pasted at the end of the suite's own table.
+
+        TOML allows no table twice, so one that the `policy` has already is only named.
+        """
         lines = [f"{key} = {value}" for key, value in self.suite.items()]
         for name, table in (("judges", self.judges), ("quarantine", self.quarantine)):
             if table:
-                lines.append(f"[suites.{toml_key(suite)}.{name}]")
+                header = f"[suites.{toml_key(suite)}.{name}]"
+                lines.append(f"# In {header}:" if getattr(policy, name, None) else header)
                 lines += [f"{toml_key(key)} = {value}" for key, value in table.items()]
         return lines
 

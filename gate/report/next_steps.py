@@ -104,9 +104,9 @@ def _add_settings(suite: SuiteReport) -> Step:
         f"If the incomplete cases are as they should be, add to [suites.{suite.name}] in {CONFIG}"
     )
     if suite.has_baseline:
-        text = (
-            f"{text}, in a pull request that touches nothing else. Only a new judge's setting "
-            "counts at once, so if this change gives a judge another scale, give it a new name too"
+        text += (
+            ". A new judge's setting can come with this change, so rename a judge whose scale has "
+            "changed. Any other needs a pull request that touches only that file"
         )
     return Step(f"{text}:", settings=tuple(suite.settings))
 

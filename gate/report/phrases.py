@@ -69,9 +69,10 @@ def totals(suite: SuiteReport) -> list[str]:
     if not suite.cases:
         return []
     base, candidate = suite.base, suite.candidate
-    counts = {str(change): suite.counts[change] for change in CHANGES}
-    counts["skipped"] = sum(diff.is_skipped and not diff.blocking for diff in suite.changed)
-    counts["incomplete"] -= counts["skipped"]
+    counts = dict.fromkeys([*CHANGES, "accepted", "quarantined", "skipped"], 0)
+    counts["unchanged"] = len(suite.cases) - len(suite.changed)
+    for diff in suite.changed:
+        counts[_counted_as(diff)] += 1
     parts = [", ".join(f"{count:,} {word}" for word, count in counts.items() if count)]
     if not suite.has_baseline:
         return [
@@ -89,6 +90,17 @@ def totals(suite: SuiteReport) -> list[str]:
         *parts,
         f"{plural(candidate.trials, 'trial')} against {base.trials} in {_source(suite)}",
     ]
+
+
+def _counted_as(diff: CaseDiff) -> str:
+    """Return the word for a case in the totals, where only what blocks has a blocking word."""
+    if diff.blocking:
+        return diff.change
+    if diff.quarantined:
+        return "quarantined"
+    if diff.accepted:
+        return "accepted"
+    return "skipped" if diff.is_skipped else diff.change
 
 
 def _source(suite: SuiteReport) -> str:
@@ -169,10 +181,10 @@ def _failed_verdicts(diff: CaseDiff) -> str | None:
     """Name the verdicts that no longer hold, unless the score says just the same."""
     scores = diff.trials or [diff.candidate or 0.0]
     parts = []
-    for verdict in diff.verdicts:
-        if not verdict.confirmed or (
-            verdict.trials == scores and diff.base == mean(verdict.history)
-        ):
+    confirmed = [verdict for verdict in diff.verdicts if verdict.confirmed]
+    of_judges = [verdict for verdict in confirmed if verdict.name != THE_CASE]
+    for verdict in of_judges or confirmed:
+        if verdict.trials == scores and diff.base == mean(verdict.history):
             continue
         name = "the case" if verdict.name == THE_CASE else verdict.name
         if verdict.name == SHARED:

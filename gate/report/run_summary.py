@@ -55,7 +55,7 @@ def _suite(suite: Suite, runs: list[Run], folder: Path) -> Data:
         "failed": len(cases) - passed - incomplete,
         "incomplete": incomplete,
         "problems": run_problems(runs),
-        "settings": cures_for(_outside_quarantine(suite, runs)).as_toml(suite.name),
+        "settings": cures_for(_outside_quarantine(suite, runs)).as_toml(suite.name, suite),
         "flaky": [case["id"] for case in cases if 0 < (case["pass_rate"] or 0) < 1],
         "cases": cases,
     }

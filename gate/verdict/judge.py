@@ -69,7 +69,7 @@ def _settings(name: str, comparison: Comparison) -> list[str]:
     if len(comparison.measured) == len(comparison.diffs):
         return []
     cases = [diff.detail for diff in comparison.diffs if diff.detail and not diff.quarantined]
-    return cures_for(cases).as_toml(name)
+    return cures_for(cases).as_toml(name, comparison.policy)
 
 
 def settings_hint(report: SuiteReport) -> str:

@@ -217,7 +217,7 @@ def test_another_branch_s_run_is_not_the_latest(repo):
     for command in (["baseline", "promote"], ["compare", "--baseline"]):
         assert "in this state" in repo(*command, code=2).err
     assert "another commit" in repo("baseline", "promote", stale, code=2).err
-    repo.check(1)
+    assert repo.blocked() == {"billing regressed"}
     repo.git("checkout", "-q", "change")
     assert repo("compare", "--baseline", "-o", "json").changes == {"refund": "regressed"}
 

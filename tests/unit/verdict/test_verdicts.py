@@ -286,6 +286,13 @@ def test_the_printed_setting_cures_the_case_when_pasted(case):
     assert gate(table, table, *report.settings).verdict == "pass"
 
 
+def test_the_printed_setting_does_not_repeat_a_table_that_the_config_has():
+    config = "[suites.suite.judges]", "help = { scale = [1, 5] }"
+    table = {"a": judged(help=4, turns=7)}
+    report = judge("suite", None, Evidence([run(table)]), suite(*config))
+    assert gate(table, table, *config, *report.settings).verdict == "pass"
+
+
 def test_only_a_judge_that_the_baseline_lacks_brings_its_own_setting():
     base = baseline({"a": judged(old=1)})
     change = suite("[suites.suite.judges]", "'*' = { report_only = true }")
