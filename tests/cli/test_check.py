@@ -193,7 +193,7 @@ def test_a_run_of_another_commit_is_not_taken_for_this_one(repo):
     assert "agent/support.json was edited" in repo.check(2, "--run", new["id"]).err
     (dirty,) = repo("run", "-o", "json").suite["runs"]
     repo.git("checkout", ".")
-    assert "other inputs" in repo.check(2, "--run", dirty["id"]).err
+    assert "another state" in repo.check(2, "--run", dirty["id"]).err
 
 
 def test_several_suites_give_one_verdict_side_by_side(repo, toy):
