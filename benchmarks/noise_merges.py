@@ -42,6 +42,9 @@ class Repository:
         self.kinds_of_case = list(self.agent.cases.values())
 
     def take_pull_request(self, late: bool) -> None:
+        worst = min(self.agent.cases, key=lambda name: self.agent.cases[name].level)
+        if not self.agent.reliable_cases():  # all were broken on purpose, so someone fixes one
+            self._merge(self.agent.with_case(worst, passing(1)), [])
         (change,) = self.rng.choices(list(CHANGES), list(CHANGES.values()))
         reliable = self.rng.choice(self.agent.reliable_cases())
         if change == "all worse":
@@ -51,7 +54,6 @@ class Repository:
         elif change in ("breaks a case", "accepts a break"):
             self._break(reliable, on_purpose=change == "accepts a break")
         elif change == "fixes a case":
-            worst = min(self.agent.cases, key=lambda name: self.agent.cases[name].level)
             self._propose(self.agent.with_case(worst, self.agent.cases[reliable]), change, late)
         elif change == "adds cases":
             added = {
