@@ -1,7 +1,5 @@
 """`casegate run`."""
 
-from dataclasses import replace
-
 import click
 
 from gate.cli import shared
@@ -62,7 +60,7 @@ def run(
                 f"{words[0]} is for the introspection runner. "
                 "Put another runner's arguments after `--`."
             )
-    conditions = replace(shared.conditions(project, agent, (*args, *words)), runner=runner)
+    conditions = shared.conditions(project, agent, (*args, *words), runner)
     plan = Plan(choice, fresh="drift" if fresh else None, shard=parse_shard(shard))
     runs = run_suites(project, conditions, plan, RunRequest(trials, retry_errors))
     click.echo(render(runs, project.store.path, form, project.log.redactor), nl=False)

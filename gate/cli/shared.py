@@ -72,13 +72,18 @@ def project() -> "Project":
 
 
 def conditions(
-    project: "Project", agent: str | None = None, args: tuple[str, ...] = ()
+    project: "Project",
+    agent: str | None = None,
+    args: tuple[str, ...] = (),
+    runner: str | None = None,
 ) -> "Conditions":
     from gate.measure.cancellation import Cancellation
     from gate.measure.conditions import Conditions
     from gate.repo.run_sources import LocalRuns
 
-    return Conditions(os.environ, Cancellation.on_signals(), LocalRuns(project), agent, args)
+    return Conditions(
+        os.environ, Cancellation.on_signals(), LocalRuns(project), agent, args, runner
+    )
 
 
 def print_verdict(project: "Project", judge: Callable[[], "Report"], form: str | None) -> int:

@@ -71,14 +71,10 @@ def test_it_finds_a_newer_python_in_the_tool_cache(world, project, tmp_path):
     (cached / "python").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
     (cached / "python").chmod(0o755)
     suite = """echo '{"id": "a", "score": 1}' > $CASEGATE_OUTPUT"""
-    world.commit(
-        {
-            "casegate.toml": f"[suites.s]\npath = 'evals'\ncommand = '''{suite}'''\n",
-            "evals/cases": "1",
-        }
-    )
+    config = f"[suites.s]\npath = 'evals'\ncommand = '''{suite}'''\n"
+    world.commit({"README.md": "Empty"})
     world.launcher = host.step_of(project)
-    event = world.open_pull_request({"evals/cases": "2"}).event
+    event = world.open_pull_request({"casegate.toml": config, "evals/cases": "1"}).event
     before = f'echo {old} >> "$GITHUB_PATH"'
 
     step = world.action(event, before=before)

@@ -320,6 +320,37 @@ def test_an_accepted_redefinition_has_a_floor():
     assert verdict(base, head(0.1), accepting(change)).verdict == "block"
 
 
+def test_an_acceptance_lets_verdicts_fall_only_as_it_says():
+    def passes(head, *change):
+        sides = {"a": judged(x=1, y=1, z=0.4)}, {"a": head}
+        return verdict(*sides, accepting(("regressed", "a", 0.8, *change))).verdict == "pass"
+
+    lower, level = judged(x=1, y=0, z=0.8), judged(x=1, y=0, z=1) | {"score": 0.8}
+    assert passes(lower, 0.6)  # a score typed by hand takes its verdicts along
+    assert not passes(level, 0.8)
+    assert not passes(lower, 0.6, None, {})
+    assert passes(lower, 0.6, None, {"y": 0})
+
+
+def test_an_acceptance_of_0_covers_every_verdict_and_no_other_does():
+    def failing(head):
+        (change,) = open_changes(verdict({"a": judged(x=1, y=1)}, {"a": head}))
+        return change.failing
+
+    assert (failing(judged(x=0, y=0)), failing(judged(x=1, y=0))) == (None, {"y": 0})
+
+
+def test_only_another_fingerprint_redefines_a_case_whose_judges_moved():
+    def change(was, now):
+        base, head = judged(x=0.5) | was, judged(x=0.6) | now
+        return only(verdict({"a": base}, {"a": head})).change
+
+    one, two = {"fingerprint": "one"}, {"fingerprint": "two"}
+    assert change(one, one) == change({}, one) == "improved"
+    assert change(one, two | {"legacy_fingerprint": "one"}) == "improved"
+    assert change(one, two) == "redefined"
+
+
 def test_a_baseline_holds_no_text_from_the_model():
     said = {"input": "SAID", "output": "SAID", "tool_calls": [{"name": "t", "arguments": "SAID"}]}
     case = said | {"scores": [{"name": "x", "score": "SAID", "passed": True, "reasoning": "SAID"}]}
