@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
-from annotated_types import Ge
-
-from gate.support.validation import adapter, validating
+from gate.support.validation import Limits, adapter, validating
 
 Mode = Literal[
     "auto", "check", "promote", "release", "calibrate", "rebaseline", "run", "publish", "report"
@@ -23,10 +21,10 @@ class Inputs:
     mode: Mode = "auto"
     agent: str | None = None
     shard: str | None = None
-    trials: Annotated[int, Ge(2)] = 10
-    max_cost_usd: Annotated[float, Ge(0)] | None = None
+    trials: Annotated[int, Limits(ge=2)] = 10
+    max_cost_usd: Annotated[float, Limits(ge=0)] | None = None
     since: str | None = None
-    jobs: Annotated[int, Ge(1)] = 1
+    jobs: Annotated[int, Limits(ge=1)] = 1
     wait_on_draft: bool = False
     report_only: bool = False
 

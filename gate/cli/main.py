@@ -1,44 +1,36 @@
 """The `casegate` command."""
 
 import sys
+from importlib import import_module
 
 import click
 
 from gate import __version__
-from gate.cli import (
-    accept,
-    action,
-    baseline,
-    check,
-    compare,
-    doctor,
-    init,
-    measure,
-    release,
-    run,
-    runs,
-    shared,
-    view,
-)
+from gate.cli import shared
 from gate.support.errors import explain
 from gate.support.streams import Outlet
 
+COMMANDS = (
+    *("accept", "action", "baseline", "check", "compare", "doctor"),
+    *("init", "measure", "release", "run", "runs", "view"),
+)
+
+
+class _Commands(click.Group):
+    """Each command is in the module of its name, which is imported only when it is needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"gate.cli.{cmd_name}"), cmd_name)
+        return command
+
 
 @click.group(
-    commands=[
-        accept.accept,
-        action.action,
-        baseline.baseline,
-        check.check,
-        compare.compare,
-        doctor.doctor,
-        init.init,
-        measure.measure,
-        release.release,
-        run.run,
-        runs.runs,
-        view.view,
-    ],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="casegate")

@@ -37,7 +37,7 @@ def compare_runs(
     if len(fitting) == 1:
         name, policy = fitting[0].name, fitting[0]
     if isinstance(candidate, str):
-        after = named_trials(store, candidate)
+        after = _as_trials(run_lookup.trials_or_baseline(store, candidate))
     else:
         after = candidate(name)
         if not isinstance(before, Baseline) and after[0].id == before[0].id:
@@ -45,6 +45,10 @@ def compare_runs(
                 f"{base} is itself the latest run. "
                 "Make another with `casegate run`, or name the candidate."
             )
+    # Reports redact what they show, so this is needed only to match ids that were stored masked.
+    if isinstance(before, Baseline) or before[0].id or after[0].id:
+        after = run_lookup.redacted(store, after)
+        before = before if isinstance(before, Baseline) else run_lookup.redacted(store, before)
     if not isinstance(before, Baseline):
         before = _as_baseline(before, policy, base)
     name = name or after[0].casegate.suite or "suite"
@@ -53,7 +57,10 @@ def compare_runs(
 
 def named_trials(store: RunStore, name: str) -> list[Run]:
     """Return the trials that a run, a runner's results or a baseline holds."""
-    found = run_lookup.trials_or_baseline(store, name)
+    return run_lookup.redacted(store, _as_trials(run_lookup.trials_or_baseline(store, name)))
+
+
+def _as_trials(found: list[Run] | Baseline) -> list[Run]:
     return as_trials(found) if isinstance(found, Baseline) else found
 
 

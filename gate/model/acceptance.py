@@ -8,8 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, TypeVar
 
-from annotated_types import MinLen
-
 from gate.model import migrations
 from gate.model.migrations import Document
 from gate.model.policy import Amount
@@ -18,7 +16,7 @@ from gate.support.errors import Refusal
 from gate.support.files import decode, parse_json
 from gate.support.paths import ACCEPTED
 from gate.support.text import one_form
-from gate.support.validation import adapter, validating
+from gate.support.validation import Limits, adapter, validating
 
 CaseKind = Literal["regressed", "removed", "redefined"]
 CASE_KINDS: tuple[CaseKind, ...] = ("regressed", "removed", "redefined")
@@ -115,7 +113,7 @@ class Acceptance:
 @dataclass(frozen=True)
 class _Outline:
     suite: str
-    reason: Annotated[str, MinLen(1)]
+    reason: Annotated[str, Limits(min_length=1)]
     changes: list[dict[str, Any]] = field(default_factory=list)
     id: str = ""
 

@@ -6,6 +6,7 @@ Cases are typed dicts because pydantic builds those twice as fast as objects.
 from collections import Counter
 from collections.abc import Iterable
 from math import inf
+from operator import itemgetter
 from typing import Annotated, Any, Required, TypeGuard, TypeVar
 
 from typing_extensions import TypedDict
@@ -131,7 +132,7 @@ def measured_scores(cases: Iterable[Case]) -> list[float]:
 
 
 def duplicate_ids(cases: Iterable[Case]) -> list[str]:
-    ids = [case["id"] for case in cases]
+    ids = list(map(itemgetter("id"), cases))
     if len(set(ids)) == len(ids):
         return []
     return [name for name, count in Counter(ids).items() if count > 1]

@@ -6,8 +6,7 @@ new version under tests/formats/.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.model.case import judge_name
 from gate.support.errors import Refusal
@@ -16,8 +15,7 @@ from gate.support.numbers import EPSILON, mean
 Document = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     steps: Sequence[Callable[[Document], Document]]  # the first takes version 1 to version 2
 
     @property

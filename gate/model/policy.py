@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Le, MinLen
-
 from gate.support.text import one_form
+from gate.support.validation import Limits
 
-Share = Annotated[float, Ge(0), Le(1)]
-Amount = Annotated[float, Ge(0)]
-Count = Annotated[int, Ge(0)]
+Share = Annotated[float, Limits(ge=0, le=1)]
+Amount = Annotated[float, Limits(ge=0)]
+Count = Annotated[int, Limits(ge=0)]
 Scale = tuple[float, float] | dict[str, Share]  # the worst and the best value, or a score a word
 
 TAG = "tag:"
@@ -36,19 +35,21 @@ class Policy:
     min_score: Share | None = None
     floors: dict[str, Share] = field(default_factory=dict)
     must_pass: tuple[str, ...] = ()
-    quarantine: dict[str, Annotated[str, MinLen(1)]] = field(default_factory=dict)  # with reasons
+    quarantine: dict[str, Annotated[str, Limits(min_length=1)]] = field(
+        default_factory=dict
+    )  # with reasons
     judges: dict[str, JudgeSetting] = field(default_factory=dict)
     assertions: Literal["incomplete", "score"] = "incomplete"
     failing_errors: tuple[str, ...] = ()
     scored_errors: tuple[str, ...] = ()
     require_review: bool = False
     retry_errors: Count = 2
-    max_runs: Annotated[float, Ge(1), Le(1000)] = 4
+    max_runs: Annotated[float, Limits(ge=1, le=1000)] = 4
     max_cost_usd: Amount | None = None
     max_cost_increase: Amount | None = None
     max_age_hours: Amount = 168
     max_appeals: Count = 2
-    timeout_minutes: Annotated[float, Gt(0)] = 300
+    timeout_minutes: Annotated[float, Limits(gt=0)] = 300
 
     def setting_for(self, judge: str) -> JudgeSetting:
         """Return the setting under the judge's own name, else under the first glob that fits."""

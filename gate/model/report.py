@@ -67,8 +67,7 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
         return not (self.is_skipped and self.base is None)
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """A reason to block that no single case's change carries."""
 
     kind: str
@@ -94,8 +93,7 @@ class Side:
     judge_models: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(NamedTuple):
     id: str
     reason: str
     changes: list[str]  # each in a few words
@@ -185,7 +183,7 @@ class SuiteReport:
         for one in self.accepted + more:
             firsts.setdefault(one.id, one)
             changes.setdefault(one.id, {}).update(dict.fromkeys(one.changes))
-        merged = [replace(one, changes=list(changes[one.id])) for one in firsts.values()]
+        merged = [one._replace(changes=list(changes[one.id])) for one in firsts.values()]
         return replace(self, accepted=merged)
 
 

@@ -1,8 +1,8 @@
 """Introspection's schema 10: the JSON layout that run records and baselines share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic_core import ValidationError, to_json
 
@@ -11,7 +11,7 @@ from gate.model.migrations import Document, Format
 from gate.model.salvage import salvaged
 from gate.model.scoring import normalize
 from gate.support.errors import Refusal
-from gate.support.fast_validator import validator
+from gate.support.fast_validator import list_validator, validator
 from gate.support.files import MAX_CASES, decode, parse_json
 from gate.support.secrets import Redactor
 from gate.support.validation import validating
@@ -72,10 +72,11 @@ def parse_cases(raw: list[Any], kind: type[AnyCase], name: object) -> list[AnyCa
     """
     if len(raw) > MAX_CASES:
         raise Refusal(f"{name} holds more than the limit of {MAX_CASES:,} cases. Split the suite.")
-    validate = validator(dict[str, list[kind]]).validate_python  # type: ignore[valid-type]
     # In batches, so that each batch's copy takes the memory that the last one freed.
     for start in range(0, len(raw), _BATCH):
         batch = raw[start : start + _BATCH]
+        keys = frozenset[str]().union(*[case for case in batch if type(case) is dict])
+        validate = list_validator(cast(Hashable, kind), keys).validate_python
         with validating(name, _REPAIR, first_index=start):
             try:
                 (batch,) = validate({"result.cases": batch}).values()

@@ -31,20 +31,20 @@ _DEFAULTS = Policy()
 
 def normalize(case: Case) -> Case:
     """Score a case in place, by the defaults. Its judges keep their raw values."""
-    name, usage, score = case["id"], case.get("usage"), case.get("score")
-    if not name.isascii() and name != one_form(name):
-        case["spelling"], case["id"] = name, one_form(name)
-    if usage and "agent" not in usage and "verifier" not in usage:
+    if not case["id"].isascii() and case["id"] != one_form(case["id"]):
+        case["spelling"], case["id"] = case["id"], one_form(case["id"])
+    if "usage" in case and (usage := case["usage"]) and not usage.keys() & {"agent", "verifier"}:
         case["usage"] = {"agent": usage}
-    if "scores" in case and (judges := case["scores"]) and len(judges) > 1:
+    score, judges = case.get("score"), case.get("scores")
+    if judges and len(judges) > 1:
         _number_namesakes(judges)
     if case.get("error") or case.get("complete") is False:
         if score is not None:
             case["raw_score"] = score
         mark_incomplete(case, case.get("error") or "Incomplete")
-    elif is_score(score) and ("scores" not in case or _needs_no_scoring(case["scores"])):
+    elif is_score(score) and (not judges or _needs_no_scoring(judges)):
         case["score"], case["complete"] = float(score), True
-    elif _score(case, _DEFAULTS) != (case.get("scores") or []):
+    elif _score(case, _DEFAULTS) != (judges or []):
         case["adjusted"] = True
     return case
 
@@ -59,8 +59,8 @@ def _number_namesakes(judges: list[Score]) -> None:
             judge["name"] = f"{judge.get('name', '')} #{seen[name]}"
 
 
-def _needs_no_scoring(judges: list[Score] | None) -> bool:
-    for judge in judges or ():  # noqa: SIM110 (a generator would double the time of this loop)
+def _needs_no_scoring(judges: list[Score]) -> bool:
+    for judge in judges:  # noqa: SIM110 (a generator would double the time of this loop)
         if not is_score(judge.get("score")) and counts(judge):
             return False
     return True

@@ -15,7 +15,7 @@ from gate.support.errors import Refusal
 def resolve(store: RunStore, name: str) -> list[Run]:
     """Return one launch's records, or all the records under a folder."""
     if Path(name).exists():
-        return _redacted(store, read_path(Path(name).absolute(), store.root))
+        return redacted(store, read_path(Path(name).absolute(), store.root))
     starting = [record for record in store.newest_first() if record.parent.name.startswith(name)]
     records = [record for record in starting if record.parent.name == name] or starting
     if len(records) != 1:
@@ -30,10 +30,11 @@ def trials(store: RunStore, name: str) -> list[Run]:
 
 
 def trials_or_baseline(store: RunStore, name: str) -> list[Run] | Baseline:
+    """Return what a name holds. A runner's own file is not yet redacted."""
     if not Path(name).is_file():
         return trials(store, name)
     found = read_results_or_baseline(Path(name).absolute(), store.root)
-    return found if isinstance(found, Baseline) else join([_redacted(store, found)])
+    return found if isinstance(found, Baseline) else join([found])
 
 
 def latest(
@@ -50,14 +51,6 @@ def latest(
     raise Refusal(f"There is no {subject} {when}.{hint} Make one with `casegate run`.")
 
 
-def _redacted(store: RunStore, runs: list[Run]) -> list[Run]:
+def redacted(store: RunStore, runs: list[Run]) -> list[Run]:
     """Redact a runner's own results, so that an id reads the same as in a stored record."""
-    return [masked(run, store.redactor) if _needs_masking(store, run) else run for run in runs]
-
-
-def _needs_masking(store: RunStore, run: Run) -> bool:
-    """Go by the ids alone, which is quick. The rest is redacted wherever it is written."""
-    if run.id:
-        return False
-    names = [case["id"] for case in run.cases]
-    return store.redactor.data(names) is not names
+    return [run if run.id else masked(run, store.redactor) for run in runs]

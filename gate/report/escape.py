@@ -1,8 +1,8 @@
 """Keeps text from cases as text, in every format."""
 
 import re
-from dataclasses import dataclass
 from html import escape
+from typing import NamedTuple
 
 from gate.support.secrets import Redactor
 from gate.support.text import printable
@@ -10,8 +10,7 @@ from gate.support.text import printable
 _ZERO_WIDTH = "\u200b"
 
 
-@dataclass(frozen=True)
-class Escaper:
+class Escaper(NamedTuple):
     """Each method redacts first, since a secret that is cut or escaped is no longer found."""
 
     redactor: Redactor

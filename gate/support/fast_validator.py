@@ -4,7 +4,7 @@ Loading that generator takes a third of a small `compare`. A test holds the two 
 """
 
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Required, Union, get_args, get_origin
 
@@ -26,6 +26,17 @@ class Unchecked:
 @cache
 def validator(model: Any) -> SchemaValidator:
     return SchemaValidator(_schema(model))
+
+
+@lru_cache(maxsize=64)
+def list_validator(model: Any, keys: frozenset[str]) -> SchemaValidator:
+    """Return a validator for a list of typed dicts that have only these keys.
+
+    It is the quicker for it: pydantic looks for each key of the schema in every dict.
+    """
+    return SchemaValidator(
+        core.dict_schema(values_schema=core.list_schema(_typed_dict(model, keys)))
+    )
 
 
 def _schema(hint: Any) -> CoreSchema:
@@ -53,10 +64,11 @@ def _schema(hint: Any) -> CoreSchema:
     raise TypeError(f"The fast validator does not know the type {hint}.")
 
 
-def _typed_dict(model: Any) -> CoreSchema:
+def _typed_dict(model: Any, only: frozenset[str] | None = None) -> CoreSchema:
     keys = {
         key: core.typed_dict_field(_schema(hint), required=key in model.__required_keys__)
         for key, hint in model.__annotations__.items()
+        if only is None or key in only or key in model.__required_keys__
     }
     return core.typed_dict_schema(keys, config={"coerce_numbers_to_str": True})
 

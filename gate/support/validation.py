@@ -1,6 +1,6 @@
 """pydantic, as every reader here uses it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +13,16 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 Model = TypeVar("Model")
+
+
+class Limits:
+    """Bounds on a field, in pydantic's own words. Loading annotated-types would slow each start."""
+
+    def __init__(self, **limits: float) -> None:
+        self._limits = limits
+
+    def __get_pydantic_core_schema__(self, source: object, handler: Callable[[object], Any]) -> Any:
+        return handler(source) | self._limits
 
 
 def adapter(model: type[Model]) -> "TypeAdapter[Model]":

@@ -75,7 +75,14 @@ def lowered_by_promotion(
     old = promotion.old
     if old is None or not promotion.full_history:
         return SuiteReport(promotion.name)
-    report = lowered(old, new, promotion.policy, acceptances)
+    kept = {entry["id"] for entry in new.entries} - promotion.renewed
+    before, after = (
+        side.with_entries([entry for entry in side.entries if entry["id"] not in kept])
+        for side in (old, new)
+    )
+    if not after.entries:
+        return SuiteReport(promotion.name, cases=promotion.removals)
+    report = lowered(before, after, promotion.policy, acceptances)
     if promotion.spends("suite-drop"):  # that acceptance is of the mean, whichever cases fell
         return replace(report, cases=[one for one in report.cases if one.change != "regressed"])
     return report

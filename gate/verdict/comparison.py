@@ -108,8 +108,12 @@ class Comparison:
         return diffs
 
     @cached_property
+    def _base_usage(self) -> list[Case]:
+        return _with_usage(self._base_entries)
+
+    @cached_property
     def _base_judge_models(self) -> list[str]:
-        return _judge_models(self._base_entries)
+        return _judge_models(self._base_usage)
 
     def _with_judge_model(self, diff: CaseDiff) -> CaseDiff:
         """Show a drop under another judge's model as that change, and not as the agent's."""
@@ -165,6 +169,7 @@ class Comparison:
     @cached_property
     def candidate_side(self) -> Side:
         lead = self.evidence.lead
+        priced = _with_usage(lead.cases)
         overall = shared = self.candidate_mean(self.measured)
         if self.baseline and len(self.compared) < len(self.measured):
             shared = self.candidate_mean(self.compared)
@@ -177,8 +182,8 @@ class Comparison:
             model=lead.candidate.model,
             trials=self.trials,
             cases=len(lead.cases),
-            cost_usd=total_cost(lead.cases),
-            judge_models=_judge_models(lead.cases),
+            cost_usd=total_cost(priced),
+            judge_models=_judge_models(priced),
         )
 
     @cached_property
@@ -194,7 +199,7 @@ class Comparison:
             model=baseline.candidate.model,
             trials=baseline.info.trials or 1,
             cases=len(baseline.entries),
-            cost_usd=total_cost(baseline.entries),
+            cost_usd=total_cost(self._base_usage),
             judge_models=self._base_judge_models,
         )
 
@@ -209,8 +214,12 @@ def run_problems(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(messages))
 
 
+def _with_usage(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if "usage" in case]
+
+
 def _judge_models(cases: Sequence[Case]) -> list[str]:
-    return sorted(filter(None, {judge_model(case) for case in cases if "usage" in case}))
+    return sorted(filter(None, set(map(judge_model, cases))))
 
 
 def _rounded_mean(scores: list[float]) -> float | None:

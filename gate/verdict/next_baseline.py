@@ -13,7 +13,7 @@ from gate.model.policy import Policy
 from gate.model.report import CaseDiff, SuiteReport
 from gate.model.run import Run
 from gate.model.verdicts import outcomes
-from gate.verdict.acceptances import expand_bulk, unaccepted
+from gate.verdict.acceptances import acceptable_as, expand_bulk, unaccepted
 from gate.verdict.comparison import Comparison
 from gate.verdict.judge import report_on
 
@@ -109,6 +109,15 @@ class Promotion:
                 counted = judged if diff.change in _STARTS_ANEW else []
                 fresh[diff.id] = counted + later.get(diff.id, [])
         return fresh
+
+    @property
+    def renewed(self) -> set[str]:
+        """Return the cases whose history is measured again, or that have a new id."""
+        return {*self._fresh_trials, *(diff.id for diff in self._promoted if diff.was)}
+
+    @property
+    def removals(self) -> list[CaseDiff]:
+        return [diff for diff in self.report.cases if acceptable_as(diff) == "removed"]
 
     def wanted(self) -> dict[str, int]:
         """Return the trials that the renewed histories still lack."""

@@ -10,7 +10,7 @@ from gate.verdict.comparison import Comparison
 
 
 def reported_judges(comparison: Comparison) -> list[ReportedJudge]:
-    now = _values(comparison.evidence.lead.cases)
+    now = _values([case for case in comparison.evidence.lead.cases if "scores" in case])
     was = _values(comparison.entries.values()) if now else {}
     return [
         ReportedJudge(name, mean_or_none(was.get(name, [])), mean_or_none(values))

@@ -237,7 +237,7 @@ class _Check:
     def _with_merged_marked(self, report: SuiteReport) -> SuiteReport:
         brought = self.changes.acceptances
         marked = [
-            replace(one, merged=f"{ACCEPTED}/{one.id}.json" not in brought)
+            one._replace(merged=f"{ACCEPTED}/{one.id}.json" not in brought)
             for one in report.accepted
         ]
         return replace(report, accepted=marked)
