@@ -20,7 +20,7 @@ Model = TypeVar("Model")
 
 SCHEMA = 10
 OLDEST_SCHEMA = 9
-_BATCH = 200
+_BATCH = 500
 _REPAIR = "Repair that field or write the file again."
 _CASES = '\n "result": {\n  "cases": ['
 

@@ -42,7 +42,9 @@ def normalize(case: Case) -> Case:
         if score is not None:
             case["raw_score"] = score
         mark_incomplete(case, case.get("error") or "Incomplete")
-    elif is_score(score) and (not judges or _needs_no_scoring(judges)):
+    elif not judges and type(score) is float and 0 <= score <= 1:
+        case["complete"] = True  # the next branch would do too, but this is most of a large run
+    elif is_score(score) and _needs_no_scoring(judges or []):
         case["score"], case["complete"] = float(score), True
     elif _score(case, _DEFAULTS) != (judges or []):
         case["adjusted"] = True

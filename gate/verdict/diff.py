@@ -35,9 +35,10 @@ def line_up(
     diffs = []
     for name, case in found.items():
         entry, was = unmatched.pop(name, None), None
-        if entry and not repeats and _is_the_same(entry, case):
+        score = case["score"]
+        if score is not None and not repeats and (entry == case or _is_the_same(entry, case)):
             # Most cases of a large comparison end here, which keeps it quick.
-            diffs.append(CaseDiff(name, "unchanged", case["score"], case["score"], case))
+            diffs.append(CaseDiff(name, "unchanged", score, score, case))
             continue
         if entry is None:
             free = (old for old in former.of(case) if old in unmatched and old not in found)
@@ -103,12 +104,13 @@ def _diff(entry: BaselineEntry | None, case: Case, trials: list[Case], limit: fl
     return _with_judges(diff, entry, case, trials, limit)
 
 
-def _is_the_same(entry: BaselineEntry, case: Case) -> bool:
+def _is_the_same(entry: BaselineEntry | None, case: Case) -> bool:
     """Return True if the entry is of one trial, and the case did just as that did."""
-    score = case["score"]
-    if score is None or score != entry["score"] or "history" in entry or "trials" in entry:
+    if entry is None or entry["score"] != case["score"]:
         return False
-    return entry == case or ("outdated" not in entry and _same_verdicts(entry, case))
+    return entry.keys().isdisjoint(("history", "trials", "outdated")) and _same_verdicts(
+        entry, case
+    )
 
 
 def _same_verdicts(entry: BaselineEntry, case: Case) -> bool:
