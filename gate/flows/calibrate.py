@@ -129,8 +129,9 @@ def _collect(one: SuiteSession, count: int, fresh: Fresh | None) -> Promotion:
         raise Refusal(
             f"No trial of {one.suite.name} finished. {problems} Fix that and calibrate again."
         )
-    require_scores(one.promotion())
-    return one.promotion()
+    promotion = one.promotion()
+    require_scores(promotion)
+    return promotion
 
 
 def _next_selection(missing: dict[str, int] | None, count: int) -> Counter[str] | None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from gate import runners
 from gate.flows.compare import named_trials
-from gate.flows.latest import chosen_runs, latest_of_these_files, why_other_files
+from gate.flows.latest import chosen_runs, latest_of_these_files, same_files_test
 from gate.measure.conditions import Conditions
 from gate.measure.process import Executor
 from gate.model.baseline import Baseline, for_one_file
@@ -23,7 +23,7 @@ from gate.verdict.judge import judge
 
 def compare_with_baseline(project: Project, name: str | None, choice: str | None) -> Report:
     reports = []
-    for suite, runs in chosen_runs(project, name, choice, partial(why_other_files, project)):
+    for suite, runs in chosen_runs(project, name, choice, partial(same_files_test, project)):
         if (baseline := project.baseline(suite)) is None:
             raise Refusal(
                 f"There is no baseline at {suite.baseline}. "

@@ -26,3 +26,8 @@ class Conditions:
     runner: str | None = None  # in place of the config's
     untrusted: bool = False  # a fork's job, whose runs are never reused
     setups: Setups | None = None  # None where the user sets things up: everywhere but the action
+
+    @property
+    def is_ad_hoc(self) -> bool:
+        """Return True if the suites are run in a way that the config does not hold."""
+        return bool(self.args or self.runner)

@@ -67,7 +67,7 @@ class Provenance:
         suite, project, conditions = self._suite, self._project, self._conditions
         partial = suite.only not in (None, suite.path)
         run = run.with_info(suite=suite.name, path=suite.path, only=suite.only, partial=partial)
-        if conditions.args or conditions.runner:
+        if conditions.is_ad_hoc:
             run = run.with_info(ad_hoc=True)
         candidate = replace(run.candidate, agent=conditions.agent or run.candidate.agent)
         if run.commit is None:

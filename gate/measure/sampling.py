@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.measure.suite_session import SuiteSession
 from gate.measure.trials import extra_trials
-from gate.model.evidence import Evidence, measured_by_case, scored_run
+from gate.model.evidence import Evidence, failures, measured_by_case, scored_run
 from gate.model.failures import commonest
 from gate.model.report import Finding, SuiteReport
 from gate.model.run import Run
@@ -13,7 +13,6 @@ from gate.support.errors import Refusal
 from gate.verdict.comparison import Comparison, run_problems
 from gate.verdict.confirmation import confirm
 from gate.verdict.judge import report_on
-from gate.verdict.noise import failures
 from gate.verdict.rules import problem
 from gate.verdict.rules.rule import Violation
 

@@ -104,7 +104,7 @@ class Session:
 
     def reusable(self, one: SuiteSession) -> Evidence | None:
         digest, fresh = one.provenance.digest, self.plan.fresh
-        if not digest or fresh == "drift" or self.conditions.args or self.conditions.runner:
+        if not digest or fresh == "drift" or self.conditions.is_ad_hoc:
             return None
         evidence = self.earlier(one, digest)
         if evidence and fresh == "release":  # it measures for itself, but only once

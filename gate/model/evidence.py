@@ -66,7 +66,7 @@ def pool(runs: Iterable[Run]) -> Evidence | None:
     fresh = [run for run in whole if run.casegate.fresh]
     earliest = fresh[-1] if fresh else whole[0]
     since = [run for run in current if _start(run) >= _start(earliest)]
-    lacking = {run.casegate.launch for run in whole if _lacks_results(run)}
+    lacking = {run.casegate.launch for run in whole if run.casegate.problems or failures([run])}
     finished = (run for run in since if run.casegate.role in WHOLE_ROLES)
     lead = next((run for run in finished if run.casegate.launch not in lacking), earliest)
     launch = lead.casegate.launch
@@ -74,9 +74,10 @@ def pool(runs: Iterable[Run]) -> Evidence | None:
     return Evidence(first, [run for run in since if run.casegate.launch != launch])
 
 
-def _lacks_results(run: Run) -> bool:
-    unscored = (case for case in run.cases if case["score"] is None)
-    return bool(run.casegate.problems) or any(case.get("error") != SKIPPED for case in unscored)
+def failures(runs: Iterable[Run]) -> list[Case]:
+    """Return the executions that gave no score. A skipped case was not executed."""
+    unmeasured = (case for run in runs for case in run.cases if case["score"] is None)
+    return [case for case in unmeasured if case.get("error") != SKIPPED]
 
 
 def _start(run: Run) -> str:

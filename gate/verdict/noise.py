@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from gate.model.acceptance import Acceptance
-from gate.model.case import SKIPPED, Case
+from gate.model.case import Case, measured_scores
 from gate.model.entry import BaselineEntry, trials_of
-from gate.model.evidence import Evidence, measured_by_case
+from gate.model.evidence import Evidence, failures, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, Change
 from gate.model.run import Run
@@ -91,10 +91,11 @@ class NoiseTest:
     def allowance(self) -> Allowance:
         """Return what `max_runs` leaves for confirmation. What failed takes none of it."""
         evidence = self._evidence
-        confirming = [self.as_batch(runs).executions for runs in evidence.batches("confirmation")]
-        spent = sum(len(run.cases) for run in evidence.first) + sum(confirming)
+        confirming = evidence.batches("confirmation")
+        scored = sum(len(measured_scores(run.cases)) for runs in confirming for run in runs)
+        spent = sum(len(run.cases) for run in evidence.first) + scored
         executions = int(self._policy.max_runs * len(evidence.lead.cases)) - spent
-        whole = [runs for runs in evidence.batches("confirmation") if not failures(runs)]
+        whole = [runs for runs in confirming if not failures(runs)]
         return Allowance(max(0, executions), MOST_BATCHES - 1 - len(whole))
 
     @property
@@ -116,12 +117,6 @@ class NoiseTest:
         history = {name: self.engine.history[name] for name in self.outcome.cases}
         trials = trials_by_case(history, [batch.scores for batch in self.batches])
         return suite_within(history, trials, accepted)
-
-
-def failures(runs: Sequence[Run]) -> list[Case]:
-    """Return the executions that gave no score. A skipped case was not executed."""
-    unmeasured = (case for run in runs for case in run.cases if case["score"] is None)
-    return [case for case in unmeasured if case.get("error") != SKIPPED]
 
 
 def _is_weighed(diff: CaseDiff, definition_accepted: bool) -> bool:

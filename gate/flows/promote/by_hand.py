@@ -1,6 +1,6 @@
 """`casegate baseline promote`: makes a stored run the baseline, whatever its scores."""
 
-from gate.flows.latest import chosen_runs
+from gate.flows.latest import WhyNot, chosen_runs
 from gate.flows.promote.steps import files_for, next_baseline, require_fit, unmerged_acceptances
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
@@ -23,13 +23,13 @@ def promote_by_hand(
 ) -> Result:
     """Return the new baselines. It refuses unless every chosen suite can be promoted."""
 
-    def why_not(suite: Suite, run: Run) -> str | None:
-        return Provenance(project, suite, conditions).why_not_the_latest(run)
+    def test_for(suite: Suite) -> WhyNot:
+        return Provenance(project, suite, conditions).why_not_the_latest
 
     session = Session(project, conditions, Plan(), project.config.max_cost_usd)
     unmerged = unmerged_acceptances(project)
     files: dict[str, str | None] = {}
-    for suite, runs in chosen_runs(project, name, choice, why_not):
+    for suite, runs in chosen_runs(project, name, choice, test_for):
         one = session.add_with_own_baseline(suite)
         one.evidence = Evidence(_with_provenance(one, runs))
         one.remember(runs)

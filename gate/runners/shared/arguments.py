@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gate.runners.protocol import Launch
@@ -67,7 +67,3 @@ def js_literal(text: str) -> str:
     """Return a JavaScript pattern for this text, where U+FFFD may stand for half an emoji."""
     escaped = re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text)
     return escaped.replace(REPLACEMENT, r"[\ud800-\udfff\ufffd]")
-
-
-def any_of(patterns: Iterable[str]) -> str:
-    return f"^(?:{'|'.join(patterns)})$"
