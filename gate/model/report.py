@@ -49,7 +49,9 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
     verdicts: Sequence[VerdictDrop] = ()
     quarantined: str | None = None  # the reason
     within_noise: bool = False  # a redefined case that scores as its history would have it
-    also_on_base: bool = False
+    also_on_base: bool = False  # a known regression, and no worse here than on the default branch
+    passes_on_base: bool = False  # the default branch was asked within a day, and passes it
+    before: Case | None = None  # a trial of the other side, to show beside `detail`
     blocked_by_rule: bool = False  # a rule such as must_pass blocks it, whatever its change
 
     @property
@@ -61,8 +63,12 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
         return self.change == "incomplete" and self.error == SKIPPED
 
     @property
+    def is_excused(self) -> bool:
+        return bool(self.accepted or self.quarantined or self.also_on_base)
+
+    @property
     def blocking(self) -> bool:
-        if self.change not in BLOCKING_CHANGES or self.accepted or self.quarantined:
+        if self.change not in BLOCKING_CHANGES or self.is_excused:
             return self.blocked_by_rule
         return not (self.is_skipped and self.base is None)
 
@@ -109,6 +115,23 @@ class SuiteTest(NamedTuple):
     candidate: float
 
 
+class KnownRegression(NamedTuple):
+    """A fall on the default branch that nobody has fixed or accepted, so it is not protected."""
+
+    id: str | None  # None for the suite as a whole
+    level: float
+    now: float
+    began: list[str]  # the commits among which it began, oldest first
+    excuses: bool = False  # its evidence is fresh enough to excuse a change
+
+
+class Question(NamedTuple):
+    """What the default branch should measure afresh before a change is blamed."""
+
+    cases: list[str]  # empty for the whole suite
+    after: int  # the number of the latest update that the check saw
+
+
 class ReportedJudge(NamedTuple):
     """The mean on each side of a judge that is shown and never scored."""
 
@@ -142,6 +165,8 @@ class SuiteReport:
     reused_executions: int = 0
     saved_usd: float | None = None
     appeals_left: int = 0
+    known: list[KnownRegression] = field(default_factory=list)
+    question: Question | None = None
     baseline_edits: list[CaseDiff] = field(default_factory=list)
     cases: list[CaseDiff] = field(default_factory=list)
 

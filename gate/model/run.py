@@ -10,7 +10,8 @@ from gate.support.secrets import Redactor
 
 # trial, calibration: the whole suite. confirmation: extra trials that the statistics asked for.
 # appeal: extra trials that a person asked for. history: extra trials for a promotion.
-Role = Literal["trial", "calibration", "confirmation", "appeal", "history"]
+# recheck: the default branch's own fresh trials of what may have fallen there.
+Role = Literal["trial", "calibration", "confirmation", "appeal", "history", "recheck"]
 WHOLE_ROLES: tuple[Role, ...] = ("trial", "calibration")
 Fresh = Literal["drift", "release"]
 

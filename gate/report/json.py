@@ -3,7 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from gate.model.report import Accepted, CaseDiff, Finding, Report, Side, SuiteReport, VerdictDrop
+from gate.model.report import (
+    Accepted,
+    CaseDiff,
+    Finding,
+    KnownRegression,
+    Report,
+    Side,
+    SuiteReport,
+    VerdictDrop,
+)
 from gate.support.errors import Refusal
 from gate.support.files import decode, parse_json
 from gate.support.secrets import Redactor
@@ -46,7 +55,7 @@ def as_data(report: Report) -> Data:
 
 
 def _suite(suite: SuiteReport) -> Data:
-    test = suite.suite_test
+    test, question = suite.suite_test, suite.question
     return {
         "name": suite.name,
         "verdict": suite.verdict,
@@ -82,6 +91,8 @@ def _suite(suite: SuiteReport) -> Data:
         "reused_executions": suite.reused_executions,
         "saved_usd": suite.saved_usd,
         "appeals_left": suite.appeals_left,
+        "known": [_known(known) for known in suite.known],
+        "question": question and {"cases": question.cases, "after": question.after},
         "baseline_edits": [_case(diff) for diff in suite.baseline_edits],
         "cases": [_case(diff) for diff in suite.cases],
     }
@@ -123,6 +134,16 @@ def _accepted(accepted: Accepted) -> Data:
     }
 
 
+def _known(known: KnownRegression) -> Data:
+    return {
+        "id": known.id,
+        "level": known.level,
+        "now": known.now,
+        "began": known.began,
+        "excuses": known.excuses,
+    }
+
+
 def _case(diff: CaseDiff) -> Data:
     always = {
         "id": diff.id,
@@ -134,6 +155,8 @@ def _case(diff: CaseDiff) -> Data:
     }
     where_known = {
         "detail": diff.detail,
+        "before": diff.before,
+        "passes_on_base": diff.passes_on_base or None,
         "trials": diff.trials,
         "history": diff.history,
         "why": diff.why,

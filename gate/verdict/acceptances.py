@@ -36,12 +36,8 @@ def acceptable_as(diff: CaseDiff) -> CaseKind | None:
     return "removed" if diff.is_skipped and diff.base is not None else None
 
 
-def _is_open(diff: CaseDiff) -> bool:
-    return not (diff.accepted or diff.quarantined)
-
-
 def unaccepted(diffs: Iterable[CaseDiff], kind: str) -> list[CaseDiff]:
-    return [diff for diff in diffs if _is_open(diff) and acceptable_as(diff) == kind]
+    return [diff for diff in diffs if not diff.is_excused and acceptable_as(diff) == kind]
 
 
 def change_for(diff: CaseDiff) -> CaseChange:

@@ -1,6 +1,5 @@
 """Judges a change against its base commit, which gives the baseline, policy and list of suites."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from gate.flows.check import findings
@@ -20,11 +19,11 @@ from gate.model.report import Finding, Report, Status, SuiteReport
 from gate.repo.baselines import read_baseline
 from gate.repo.inputs import own_place
 from gate.repo.project import Project
-from gate.repo.state import State, how_it_runs
+from gate.repo.state import how_it_runs
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.paths import ACCEPTED, CONFIG, is_under
-from gate.verdict.acceptances import accepted, describe, unaccepted
+from gate.verdict.acceptances import accepted, describe
 from gate.verdict.gate_edits import config_changes, judge_edit
 from gate.verdict.judge import judge
 from gate.verdict.policy_source import with_base_policy
@@ -44,8 +43,6 @@ def check(
     """Measure the working tree, and judge it. A `draft` spends nothing."""
     checking = _Check(project, base, conditions, plan)
     checking.session.measure_all(waiting=findings.DRAFT if draft else None, appeal=more_trials)
-    for one in checking.session.suites:
-        checking.mark_failures_on_base(one)
     return Result(checking.report(), checking.session.runs())
 
 
@@ -168,24 +165,6 @@ class _Check:
         conditions = self.session.conditions
         withheld = conditions.untrusted and not all(map(conditions.environment.get, suite.env))
         return "skipped" if withheld or state.setting == one.baseline.info.setting else None
-
-    def mark_failures_on_base(self, one: SuiteSession) -> None:
-        """Mark the regressions that the base shows too, as when a provider's model drifts."""
-        report, old = one.report, self.changes.counterpart(one.suite)
-        if not report or not old or not unaccepted(report.blocking, "regressed"):
-            return
-        if self.base.commit == self.project.tree.commit and not one.provenance.uncommitted:
-            return
-        project, conditions = self.project, self.session.conditions
-        state = State(project, old, conditions.agent, conditions.environment)
-        digest = state.digest_with(state.content_of(project.listing_of(self.base.files or {}, old)))
-        if digest != one.provenance.digest and (evidence := self.session.earlier(one, digest)):
-            with suppress(Refusal):
-                there = judge(old.name, one.baseline, evidence, old, one.acceptances)
-                failing = {diff.id for diff in unaccepted(there.cases, "regressed")}
-                failing &= {diff.id for diff in unaccepted(report.cases, "regressed")}
-                cases = [diff._replace(also_on_base=diff.id in failing) for diff in report.cases]
-                one.report = replace(report, cases=cases)
 
     def report(self) -> Report:
         for one in self.session.suites:
