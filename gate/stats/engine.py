@@ -62,6 +62,7 @@ class Engine:
     seek_improvements: bool = False
     verdicts: Verdicts = field(default_factory=dict)  # their history
     test: CaseTest | None = None  # given when `history` is only a part of the suite
+    dispersion: float | None = None  # of run totals; estimated from `history` if None
 
     def decide(self, batches: Sequence[Batch], allowance: Allowance) -> More | Done:
         """Ask for the next batch, if a question is open and the allowance covers it."""
@@ -105,7 +106,7 @@ class _Results:
         self.even = balanced(self.trials)
         dropped = {case for case in self.drops if self._strongest(case).confirmed}
         others = {case: scores for case, scores in self.even.items() if case not in dropped}
-        self.suite = suite_result(engine.history, others, engine.tolerance)
+        self.suite = suite_result(engine.history, others, engine.tolerance, engine.dispersion)
 
     def _series_of(self, case: str) -> list[_Series]:
         first = self.batches[0].scores.get(case, ())

@@ -136,6 +136,14 @@ def _chance_below_floor(expected: Mapping[str, Forecast], min_score: float | Non
     )
 
 
+def blind_cases(history: Scores) -> set[str]:
+    """Return the cases that are too noisy to protect: a total break would likely be missed."""
+    calibrated = {case: scores for case, scores in history.items() if len(scores) > 1}
+    flaky = sum(map(varies, calibrated.values()))
+    at_stake = {case: scores for case, scores in calibrated.items() if mean(scores) > EPSILON}
+    return _blind(CaseTest.shared_by(flaky, deterministic=not flaky), at_stake)
+
+
 def _blind(test: CaseTest, history: Scores) -> set[str]:
     @cache
     def ignores_a_zero(scores: tuple[float, ...]) -> bool:

@@ -1,6 +1,8 @@
 """The sequential test of the whole suite, which shuffles each case's scores among themselves."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import sqrt
 
 from gate.stats.summary import Scores, TestResult, normal_cdf, pooled_variance, varies
@@ -34,12 +36,14 @@ def suite_mean(scores: Scores) -> float:
     return mean([mean(of_case) for of_case in scores.values()]) if scores else 0.0
 
 
-def suite_result(history: Scores, trials: Scores, tolerance: float) -> TestResult:
+def suite_result(
+    history: Scores, trials: Scores, tolerance: float, spread: float | None = None
+) -> TestResult:
     """Test balanced trials for a drop that is spread over cases."""
     drops = [mean(history[case]) - mean(scores) for case, scores in trials.items()]
     if sum(drop > EPSILON for drop in drops) < 2:  # one case is left to its own test
         return TestResult(None)
-    p_value = _p_value(history, trials)
+    p_value = _p_value(history, trials, spread)
     if mean(drops) <= tolerance + EPSILON:
         return TestResult(p_value)
     look = min(whole_trials(trials), len(CONFIRM)) - 1
@@ -72,7 +76,20 @@ def dispersion(history: Scores, weights: dict[str, float]) -> float:
     return max(1.0, ((runs - 1) * ratio + INDEPENDENCE_PRIOR) / (runs - 1 + INDEPENDENCE_PRIOR))
 
 
-def _p_value(history: Scores, trials: Scores) -> float:
+def run_dispersion(runs: Sequence[Mapping[str, float]]) -> float:
+    """Return how many times as variable run totals are as independence predicts; at least 1.
+
+    Each run is compared with the one before, so that a slow fall does not count.
+    """
+    ratios = []
+    for before, after in pairwise(runs):
+        steps = [after[case] - score for case, score in before.items() if case in after]
+        if squares := sum(step * step for step in steps):
+            ratios.append(min(9.0, sum(steps) ** 2 / squares))
+    return max(1.0, (sum(ratios) + INDEPENDENCE_PRIOR) / (len(ratios) + INDEPENDENCE_PRIOR))
+
+
+def _p_value(history: Scores, trials: Scores, spread: float | None) -> float:
     pooled = {
         case: both for case, scores in trials.items() if varies(both := [*history[case], *scores])
     }
@@ -89,9 +106,8 @@ def _p_value(history: Scores, trials: Scores) -> float:
         third_moment += (
             share * (size - 2 * drawn) / max(1, size - 2) * sum([loss**3 for loss in losses])
         )
-    return _upper_tail(
-        shortfall / sqrt(variance * dispersion(history, weights)), third_moment / variance**1.5
-    )
+    spread = spread or dispersion(history, weights)
+    return _upper_tail(shortfall / sqrt(variance * spread), third_moment / variance**1.5)
 
 
 def _upper_tail(z: float, skew: float) -> float:
