@@ -53,6 +53,7 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
     passes_on_base: bool = False  # the default branch was asked within a day, and passes it
     before: Case | None = None  # a trial of the other side, to show beside `detail`
     blocked_by_rule: bool = False  # a rule such as must_pass blocks it, whatever its change
+    attempts: Sequence[Case] = ()  # of a changed case that ran more than once, failed ones too
 
     @property
     def error(self) -> str | None:
@@ -97,6 +98,11 @@ class Side:
     cases: int = 0
     cost_usd: float | None = None  # of one trial
     judge_models: list[str] = field(default_factory=list)
+    # Like the cost, these are of one trial of the cases that both sides have the figure for.
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    duration_ms: float | None = None  # the sum over the cases, however many ran at once
+    cost_lacks: list[str] = field(default_factory=list)  # each in a few words, as "3 of 20 cases"
 
 
 class Accepted(NamedTuple):
@@ -132,12 +138,28 @@ class Question(NamedTuple):
     after: int  # the number of the latest update that the check saw
 
 
-class ReportedJudge(NamedTuple):
-    """The mean on each side of a judge that is shown and never scored."""
+class Difference(NamedTuple):
+    """The candidate's mean less the base's, with a 95% interval for running these cases again."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def is_real(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+class Group(NamedTuple):
+    """The mean on each side of one judge, or of the cases with one tag."""
 
     name: str
     base: float | None
     candidate: float | None
+    cases: int
+    rose: int  # how many of its cases score higher than they did, beyond noise or not
+    fell: int
+    report_only: bool = False  # a judge that is never scored, so its means are on its own scale
 
 
 @dataclass(frozen=True)
@@ -154,7 +176,10 @@ class SuiteReport:
     findings: list[Finding] = field(default_factory=list)
     accepted: list[Accepted] = field(default_factory=list)
     suite_test: SuiteTest | None = None
-    reported: list[ReportedJudge] = field(default_factory=list)
+    difference: Difference | None = None  # None when it cannot be told
+    by_judge: list[Group] = field(default_factory=list)
+    by_tag: list[Group] = field(default_factory=list)
+    only: list[str] = field(default_factory=list)  # the patterns of `--only`: it is partial
     settings: list[str] = field(default_factory=list)  # TOML that would cure incomplete cases
     warnings: list[str] = field(default_factory=list)  # they block nothing, and are said first
     notes: list[str] = field(default_factory=list)
@@ -169,6 +194,10 @@ class SuiteReport:
     question: Question | None = None
     baseline_edits: list[CaseDiff] = field(default_factory=list)
     cases: list[CaseDiff] = field(default_factory=list)
+
+    @property
+    def reported(self) -> list[Group]:
+        return [judge for judge in self.by_judge if judge.report_only]
 
     @cached_property
     def changed(self) -> list[CaseDiff]:

@@ -7,6 +7,7 @@ from gate.model.report import (
     Accepted,
     CaseDiff,
     Finding,
+    Group,
     KnownRegression,
     Report,
     Side,
@@ -55,7 +56,7 @@ def as_data(report: Report) -> Data:
 
 
 def _suite(suite: SuiteReport) -> Data:
-    test, question = suite.suite_test, suite.question
+    test, question, difference = suite.suite_test, suite.question, suite.difference
     return {
         "name": suite.name,
         "verdict": suite.verdict,
@@ -77,6 +78,11 @@ def _suite(suite: SuiteReport) -> Data:
             "base": test.base,
             "candidate": test.candidate,
         },
+        "difference": difference
+        and {"mean": difference.mean, "low": difference.low, "high": difference.high},
+        "by_judge": [_group(judge) for judge in suite.by_judge],
+        "by_tag": [_group(tag) for tag in suite.by_tag],
+        "only": suite.only,
         "reported": [
             {"name": judge.name, "base": judge.base, "candidate": judge.candidate}
             for judge in suite.reported
@@ -110,6 +116,22 @@ def _side(side: Side) -> Data:
         "cases": side.cases,
         "cost_usd": side.cost_usd,
         "judge_models": side.judge_models,
+        "input_tokens": side.input_tokens,
+        "output_tokens": side.output_tokens,
+        "duration_ms": side.duration_ms,
+        "cost_lacks": side.cost_lacks,
+    }
+
+
+def _group(group: Group) -> Data:
+    return {
+        "name": group.name,
+        "base": group.base,
+        "candidate": group.candidate,
+        "cases": group.cases,
+        "rose": group.rose,
+        "fell": group.fell,
+        "report_only": group.report_only,
     }
 
 
@@ -156,6 +178,7 @@ def _case(diff: CaseDiff) -> Data:
     where_known = {
         "detail": diff.detail,
         "before": diff.before,
+        "attempts": list(diff.attempts) or None,
         "passes_on_base": diff.passes_on_base or None,
         "trials": diff.trials,
         "history": diff.history,

@@ -54,7 +54,7 @@ def report_on(name: str, comparison: Comparison) -> SuiteReport:
         candidate=comparison.candidate_side,
         findings=findings,
         suite_test=SuiteTest(*noise.outcome.suite) if noise and noise.outcome.cases else None,
-        reported=reported_judges(comparison),
+        by_judge=reported_judges(comparison),
         settings=_settings(name, comparison),
         warnings=[note.message for note in notes if note.is_warning],
         notes=[note.message for note in notes if not note.is_warning],

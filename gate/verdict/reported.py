@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 
 from gate.model.case import Case, judge_name
-from gate.model.report import ReportedJudge
+from gate.model.report import Group
 from gate.model.scoring import is_number
 from gate.support.numbers import mean_or_none
 from gate.verdict.comparison import Comparison
 
 
-def reported_judges(comparison: Comparison) -> list[ReportedJudge]:
+def reported_judges(comparison: Comparison) -> list[Group]:
     now = _values([case for case in comparison.evidence.lead.cases if "scores" in case])
     was = _values(comparison.entries.values()) if now else {}
     return [
-        ReportedJudge(name, mean_or_none(was.get(name, [])), mean_or_none(values))
+        Group(name, mean_or_none(was.get(name, [])), mean_or_none(values), len(values), 0, 0, True)
         for name, values in now.items()
     ]
 

@@ -12,7 +12,7 @@ from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.model.report import Report
+from gate.model.report import CaseDiff, Difference, Group, Report, Side, SuiteReport
 from gate.model.run import dump_run
 from gate.report import formats
 from gate.report.json import parse_report
@@ -126,6 +126,21 @@ def test_a_report_survives_the_trip_to_another_job():
     assert render(parse_report(render(report, "json").encode(), "it"), "markdown") == render(
         report, "markdown"
     )
+
+
+def test_a_suites_figures_survive_the_trip_too():
+    side = Side(input_tokens=10, output_tokens=2, duration_ms=1.5, cost_lacks=["1 of 2 cases"])
+    suite = SuiteReport(
+        "s",
+        base=side,
+        candidate=side,
+        difference=Difference(-0.1, -0.2, 0.0),
+        by_judge=[Group("turns", None, 3.0, 2, 0, 0, report_only=True)],
+        by_tag=[Group("safety", 1.0, 0.5, 2, 0, 1)],
+        only=["tag:safety"],
+        cases=[CaseDiff("a", "flaky", 1, 0, attempts=[{"id": "a", "error": "Timeout"}])],
+    )
+    assert parse_report(render(Report([suite]), "json").encode(), "it").suites == [suite]
 
 
 def test_junit_fails_whenever_the_gate_does():
