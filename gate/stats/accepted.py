@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import comb, sqrt
 
-from gate.stats.suite_test import balanced, suite_mean
+from gate.stats.suite_test import balanced, little_to_lose, suite_mean
 from gate.stats.summary import Scores, is_pass_fail, pooled_variance
 from gate.support.numbers import EPSILON, mean
 
@@ -29,7 +29,7 @@ def case_within(history: Sequence[float], trials: Sequence[float], accepted: flo
 
 def suite_within(history: Scores, trials: Scores, accepted: float) -> bool:
     """Return True if the suite's mean is no worse than `accepted`."""
-    even = balanced(trials)
+    even = balanced(trials, little_to_lose(history))
     variance = sum(
         pooled_variance(history[case], scores) / len(scores) for case, scores in even.items()
     )

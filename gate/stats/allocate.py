@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gate.stats.case_test import MOST_TRIALS, REPEATS
 from gate.stats.suite_test import QUORUM, whole_trials
 from gate.stats.summary import Scores, TestResult
 
@@ -32,17 +31,14 @@ class Allocation:
             self.wanted[case] = self.wanted.get(case, 0) + more
             self._spare -= more
 
-    def add_cases(self, results: Mapping[str, TestResult], *, deterministic: bool) -> None:
-        """Double the trials of each case in doubt, strongest evidence first."""
+    def add_cases(self, results: Mapping[str, TestResult], most_trials: int) -> None:
+        """Bring each case in doubt to its next look, strongest evidence first."""
         doubts = [(result.p_value, case) for case, result in results.items() if result.in_doubt]
         for _, case in sorted(doubts):
-            had = len(self._trials[case])
-            if deterministic and had < REPEATS:
-                self.raise_to(case, REPEATS)
-            elif self._is_last:
-                self.raise_to(case, MOST_TRIALS)
-            else:
-                self.raise_to(case, min(MOST_TRIALS, 2 * had))
+            self.raise_to(case, results[case].next_look)
+        if self._is_last:
+            for _, case in sorted(doubts):
+                self.raise_to(case, most_trials)
 
     def add_suite_trial(self, cases: Scores) -> None:
         """Bring these cases up to one more trial of the suite, or enough of them to count."""
@@ -58,4 +54,4 @@ class Allocation:
                 self.raise_to(case, depth)
 
     def _planned(self, case: str) -> int:
-        return len(self._trials[case]) + self.wanted.get(case, 0)
+        return len(self._trials.get(case, ())) + self.wanted.get(case, 0)

@@ -2,26 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gate.stats.accepted import trials_to_rule_out_a_break
 from gate.stats.allocate import Allocation, Allowance
-from gate.stats.case_test import CaseTest
-from gate.stats.suite_test import UNSETTLED, balanced, suite_mean, suite_result
+from gate.stats.case_test import REPEATS, CaseTest
+from gate.stats.series import Batch as Batch
+from gate.stats.series import Series, series_of, shared_test, strongest
+from gate.stats.series import Verdicts as Verdicts
+from gate.stats.suite_test import (
+    UNSETTLED,
+    USUAL_TRIALS,
+    balanced,
+    history_dispersion,
+    little_to_lose,
+    suite_mean,
+    suite_result,
+    whole_trials,
+)
 from gate.stats.summary import Scores, TestResult, trials_by_case, varies
 from gate.support.numbers import EPSILON, mean
-
-# Beside its score, a case may have pass/fail verdicts: by case, then by name.
-Verdicts = Mapping[str, Mapping[str, Sequence[float]]]
-
-
-class Batch(NamedTuple):
-    """The answer to one request for trials."""
-
-    scores: Scores
-    executions: int = 0  # those that gave a score
-    verdicts: Verdicts = MappingProxyType({})
 
 
 class CaseOutcome(NamedTuple):
@@ -74,75 +75,68 @@ class Engine:
         """Give the outcome with no further trials."""
         return _Results(self, batches).outcome()
 
+    @cached_property
+    def sitting_out(self) -> set[str]:
+        return little_to_lose(self.history)
 
-class _Series(NamedTuple):
-    """One thing that is measured of a case: its score, or one of its verdicts."""
-
-    name: str | None  # None for the score
-    history: Sequence[float]
-    first: Sequence[float]  # the trials of the first batch
-    trials: Sequence[float]
-
-    @property
-    def change(self) -> float:
-        return mean(self.trials) - mean(self.history) if self.trials else 0.0
+    @cached_property
+    def run_dispersion(self) -> float:
+        return self.dispersion or history_dispersion(self.history)
 
 
 class _Results:
     """The results of every test on the trials so far."""
 
     def __init__(self, engine: Engine, batches: Sequence[Batch]) -> None:
-        self.engine, self.batches = engine, batches or [Batch({})]
+        self.engine = engine
         self.all_trials = trials_by_case(engine.history, [batch.scores for batch in batches])
-        series = {case: self._series_of(case) for case in engine.history}
+        series = series_of(engine.history, engine.verdicts, batches)
         # Accepted cases keep their share of the error, so an acceptance moves no other verdict.
-        self.test = engine.test or _shared_test(series)
+        self.test = engine.test or shared_test(series)
         self.series = {case: own for case, own in series.items() if case not in engine.accepted}
         self.trials = {case: one for case, one in self.all_trials.items() if case in self.series}
-        self.drops: dict[str, list[tuple[_Series, TestResult]]] = {}
+        self.drops: dict[str, list[tuple[Series, TestResult]]] = {}
         self.rises: dict[str, TestResult] = {}
         for case in self.trials:
             self._test_case(case)
-        self.even = balanced(self.trials)
+        self.even = balanced(self.trials, engine.sitting_out)
+        kept = {case: own for case, own in self.trials.items() if case not in engine.sitting_out}
+        self.rerun = kept or self.trials  # the cases of a further trial of the suite
         dropped = {case for case in self.drops if self._strongest(case).confirmed}
         others = {case: scores for case, scores in self.even.items() if case not in dropped}
-        self.suite = suite_result(engine.history, others, engine.tolerance, engine.dispersion)
-
-    def _series_of(self, case: str) -> list[_Series]:
-        first = self.batches[0].scores.get(case, ())
-        series = [_Series(None, self.engine.history[case], first, self.all_trials.get(case, ()))]
-        for name, history in self.engine.verdicts.get(case, {}).items():
-            by_batch = [batch.verdicts.get(case, {}).get(name, ()) for batch in self.batches]
-            trials = [outcome for outcomes in by_batch for outcome in outcomes]
-            series.append(_Series(name, history, by_batch[0], trials))
-        return series
+        self.suite = suite_result(
+            engine.history,
+            others,
+            engine.tolerance,
+            engine.run_dispersion,
+            whole_trials(self.rerun),
+        )
 
     def _test_case(self, case: str) -> None:
-        limit = -self.engine.tolerance - EPSILON
         score, *verdicts = series = self.series[case]
-        if lower := [one for one in series if one.change < limit]:
+        if lower := [one for one in series if one.fell(self.engine.tolerance)]:
             self.drops[case] = [(one, self.test.drop(one.history, one.trials)) for one in lower]
         higher = [one for one in (score, *verdicts) if one.change > EPSILON]
         if higher and not lower and (self.engine.seek_improvements or len(score.trials) > 1):
-            self.rises[case] = _strongest([self.test.rise(o.history, o.trials) for o in higher])
+            self.rises[case] = strongest([self.test.rise(o.history, o.trials) for o in higher])
 
     def _strongest(self, case: str) -> TestResult:
-        return _strongest([result for _, result in self.drops[case]])
+        return strongest([result for _, result in self.drops[case]])
 
     def next_batch(self, allowance: Allowance) -> dict[str, int]:
         batch = Allocation(self.all_trials, allowance)
-        deterministic = self.test.deterministic
+        most = REPEATS if self.test.deterministic else self.test.most_trials
         # One failure is within the noise of "passes half the time", and so is a total break.
         for case, accepted in self.engine.accepted.items():
             if case in self.all_trials and mean(self.all_trials[case]) < accepted:
                 history = self.engine.history[case]
                 batch.raise_to(case, trials_to_rule_out_a_break(history, accepted))
         drops = {case: self._strongest(case) for case in self.drops}
-        batch.add_cases(drops, deterministic=deterministic)
-        if self.suite.in_doubt and not (deterministic and batch.wanted):
-            batch.add_suite_trial(self.trials)
+        batch.add_cases(drops, most)
+        if self.suite.in_doubt and not (self.test.deterministic and batch.wanted):
+            batch.add_suite_trial(self.rerun)
         if self.engine.seek_improvements:
-            batch.add_cases(self.rises, deterministic=deterministic)
+            batch.add_cases(self.rises, most)
         return batch.wanted
 
     def outcome(self) -> Done:
@@ -163,17 +157,18 @@ class _Results:
         return CaseOutcome("held")
 
     def _drop_outcome(self, case: str) -> CaseOutcome:
-        strongest = self._strongest(case)
+        worst = self._strongest(case)
         blocking = [
             series.name
             for series, result in self.drops[case]
-            if result.confirmed or self.test.must_settle(series.history, series.first, result)
+            if result.confirmed
+            or self.test.must_settle(series.history, series.first, series.trials)
         ]
         if not blocking:
-            return CaseOutcome("flaky", strongest.p_value)
+            return CaseOutcome("flaky", worst.p_value)
         failing = tuple(name for name in blocking if name is not None)
-        state: Literal["dropped", "unsettled"] = "dropped" if strongest.confirmed else "unsettled"
-        return CaseOutcome(state, strongest.p_value, failing)
+        state: Literal["dropped", "unsettled"] = "dropped" if worst.confirmed else "unsettled"
+        return CaseOutcome(state, worst.p_value, failing)
 
     def _suite_outcome(self) -> SuiteOutcome:
         p_value = self.suite.p_value
@@ -181,23 +176,7 @@ class _Results:
         held = SuiteOutcome("held", p_value, base, suite_mean(self.even))
         if self.suite.confirmed:
             return held._replace(state="dropped")
-        if self.suite.in_doubt and p_value is not None and p_value <= UNSETTLED:
+        cut_short = self.suite.in_doubt and whole_trials(self.rerun) < USUAL_TRIALS
+        if cut_short and p_value is not None and p_value <= UNSETTLED:
             return held._replace(state="unsettled")
         return held
-
-
-def _shared_test(series: Mapping[str, list[_Series]]) -> CaseTest:
-    """Share the false alarms among the series that vary, since no other can raise one.
-
-    A verdict that only repeats its case's score, or another verdict, takes no share of its own.
-    """
-    varying, deterministic = 0, True
-    for own in series.values():
-        distinct = {(*one.history, *one.first) for one in own}
-        varying += sum(map(varies, distinct))
-        deterministic = deterministic and not any(varies(one.history) for one in own)
-    return CaseTest.shared_by(varying, deterministic)
-
-
-def _strongest(results: Sequence[TestResult]) -> TestResult:
-    return min(results, key=lambda one: (not one.confirmed, not one.in_doubt, one.p_value))

@@ -12,7 +12,14 @@ from gate.stats.allocate import MOST_BATCHES, Allowance
 from gate.stats.case_test import CaseTest
 from gate.stats.engine import Batch, Engine
 from gate.stats.sampling import sample_until_decided
-from gate.stats.suite_test import CONFIRM, UNSETTLED, case_weights, dispersion
+from gate.stats.suite_test import (
+    CONFIRM,
+    UNSETTLED,
+    USUAL_TRIALS,
+    case_weights,
+    history_dispersion,
+    leniency,
+)
 from gate.stats.summary import Scores, varies
 from gate.support.numbers import EPSILON, mean
 
@@ -191,12 +198,12 @@ def _smallest_suite_drop(
     history: Scores, expected: Mapping[str, Forecast], tolerance: float, max_runs: float
 ) -> float | None:
     """Approximate the smallest drop that the suite's test catches at its last affordable look."""
-    trials = min(len(CONFIRM), int(max_runs))
-    level = CONFIRM[-1] if trials == len(CONFIRM) else UNSETTLED
+    trials = min(USUAL_TRIALS, int(max_runs))
+    level = CONFIRM[trials - 1] * leniency(history) if trials == USUAL_TRIALS else UNSETTLED
     weights = case_weights(history)
     at_stake = sum(weight * expected[case].mean for case, weight in weights.items())
     errors = NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(POWER) + FUTILITY_COST
-    scale = errors * sqrt(dispersion(history, weights)) / at_stake
+    scale = errors * sqrt(history_dispersion(history)) / at_stake
     loss = 0.0
     # A loss makes reliable cases noisier, which calls for a larger loss. This settles fast.
     for _ in range(3):

@@ -4,7 +4,7 @@ No library serves: SciPy's exact method ignores ties, which eval scores are full
 it takes longer than a whole comparison.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from math import comb, sqrt
@@ -15,13 +15,15 @@ from gate.stats.summary import normal_cdf
 # in the trials. Thousands of cases share a few tallies, so results are cached by tally.
 Tally = tuple[tuple[int, int], ...]
 
-EXACT_SCORES = 100  # with more distinct scores, counting is slow and the normal curve is close
+# Counting is slow with many distinct scores. The normal curve then serves where it is close: far
+# from the tail, or with many scores on both sides. In the tail it errs on the safe side.
+FEW_SCORES = 12
+TAIL = 0.05
 
 
 def tally(history: Sequence[float], trials: Sequence[float]) -> Tally:
-    return tuple(
-        [(history.count(score), trials.count(score)) for score in sorted({*history, *trials})]
-    )
+    old, new = Counter(history), Counter(trials)
+    return tuple([(old.get(score, 0), new.get(score, 0)) for score in sorted({*old, *new})])
 
 
 @lru_cache(maxsize=1 << 16)
@@ -45,10 +47,15 @@ def rank_p_value(counts: Tally) -> float:
         points += _points(new, tied=old, beaten=history)
         history, trials = history + old, trials + new
     sizes, total = [old + new for old, new in counts], history + trials
-    if len(sizes) > EXACT_SCORES:
+    if trials == 1:
+        as_low = next(index for index, (_, new) in enumerate(counts) if new) + 1
+        return sum(sizes[:as_low]) / total
+    if len(sizes) > FEW_SCORES:
         ties = sum(size**3 - size for size in sizes) / (total * (total - 1))
         deviation = sqrt(history * trials * (total + 1 - ties) / 3)
-        return normal_cdf((points + 1 - history * trials) / deviation)
+        approximate = normal_cdf((points + 1 - history * trials) / deviation)
+        if approximate > TAIL or min(history, trials) > FEW_SCORES:
+            return approximate
     return _splits_up_to(points, sizes, history, trials) / comb(total, trials)
 
 

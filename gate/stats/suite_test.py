@@ -1,23 +1,72 @@
 """The sequential test of the whole suite, which shuffles each case's scores among themselves."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from math import sqrt
+from statistics import median
+from typing import NamedTuple
 
-from gate.stats.summary import Scores, TestResult, normal_cdf, pooled_variance, varies
+from gate.stats.summary import (
+    Scores,
+    TestResult,
+    is_pass_fail,
+    normal_cdf,
+    pooled_variance,
+    varies,
+)
 from gate.support.numbers import EPSILON, mean
 
-# After 1, 2, 3 and 4 or more trials of the suite: the p-value that confirms a drop, and the one
-# that buys another trial.
-CONFIRM = (0.001, 0.004, 0.01, 0.019)
-CONTINUE = (0.24, 0.14, 0.07, 0.0)
-UNSETTLED = 0.03  # blocks if the next trial is unaffordable
+# After 1, 2, 3... trials of the suite: the p-value that confirms a drop, and the one that may buy
+# another trial.
+CONFIRM = (0.001, 0.003, 0.004, 0.004, 0.003, 0.003)
+CONTINUE = (0.27, 0.12, 0.05, 0.02, 0.008, 0.0)
+USUAL_TRIALS = 4  # what the default budget allows
+UNSETTLED = 0.012  # blocks if the budget ends before that
+
+# The loss that a check is meant to catch, as a share of a pass rate and of a graded score. A trial
+# is bought only if such a loss could look as mild as what was seen, or if the p-value is small.
+PASS_RATE_LOSS, GRADED_LOSS = 0.2, 0.05
+MILD_DEVIATIONS = 1.6
+ALWAYS_CONTINUE = 0.04
+
+# A case that scores under this share of the suite's mean has little to lose, and sits out the
+# suite's reruns. Choosing by a shorter history would favour the cases that were lucky in it.
+LITTLE_TO_LOSE = 0.85
+LONG_HISTORY = 12
+SHORT_HISTORY = 16
 
 # This share of the cases makes a trial of the suite, which leaves room for errors.
 QUORUM = 0.75
-# The degrees of freedom given to "cases are independent", against the history's own evidence.
+# The degrees of freedom given to "cases are independent", against the runs' own evidence.
 INDEPENDENCE_PRIOR = 9
+REAL_STEP = 20  # times the median squared step between runs: about three standard deviations
+
+
+class Shortfall(NamedTuple):
+    """How far the weighted trials fall below what shuffling would give them."""
+
+    p_value: float
+    seen: float
+    if_lost: float  # what is expected after the loss that a check is meant to catch
+    deviation_if_lost: float
+
+    def fits(self, share: float, deviations: float) -> bool:
+        """Return True if that share of the loss could look as mild as this."""
+        return self.seen >= share * self.if_lost - deviations * self.deviation_if_lost
+
+
+class _Moments(NamedTuple):
+    size: int
+    centre: float
+    squares: float  # the sum of squared deviations from the centre
+    cubes: float
+    pass_fail: bool
+
+    @property
+    def variance(self) -> float:
+        return self.squares / max(1, self.size - 1)
 
 
 def whole_trials(trials: Scores) -> int:
@@ -26,10 +75,17 @@ def whole_trials(trials: Scores) -> int:
     return counts[int(QUORUM * len(counts))] if counts else 0
 
 
-def balanced(trials: Scores) -> Scores:
-    """Return each case's first trials, as many as all have had, so that reruns bias nothing."""
-    depth = whole_trials(trials)
-    return {case: scores[:depth] for case, scores in trials.items()}
+def balanced(trials: Scores, sitting_out: Collection[str] = ()) -> Scores:
+    """Return each case's first trials, as many as its like have had, so reruns bias nothing."""
+    depth = whole_trials({case: own for case, own in trials.items() if case not in sitting_out})
+    if_out = whole_trials({case: own for case, own in trials.items() if case in sitting_out})
+    return {case: own[: if_out if case in sitting_out else depth] for case, own in trials.items()}
+
+
+def little_to_lose(history: Scores) -> set[str]:
+    """Return the cases that a further trial of the suite can do without."""
+    limit = LITTLE_TO_LOSE * suite_mean(history)
+    return {case for case, own in history.items() if len(own) >= LONG_HISTORY and mean(own) < limit}
 
 
 def suite_mean(scores: Scores) -> float:
@@ -37,77 +93,85 @@ def suite_mean(scores: Scores) -> float:
 
 
 def suite_result(
-    history: Scores, trials: Scores, tolerance: float, spread: float | None = None
+    history: Scores, trials: Scores, tolerance: float, dispersion: float, depth: int
 ) -> TestResult:
-    """Test balanced trials for a drop that is spread over cases."""
-    drops = [mean(history[case]) - mean(scores) for case, scores in trials.items()]
-    if sum(drop > EPSILON for drop in drops) < 2:  # one case is left to its own test
+    """Test balanced trials, `depth` of the suite, for a drop that is spread over cases."""
+    found = shortfall(history, trials, dispersion)
+    if found is None:
         return TestResult(None)
-    p_value = _p_value(history, trials, spread)
-    if mean(drops) <= tolerance + EPSILON:
+    p_value = found.p_value
+    if not exceeds(history, trials, tolerance):
         return TestResult(p_value)
-    look = min(whole_trials(trials), len(CONFIRM)) - 1
-    return TestResult(p_value, p_value <= CONFIRM[look], CONFIRM[look] < p_value <= CONTINUE[look])
+    look, ease = min(depth, len(CONFIRM)) - 1, leniency(history)
+    if p_value <= ease * CONFIRM[look]:
+        return TestResult(p_value, confirmed=True)
+    promising = found.fits(1, MILD_DEVIATIONS) or p_value <= sqrt(ease) * ALWAYS_CONTINUE
+    limit = min(CONTINUE[0], sqrt(ease) * CONTINUE[look])
+    return TestResult(p_value, in_doubt=promising and p_value <= limit)
+
+
+def leniency(history: Scores) -> float:
+    """Return how many times the usual p-value confirms a drop from this history.
+
+    A short history can give no strong evidence, and asking main soon undoes a block that it caused.
+    """
+    return max(1.0, SHORT_HISTORY / max(4, median(map(len, history.values()))))
+
+
+def exceeds(history: Scores, trials: Scores, tolerance: float) -> bool:
+    """Return True if the plain mean fell by more than the tolerance."""
+    drops = [mean(history[case]) - mean(scores) for case, scores in trials.items()]
+    return mean(drops) > tolerance + EPSILON
+
+
+def shortfall(history: Scores, trials: Scores, dispersion: float) -> Shortfall | None:
+    """Weigh the trials against the history. Return None unless two cases or more are lower."""
+    pooled = {case: _moments((*history[case], *own)) for case, own in trials.items()}
+    lower = [case for case, own in trials.items() if mean(own) < pooled[case].centre - EPSILON]
+    if len(lower) < 2:  # one case is left to its own test
+        return None
+    # Weights from the pooled scores are the same under every shuffle, which keeps the test valid.
+    weights = _weights(pooled)
+    total = variance = third_moment = total_if_lost = variance_if_lost = 0.0
+    for case, (size, centre, squares, cubes, pass_fail) in pooled.items():
+        weight, drawn = weights[case], len(trials[case])
+        total += weight * (drawn * centre - sum(trials[case]))
+        # The exact moments of a sum drawn without replacement.
+        share = drawn * (size - drawn) / (size * (size - 1))
+        variance += share * weight**2 * squares
+        third_moment -= share * (size - 2 * drawn) / max(1, size - 2) * weight**3 * cubes
+        loss = centre * (PASS_RATE_LOSS if pass_fail else GRADED_LOSS)
+        if pass_fail:
+            squares = size * (centre - loss) * (1 - centre + loss)
+        total_if_lost += share * (size - 1) * weight * loss
+        variance_if_lost += share * weight**2 * squares
+    return Shortfall(
+        _upper_tail(total / sqrt(variance * dispersion), third_moment / variance**1.5),
+        total,
+        total_if_lost,
+        sqrt(variance_if_lost * dispersion),
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def _moments(scores: tuple[float, ...]) -> _Moments:
+    centre = mean(scores)
+    deviations = [score - centre for score in scores] if varies(scores) else []
+    squares, cubes = sum([d * d for d in deviations]), sum([d * d * d for d in deviations])
+    return _Moments(len(scores), centre, squares, cubes, is_pass_fail(scores))
 
 
 def case_weights(scores: Scores) -> dict[str, float]:
     """Weigh each case by its mean over its noise, as in the score test for a proportional loss.
 
-    Adding the average variance keeps the steadiest cases from deciding alone.
+    Adding half the average variance keeps the steadiest cases from deciding alone.
     """
-    variances = {case: pooled_variance(of_case) for case, of_case in scores.items()}
-    typical = mean([variance for variance in variances.values() if variance] or [1.0])
-    return {case: mean(scores[case]) / (variance + typical) for case, variance in variances.items()}
+    return _weights({case: _moments(tuple(own)) for case, own in scores.items()})
 
 
-def dispersion(history: Scores, weights: dict[str, float]) -> float:
-    """Return how many times as variable run totals are as independence predicts; at least 1."""
-    runs = Counter(len(history[case]) for case in weights).most_common(1)[0][0]
-    aligned = [
-        [weight * score for score in history[case]]
-        for case, weight in weights.items()
-        if len(history[case]) == runs
-    ]
-    if not any(map(varies, aligned)):
-        return 1.0
-    ratio = pooled_variance([sum(run) for run in zip(*aligned, strict=True)]) / sum(
-        map(pooled_variance, aligned)
-    )
-    return max(1.0, ((runs - 1) * ratio + INDEPENDENCE_PRIOR) / (runs - 1 + INDEPENDENCE_PRIOR))
-
-
-def run_dispersion(runs: Sequence[Mapping[str, float]]) -> float:
-    """Return how many times as variable run totals are as independence predicts; at least 1.
-
-    Each run is compared with the one before, so that a slow fall does not count.
-    """
-    ratios = []
-    for before, after in pairwise(runs):
-        steps = [after[case] - score for case, score in before.items() if case in after]
-        if squares := sum(step * step for step in steps):
-            ratios.append(min(9.0, sum(steps) ** 2 / squares))
-    return max(1.0, (sum(ratios) + INDEPENDENCE_PRIOR) / (len(ratios) + INDEPENDENCE_PRIOR))
-
-
-def _p_value(history: Scores, trials: Scores, spread: float | None) -> float:
-    pooled = {
-        case: both for case, scores in trials.items() if varies(both := [*history[case], *scores])
-    }
-    # Weights from the pooled scores are the same under every shuffle, which keeps the test valid.
-    weights = case_weights(pooled)
-    shortfall = variance = third_moment = 0.0
-    for case, scores in pooled.items():
-        weight, centre, size, drawn = weights[case], mean(scores), len(scores), len(trials[case])
-        losses = [weight * (centre - score) for score in scores]
-        shortfall += sum(losses[-drawn:])
-        # The exact moments of a sum drawn without replacement.
-        share = drawn * (size - drawn) / (size * (size - 1))
-        variance += share * sum([loss * loss for loss in losses])
-        third_moment += (
-            share * (size - 2 * drawn) / max(1, size - 2) * sum([loss**3 for loss in losses])
-        )
-    spread = spread or dispersion(history, weights)
-    return _upper_tail(shortfall / sqrt(variance * spread), third_moment / variance**1.5)
+def _weights(moments: Mapping[str, _Moments]) -> dict[str, float]:
+    typical = mean([one.variance for one in moments.values() if one.squares] or [1.0]) / 2
+    return {case: one.centre / (one.variance + typical) for case, one in moments.items()}
 
 
 def _upper_tail(z: float, skew: float) -> float:
@@ -118,3 +182,54 @@ def _upper_tail(z: float, skew: float) -> float:
     if skew > EPSILON:  # a thin tail is left to the normal curve, which errs on the safe side
         z = 6 / skew * (max(0.0, 1 + skew * z / 2) ** (1 / 3) - 1) + skew / 6
     return normal_cdf(-z)
+
+
+def history_dispersion(history: Scores) -> float:
+    """Return how many times as variable run totals are as independence predicts; at least 1.
+
+    Histories of the commonest length are taken to come from the same runs, in order.
+    """
+    if not any(map(varies, history.values())):
+        return 1.0
+    runs = Counter(map(len, history.values())).most_common(1)[0][0]
+    aligned = [
+        [weight * score for score in history[case]]
+        for case, weight in case_weights(history).items()
+        if len(history[case]) == runs
+    ]
+    if not any(map(varies, aligned)):
+        return 1.0
+    totals = [sum(run) for run in zip(*aligned, strict=True)]
+    return _shrunk(pooled_variance(totals) / sum(map(pooled_variance, aligned)), runs - 1)
+
+
+def run_dispersion(runs: Sequence[Mapping[str, float]]) -> float:
+    """Return the dispersion of whole runs, oldest first, among which the agent may have changed.
+
+    Each run is compared with the one before. The usual step is taken off, which leaves out a slow
+    fall, and a step far beyond the others is a real change.
+    """
+    scores: dict[str, list[float]] = {}
+    for run in runs:
+        for case, score in run.items():
+            scores.setdefault(case, []).append(score)
+    weights = case_weights(scores)
+    steps, if_independent = [], []
+    for before, after in pairwise(runs):
+        moves = [weights[case] * (after[case] - before[case]) for case in before if case in after]
+        steps.append(sum(moves))
+        if_independent.append(sum([move * move for move in moves]))
+    if len(steps) < 2:
+        return 1.0
+    usual = median(steps)
+    squares = [(step - usual) ** 2 for step in steps]
+    limit = REAL_STEP * max(median(squares), median(if_independent) / 2)
+    kept = [index for index, square in enumerate(squares) if square <= limit]
+    expected = sum(if_independent[index] for index in kept)
+    if expected < EPSILON:
+        return 1.0
+    return _shrunk(sum(squares[index] for index in kept) / expected, len(kept))
+
+
+def _shrunk(ratio: float, freedom: int) -> float:
+    return max(1.0, (freedom * ratio + INDEPENDENCE_PRIOR) / (freedom + INDEPENDENCE_PRIOR))

@@ -13,6 +13,7 @@ class TestResult(NamedTuple):
     p_value: float | None  # None when there was nothing to test
     confirmed: bool = False
     in_doubt: bool = False  # more trials are worth their price
+    next_look: int = 0  # if so, how many a case should have in all before it is tested again
 
 
 def normal_cdf(z: float) -> float:

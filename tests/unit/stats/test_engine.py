@@ -13,7 +13,7 @@ from gate.stats.allocate import Allowance
 from gate.stats.case_test import MOST_TRIALS, CaseTest
 from gate.stats.engine import Batch, Done, Engine, More
 from gate.stats.sampling import sample_until_decided
-from gate.stats.suite_test import suite_result
+from gate.stats.suite_test import shortfall
 from gate.stats.summary import Scores, trials_by_case
 
 
@@ -158,7 +158,7 @@ def test_the_suites_p_value_is_close_to_that_of_shuffling() -> None:
     chance = [
         comb(60, count) * (1 / 11) ** count * (10 / 11) ** (60 - count) for count in range(61)
     ]
-    assert suite_result(history, trials, 0).p_value == pytest.approx(
+    assert shortfall(history, trials, 1).p_value == pytest.approx(
         sum(chance[11:]) + chance[10] / 2, rel=0.1
     )
 

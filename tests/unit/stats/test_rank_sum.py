@@ -38,7 +38,7 @@ def test_the_approximation_for_long_histories_is_close(monkeypatch: pytest.Monke
         [rng.gauss(0.6, 0.1) for _ in range(95)], [rng.gauss(0.55, 0.1) for _ in range(16)]
     )
     approximate = rank_p_value(counts)
-    monkeypatch.setattr(rank_sum, "EXACT_SCORES", 1000)
+    monkeypatch.setattr(rank_sum, "FEW_SCORES", 1000)
     assert approximate == pytest.approx(rank_p_value.__wrapped__(counts), rel=0.1)
 
 
