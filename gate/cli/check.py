@@ -3,6 +3,7 @@
 import click
 
 from gate.cli import shared
+from gate.support.errors import Refusal
 
 
 @click.command()
@@ -13,6 +14,7 @@ from gate.cli import shared
 @click.option(
     "--more-trials", is_flag=True, help="Add trials of what blocks, pooled with the earlier ones."
 )
+@shared.only_option
 @shared.fresh_option
 @shared.jobs_option
 @shared.format_option
@@ -22,6 +24,7 @@ def check(
     given: tuple[str, ...],
     agent: str | None,
     more_trials: bool,
+    only: tuple[str, ...],
     fresh: bool,
     jobs: int,
     form: str | None,
@@ -36,9 +39,11 @@ def check(
 
     project = shared.project()
     conditions = shared.conditions(project, agent)
-    plan = Plan(choice, given, jobs, fresh="drift" if fresh else None)
+    plan = Plan(choice, given, jobs, fresh="drift" if fresh else None, only=only)
 
     def report() -> Report:
+        if only and given:
+            raise Refusal("--run is judged whole. For a part, use `compare --baseline RUN --only`.")
         tree = project.base(base)
         return judge.check(project, tree, conditions, plan, more_trials=more_trials).report
 

@@ -10,7 +10,7 @@ from gate.support.memory import long_lived
 from gate.support.paths import CONFIG
 
 if TYPE_CHECKING:
-    from gate.model.config import Suite
+    from gate.flows.compare import Terms
     from gate.model.run import Run
 
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     help="Compare with the suite's baseline; leave BASE out.",
 )
 @shared.suite_option
+@shared.only_option
 @click.option(
     "--query",
     metavar="JMESPATH",
@@ -34,13 +35,15 @@ def compare(
     runs: tuple[str, ...],
     to_baseline: bool,
     choice: str | None,
+    only: tuple[str, ...],
     query: str | None,
     form: str | None,
 ) -> None:
     """Compare two runs case by case, with nothing run.
 
     Each is a run id, a run.json, a baseline.json, or a runner's own results. CANDIDATE defaults
-    to the latest run of the files as they are now.
+    to the latest run of the files as they are now. A run of `casegate run --trials N` stands
+    for all N, and several trials are weighed against their noise.
     """
     from gate.flows.compare import compare_runs
     from gate.repo.run_store import RunStore
@@ -54,10 +57,10 @@ def compare(
     if to_baseline:
         from gate.flows.view import compare_with_baseline
 
-        report = compare_with_baseline(shared.project(), candidate, choice)
+        report = compare_with_baseline(shared.project(), candidate, choice, only)
     else:
         store = RunStore(shared.root(), redactor)
-        report = compare_runs(store, runs[0], candidate or _latest, _suites(choice), bool(choice))
+        report = compare_runs(store, runs[0], candidate or _latest, _terms(choice, only))
     if query is None:
         click.echo(render(report, form or "table", redactor), nl=False)
     else:
@@ -72,10 +75,12 @@ def _latest(suite: str | None) -> list["Run"]:
     return latest_of_these_files(shared.project(), suite)
 
 
-def _suites(choice: str | None) -> list["Suite"]:
-    """Return the suites whose policy may apply. Two files need none, and start faster without."""
-    if choice:
-        return shared.project().suites(choice)
-    if (shared.root() / CONFIG).exists():
-        return list(shared.project().config.suites.values())
-    return []
+def _terms(choice: str | None, only: tuple[str, ...]) -> "Terms":
+    """Return what the config says. Two files need none, and start faster without."""
+    from gate.flows.compare import Terms
+
+    if not choice and not (shared.root() / CONFIG).exists():
+        return Terms([], False, {}, only)
+    project = shared.project()
+    suites = project.suites(choice) if choice else list(project.config.suites.values())
+    return Terms(suites, bool(choice), project.config.prices, only)

@@ -11,13 +11,17 @@ from gate.support.errors import Refusal
 @click.option("--runner", metavar="R", help="Default: inferred from the path.")
 @shared.agent_option
 @click.option(
-    "--trials", type=click.IntRange(1), default=1, help="Run this many times, one record each."
+    "--trials",
+    type=click.IntRange(1),
+    default=1,
+    help="Run this many times. `compare` weighs them all.",
 )
 @click.option(
     "--retry-errors",
     type=click.IntRange(0),
     help="Reruns of infrastructure failures. Default: the config's.",
 )
+@shared.only_option
 @shared.fresh_option
 @click.option(
     "--shard", metavar="I/N", help="Run one share of the suite; `check --run` joins them."
@@ -37,6 +41,7 @@ def run(
     agent: str | None,
     trials: int,
     retry_errors: int | None,
+    only: tuple[str, ...],
     fresh: bool,
     shard: str | None,
     form: str,
@@ -52,6 +57,8 @@ def run(
     from gate.model.shards import parse_shard
     from gate.report.run_summary import render
 
+    if only and shard:
+        raise Refusal("--only and --shard each choose the cases. Leave one out.")
     project = shared.project()
     if words := _as_words(passed_on):
         names = {runner or project.runner_of(suite) for suite in project.suites(choice)}
@@ -61,7 +68,7 @@ def run(
                 "Put another runner's arguments after `--`."
             )
     conditions = shared.conditions(project, agent, (*args, *words), runner)
-    plan = Plan(choice, fresh="drift" if fresh else None, shard=parse_shard(shard))
+    plan = Plan(choice, fresh="drift" if fresh else None, shard=parse_shard(shard), only=only)
     runs = run_suites(project, conditions, plan, RunRequest(trials, retry_errors))
     click.echo(render(runs, project.store.path, form, project.log.redactor), nl=False)
 

@@ -36,6 +36,12 @@ given_option = click.option(
     metavar="RUN",
     help="Judge these results in place of a new run. Repeat for shards.",
 )
+only_option = click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Only the cases that this glob of ids, or tag:NAME, matches. Repeatable. Never gates.",
+)
 fresh_option = click.option(
     "--fresh", is_flag=True, help="Count none of the runs already made of this state."
 )

@@ -23,7 +23,8 @@ def view(name: str | None, choice: str | None, native: bool) -> int:
             0 if flow.open_native_viewer(project, shared.conditions(project), name, choice) else 2
         )
     page = project.store.folder("report") / "view.html"
-    write_whole(page, render(flow.view(project, name, choice), "html", project.log.redactor))
+    report = flow.view(project, shared.conditions(project), name, choice)
+    write_whole(page, render(report, "html", project.log.redactor))
     click.echo(page)
     webbrowser.open(page.as_uri())
     return 0

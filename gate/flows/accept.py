@@ -69,8 +69,8 @@ def accept(project: Project, conditions: Conditions, request: AcceptRequest) -> 
     subjects = (request.cases, request.every, request.drift, request.rename_suite, request.method)
     if sum(map(bool, subjects)) + len(request.rules) != 1:
         raise Refusal(
-            "Name the cases, or give one of --all, --suite-drop, --cost, --drift, --rename-suite "
-            "and --method."
+            "Name the cases, or give one of --all, --suite-drop, --cost, --tokens, --duration, "
+            "--drift, --rename-suite and --method."
         )
     request = replace(request, cases=tuple(map(project.log.redactor.name, request.cases)))
     by_suite: dict[str, list[AcceptedChange]] = {}

@@ -73,6 +73,9 @@ def _run_trials(session: Session, one: SuiteSession, count: int) -> list[Run]:
         made = made or trials.run_trial(one, trial=index, shard=shard, fresh=fresh)
         if count > 1 and len(made) == 1:
             made = [replace(made[0], trial={"index": index, "count": count})]
+        if count > 1:
+            series = (runs or made)[0].id
+            made = [run.with_info(series=series) for run in made]
             one.save(made)
         runs += made
     return runs

@@ -1,7 +1,8 @@
 """`casegate runs`: lists the stored runs."""
 
-from gate.model.case import measured_scores, total_cost
+from gate.model.case import measured_scores
 from gate.model.evidence import scored_run
+from gate.model.prices import Prices, cost_of_runs
 from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -22,14 +23,14 @@ def list_runs(
         chosen = names is None or run.casegate.suite in names
         if chosen and (every_role or run.casegate.role in WHOLE_ROLES):
             suite = project.config.suites.get(run.casegate.suite or "")
-            rows.append(_row(scored_run(run, suite) if suite else run))
+            rows.append(_row(scored_run(run, suite) if suite else run, project.config.prices))
         if len(rows) == limit:
             break
     return rows
 
 
-def _row(run: Run) -> dict[str, object]:
-    info, scores, cost = run.casegate, measured_scores(run.cases), total_cost(run.cases)
+def _row(run: Run, prices: Prices) -> dict[str, object]:
+    info, scores, cost = run.casegate, measured_scores(run.cases), cost_of_runs([run], prices)
     return {
         "id": run.id,
         "suite": info.suite,

@@ -3,9 +3,9 @@
 from typing import Any
 
 from gate.model.baseline import Baseline
-from gate.model.case import total_cost
 from gate.model.config import Suite
 from gate.model.policy import selects
+from gate.model.prices import cost_of
 from gate.repo.project import Project
 from gate.stats.power import outlook
 from gate.stats.suite_test import suite_mean
@@ -29,7 +29,8 @@ def describe(suite: Suite, baseline: Baseline) -> dict[str, Any]:
         if not suite.quarantine_reason(one["id"], one.get("tags") or ())
     ]
     history = {entry["id"]: entry.get("history") or [entry["score"] or 0.0] for entry in entries}
-    trials, cost = max(map(len, history.values()), default=1), total_cost(baseline.entries)
+    trials = max(map(len, history.values()), default=1)
+    cost = cost_of(baseline.entries, suite.prices, baseline.candidate.model)
     facts: dict[str, Any] = {
         "name": suite.name,
         "commit": baseline.candidate.recipe_git_commit_sha,

@@ -1,22 +1,13 @@
 """The approved budget, and what has been spent of it."""
 
 import threading
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from gate.model.case import Case, total_cost
 from gate.support.errors import Refusal
 from gate.support.numbers import EPSILON
 from gate.support.paths import CONFIG
 
 RAISE_THE_LIMIT = f"Raise it in a change that touches only {CONFIG}."
-
-
-def predict_cost(seen: Mapping[str, Case], wanted: Mapping[str, int] | None) -> float | None:
-    """Return what these cases, or all, cost when they were last seen."""
-    if wanted is None:
-        return total_cost(seen.values())
-    return total_cost(seen[name] for name in Counter(wanted).elements() if name in seen)
 
 
 class Budget:
@@ -27,6 +18,7 @@ class Budget:
         self._lock: threading.RLock = within._lock if within else threading.RLock()
         self._payments: list[float] = []
         self._unpriced = False
+        self._lacks: dict[str, None] = {}
         # For each suite's launch under way: what it is expected to cost, and has cost so far.
         self._reserved: dict[Budget, float] = {}
         self._running: dict[Budget, float] = {}
@@ -44,11 +36,12 @@ class Budget:
     def least_limit(self) -> float | None:
         return min((one.limit for one in self._chain() if one.limit is not None), default=None)
 
-    def pay(self, cost: float | None) -> None:
+    def pay(self, cost: float | None, lacks: Iterable[str] = ()) -> None:
         """Take the cost of a launch in the place of its reservation. None is an unknown cost."""
         with self._lock:
             self.release()
             self._unpriced |= cost is None
+            self._lacks |= dict.fromkeys(lacks)
             for budget in self._chain():
                 budget._payments += [] if cost is None else [cost]
 
@@ -108,6 +101,10 @@ class Budget:
                 said.append(f"{budget._name} was passed: ${budget.spent:.4g} was spent.")
             elif self._unpriced and self.spent is None:
                 said.append(f"{budget._name} cannot act: the runner reports no cost.")
+            elif self._lacks:
+                said.append(f"{budget._name} sees only part of the cost.")
+            if self._lacks:
+                said[-1] += f" It lacks {', '.join(self._lacks)}; see `[prices]` in {CONFIG}."
         return said
 
     def _is_passed_by(self, amount: float) -> bool:

@@ -65,7 +65,7 @@ class Provenance:
     def stamp(self, run: Run) -> Run:
         """Return the run, marked as having measured this suite on this tree."""
         suite, project, conditions = self._suite, self._project, self._conditions
-        partial = suite.only not in (None, suite.path)
+        partial = suite.only not in (None, suite.path) or bool(run.casegate.selection)
         run = run.with_info(suite=suite.name, path=suite.path, only=suite.only, partial=partial)
         if conditions.is_ad_hoc:
             run = run.with_info(ad_hoc=True)

@@ -16,11 +16,12 @@ from gate.measure.sampling import decide
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
-from gate.model.case import total_cost
 from gate.model.config import Suite
 from gate.model.evidence import Evidence, is_reusable, pool, scored_run
+from gate.model.prices import cost_of
 from gate.model.report import Finding, SuiteReport
 from gate.model.run import Fresh, Run
+from gate.model.selection import as_partial, narrowed_evidence, require_matches
 from gate.model.shards import join
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -36,6 +37,7 @@ class Plan:
     fresh: Fresh | None = None
     measure_only: bool = False  # a matrix job: it runs what a later job needs, and judges nothing
     shard: tuple[int, int] | None = None
+    only: tuple[str, ...] = ()  # globs of ids, or tags: the only cases to run and judge
 
 
 class Session:
@@ -65,6 +67,8 @@ class Session:
     ) -> SuiteSession:
         budget = Budget(suite.max_cost_usd, f"suite {suite.name}", self.budget)
         one = SuiteSession(self.project, suite, self.conditions, budget, baseline, acceptances)
+        if self.plan.only:
+            one.narrow(self.plan.only)
         self.suites.append(one)
         return one
 
@@ -79,9 +83,24 @@ class Session:
     @contextmanager
     def in_turn(self) -> Iterator[None]:
         """Wait for any other command that measures one of these states, and keep others waiting."""
+        self._keep_the_selected()
         with ExitStack() as locks:
             self._each(lambda one: self._take_turn(one, locks), jobs=1)
             yield
+        self._keep_the_selected()
+
+    def _keep_the_selected(self) -> None:
+        """Refuse a pattern of `--only` that matches nothing, and drop suites that it leaves out.
+
+        A suite that has neither a baseline nor a run must be run before its cases are known.
+        """
+        if not self.plan.only:
+            return
+        if all(one.seen for one in self.suites):
+            known = [case for one in self.suites for case in one.seen.values()]
+            cure = " A new case is known once the whole suite has been run."
+            require_matches(self.plan.only, known, cure)
+        self.suites = [one for one in self.suites if one.selected or not one.seen]
 
     def _take_turn(self, one: SuiteSession, locks: ExitStack) -> None:
         digest = one.provenance.digest
@@ -107,6 +126,8 @@ class Session:
         if not digest or fresh == "drift" or self.conditions.is_ad_hoc:
             return None
         evidence = self.earlier(one, digest)
+        if evidence and one.selection:
+            return _selected_part(evidence, one)
         if evidence and fresh == "release":  # it measures for itself, but only once
             lead = evidence.lead
             if lead.casegate.fresh != "release" or lead.commit != self.project.tree.commit:
@@ -190,7 +211,7 @@ class Session:
         if reused:
             scored = (scored_run(run, one.suite) for run in reused)
             kept = [case for run in scored for case in run.cases if case["score"] is not None]
-            saved = total_cost(kept)
+            saved = cost_of(kept, one.suite.prices, evidence.lead.candidate.model)
             report = replace(report, status="reused", reused_executions=len(kept), saved_usd=saved)
         if one.suite.only:
             report = report.with_notes(f"Only {one.suite.only} was run and judged.")
@@ -198,7 +219,7 @@ class Session:
 
     def reports(self) -> list[SuiteReport]:
         """Return each suite's report, with what it has cost."""
-        return [
+        reports = [
             replace(
                 one.report,
                 baseline=one.suite.baseline,
@@ -209,8 +230,19 @@ class Session:
             for one in self.suites
             if one.report
         ]
+        only = self.plan.only
+        return [as_partial(report, only) for report in reports] if only else reports
 
     def runs(self) -> list[Run]:
         """Return the runs that the reports rest on, for later jobs to reuse."""
         judged = [run for one in self.suites if one.evidence for run in one.evidence.runs]
         return self._unjudged + judged
+
+
+def _selected_part(evidence: Evidence, one: SuiteSession) -> Evidence | None:
+    """Return a whole run's selected cases, unless it needs completing: that would store a part."""
+    one.remember(evidence.runs)
+    part = narrowed_evidence(evidence, one.selected)
+    is_broken = any(run.casegate.crashed or run.casegate.problems for run in part.first)
+    scores = [case["score"] for run in part.first for case in scored_run(run, one.suite).cases]
+    return None if is_broken or None in scores or not scores else part

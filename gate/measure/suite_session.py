@@ -1,23 +1,32 @@
 """One suite on its way to a verdict: what is known of it, and what it has cost."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from gate.measure.backoff import Backoff
-from gate.measure.budget import Budget, predict_cost
+from gate.measure.budget import Budget
 from gate.measure.conditions import Conditions
 from gate.measure.launcher import Launcher
 from gate.measure.provenance import Provenance
 from gate.measure.watch import Watch
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
-from gate.model.case import Case, total_cost
+from gate.model.case import Case
 from gate.model.config import Suite
 from gate.model.evidence import Evidence, scored_run
 from gate.model.failures import outage
+from gate.model.prices import cost_of, cost_of_runs, missing_prices
 from gate.model.report import Status, SuiteReport
 from gate.model.run import Fresh, Role, Run, dump_run, new_run
+from gate.model.selection import (
+    narrowed_baseline,
+    narrowed_policy,
+    narrowed_runs,
+    require_matches,
+    selected_ids,
+)
 from gate.model.verdicts import has_passed
 from gate.repo.project import Project
 from gate.repo.run_store import NATIVE, STARTED, new_id, now
@@ -25,7 +34,7 @@ from gate.support.errors import Refusal
 from gate.support.files import write_whole
 from gate.verdict.next_baseline import Promotion
 
-_FROM_THE_START = ("role", "launch", "shard", "fresh", "doubtful", "ad_hoc")
+_FROM_THE_START = ("role", "launch", "shard", "fresh", "doubtful", "ad_hoc", "selection")
 
 
 class SuiteSession:
@@ -49,6 +58,8 @@ class SuiteSession:
         self.last_trial = 0  # a retry keeps its trial's number
         self.stopped_by: str | None = None  # the budget, once it has held something back
         self.seen: dict[str, Case] = dict(baseline.by_id()) if baseline else {}
+        self.selection: list[str] = []  # the patterns of `--only`
+        self._model = baseline.candidate.model if baseline else None  # as last seen
         self._ignores_selection = False
         self._backoff = Backoff()
 
@@ -79,11 +90,37 @@ class SuiteSession:
     def remember(self, runs: Iterable[Run]) -> None:
         """Keep each case as last seen, to predict its cost and to select it."""
         for run in runs:
+            self._model = run.candidate.model or self._model
             for case in run.cases:
                 last = self.seen.pop(case["id"], None)  # so that they stay in the order of a run
                 if last and case["score"] is None and "usage" in last:
                     case = case | {"usage": last["usage"]}  # an error costs less than a trial
                 self.seen[case["id"]] = (last or case) | case
+
+    def narrow(self, patterns: Sequence[str]) -> None:
+        """Run and judge only the cases that the patterns select, among those last seen."""
+        stored: list[Run] = []
+        for run in self.project.store.whole_runs(self.suite.name):
+            stored.insert(0, run)
+            if not run.casegate.selection:
+                break
+        self.remember(stored)
+        self.selection, self.suite = list(patterns), narrowed_policy(self.suite)
+        if baseline := self.baseline:
+            self.baseline = narrowed_baseline(baseline, self.selected)
+
+    @property
+    def selected(self) -> set[str]:
+        entries = self.baseline.entries if self.baseline else []
+        return selected_ids(self.selection, [*entries, *self.seen.values()])
+
+    def _or_selected(self, wanted: Mapping[str, int] | None) -> Mapping[str, int] | None:
+        """Take "the whole suite" to mean the cases of `--only`, where any is known."""
+        if wanted is not None or not self.selection or not self.selects:
+            return wanted
+        selected = self.selected
+        cases = (case for case in self.seen.values() if case["id"] in selected)
+        return {case["id"]: case.get("repeats") or 1 for case in cases} or None
 
     @property
     def selects(self) -> bool:
@@ -91,9 +128,20 @@ class SuiteSession:
         return self.launcher.runner.SELECTS and not self._ignores_selection
 
     def price(self, wanted: Mapping[str, int] | None = None) -> float | None:
+        """Return what these cases, or all, cost when they were last seen."""
+        wanted = self._or_selected(wanted)
         if wanted is None or not self.selects:
-            return predict_cost(self.seen, None)
-        return predict_cost(self.seen, self._with_whole_groups(wanted))
+            return self._last_cost(self.seen)
+        return self._last_cost(Counter(self._with_whole_groups(wanted)).elements())
+
+    def _last_cost(self, names: Iterable[str]) -> float | None:
+        cases = (self.seen[name] for name in names if name in self.seen)
+        return cost_of(cases, self.suite.prices, self._model)
+
+    def pay(self, runs: list[Run]) -> None:
+        prices, cases = self.suite.prices, (case for run in runs for case in run.cases)
+        lacks = missing_prices(cases, prices, runs[0].candidate.model)
+        self.budget.pay(cost_of_runs(runs, prices), lacks)
 
     def may_start(self, wanted: Mapping[str, int] | None = None) -> bool:
         if reason := self.budget.reserve(self.price(wanted)):
@@ -124,12 +172,14 @@ class SuiteSession:
         self.last_trial = max(self.last_trial, trial)
         name, untrusted = new_id(provenance.digest), self.conditions.untrusted
         blank = new_run([], role=role, launch=name, shard=shard, fresh=fresh, doubtful=untrusted)
+        blank = blank.with_info(selection=self.selection)
         blank = provenance.stamp(replace(blank, id=name, started_at=now()))
         out = store.folder(f"{name}/{NATIVE}")
         if wanted is None:
             provenance.keep_diff(out.parent)
         note = blank.with_info(batch=fills.casegate.launch) if fills else blank
         write_whole(out.parent / STARTED, dump_run(note, store.redactor))
+        wanted = self._or_selected(wanted)
         wanted = wanted and self._with_whole_groups(wanted)
         selection = wanted if self.selects else None
         launch = self.launcher.describe(out, trial, shard, selection, self.seen)
@@ -148,7 +198,12 @@ class SuiteSession:
             runs = self._without_unselected(runs, wanted)
         self.executions += sum(len(run.cases) for run in runs)
         self.remember(runs)
-        return self.as_records(runs, blank)
+        if self.selection and not self.selected:  # it ran whole, so it is kept as that
+            self.save(self.as_records(runs, blank.with_info(selection=[])))
+            require_matches(self.selection, list(self.seen.values()))
+        return self.as_records(
+            narrowed_runs(runs, self.selected) if self.selection else runs, blank
+        )
 
     def as_records(self, runs: list[Run], blank: Run) -> list[Run]:
         """Return what the runner reported, with what was known of the launch at its start."""
@@ -169,14 +224,14 @@ class SuiteSession:
         cases = [case for run in runs for case in run.cases]
         self._backoff.after(cases)
         if cases:
-            self.budget.pay(total_cost(cases))
+            self.pay(runs)
         else:
             self.budget.release()
 
     def _why_stop(self, shard: tuple[int, int] | None, finished: list[Case]) -> str | None:
-        cost = total_cost(finished) or 0.0
+        cost = cost_of(finished, self.suite.prices, self._model) or 0.0
         if shard:  # the others are out of sight, so each is taken to overrun as this one does
-            expected = predict_cost(self.seen, dict.fromkeys((c["id"] for c in finished), 1))
+            expected = self._last_cost({case["id"] for case in finished})
             overrun = cost - (expected or 0.0)
             cost = (self.price() or 0.0) + overrun * shard[1]
         return self.budget.why_stop(cost)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gate.measure.suite_session import SuiteSession
-from gate.model.case import total_cost
 from gate.model.evidence import Evidence
 from gate.model.run import Run
 from gate.repo.project import Project
@@ -32,6 +31,11 @@ def adopt(session: SuiteSession, runs: list[Run]) -> None:
     if not any(run.cases for run in runs):
         problems = runs[0].casegate.problems
         raise Refusal(" ".join(["Nothing was measured: the results hold no cases.", *problems]))
+    if patterns := next((run.casegate.selection for run in runs if run.casegate.selection), None):
+        raise Refusal(
+            f"The given run is partial (--only {patterns[0]}), so it cannot be gated on. "
+            "Run the whole suite, or look at it with `casegate compare --baseline`."
+        )
     launch = new_id(None)
     runs = [_stamped(session, run, launch) for run in runs]
     earlier = session.evidence
@@ -46,7 +50,7 @@ def adopt(session: SuiteSession, runs: list[Run]) -> None:
         runs, [run for run in pooled if run.casegate.launch not in launches]
     )
     session.supplied = True
-    session.budget.pay(total_cost(case for run in runs for case in run.cases))
+    session.pay(runs)
 
 
 def _stamped(session: SuiteSession, run: Run, launch: str) -> Run:

@@ -27,6 +27,8 @@ class BaselineInfo:
     runs: list[str] = field(default_factory=list)
     trials: int | None = None  # the length of a full history; set by calibration alone
     calibrated_on: str | None = None  # the date; a promotion keeps it
+    # By measure, the share by which one trial's total may stray from the stored one by chance.
+    usage_noise: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, ClassVar
 
 from gate.model.case import is_score
-from gate.model.policy import Amount, JudgeSetting, Policy
+from gate.model.policy import Amount, JudgeSetting, Policy, Price
 from gate.support.errors import Refusal
 from gate.support.files import decode
 from gate.support.paths import CONFIG
@@ -58,10 +58,12 @@ class Config:
     suites: dict[str, Suite] = field(default_factory=dict)
     max_cost_usd: Amount | None = None
     release_tags: str = "*[0-9]*"
+    prices: dict[str, Price] = field(default_factory=dict)
 
 
-POLICY_KEYS = [key.name for key in fields(Policy)]
-RUN_KEYS = [key.name for key in fields(Suite) if key.name not in {*POLICY_KEYS, "name", "only"}]
+POLICY_KEYS = [key.name for key in fields(Policy) if key.name != "prices"]
+_NOT_RUN_KEYS = {*POLICY_KEYS, "prices", "name", "only"}
+RUN_KEYS = [key.name for key in fields(Suite) if key.name not in _NOT_RUN_KEYS]
 JUDGE_KEYS = [key.name for key in fields(JudgeSetting)]
 TOP_KEYS = [key.name for key in fields(Config)]
 
@@ -78,6 +80,7 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refusal(f"{name} is not valid TOML: {error}. Repair it.") from error
     _check_keys(document, TOP_KEYS, name)
+    _check_prices(document.get("prices"), f"{name}, [prices]")
     tables = document.get("suites")
     if not isinstance(tables, dict):
         tables = {}  # left to the validator
@@ -90,7 +93,10 @@ def parse_config(data: bytes | None, name: str = CONFIG) -> Config:
         _check_judges(table.get("judges"), f"{name}, [suites.{suite}.judges]")
     with validating(name, "Correct that value."):
         config = adapter(Config).validate_json(json.dumps(document, default=str))
-    suites = {key: _completed(key, suite, name) for key, suite in config.suites.items()}
+    suites = {
+        key: _completed(key, replace(suite, prices=config.prices), name)
+        for key, suite in config.suites.items()
+    }
     owners: dict[str, str] = {}
     for key, suite in suites.items():
         if owners.setdefault(suite.baseline, key) != key:
@@ -130,6 +136,15 @@ def _check_judges(judges: object, where: str) -> None:
             raise Refusal(
                 f"{where}: the scale of `{judge}` must be the worst and the best value, such as "
                 "[1, 5], or a score from 0 to 1 for each word, such as { PASS = 1, FAIL = 0 }."
+            )
+
+
+def _check_prices(prices: object, where: str) -> None:
+    for model, price in prices.items() if isinstance(prices, dict) else ():
+        if not isinstance(price, dict) or price.keys() != {"input", "output"}:
+            raise Refusal(
+                f"{where}: `{model}` needs the US dollars for a million tokens each way, such as "
+                '"my-model-1.5" = { input = 0.5, output = 2 }. Quote a name that has a dot.'
             )
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, cast
 from gate.model.case import NOT_APPLICABLE, Case, Score, is_score, judge_name
 from gate.model.policy import Policy
 from gate.model.scoring import is_number, scored
+from gate.model.usage import mean_usage
 from gate.support.fast_validator import Unchecked
 from gate.support.numbers import mean
 
@@ -27,6 +28,7 @@ class BaselineEntry(Case, total=False):
 # Only these keys can reach a baseline, so model output never does.
 _DESCRIBING = ("fingerprint", "file", "selector", "legacy_id", "group", "tags", "score_derived")
 _MEASURED = ("passed", "raw_passed", "raw_score")
+_USAGE = ("usage", "duration_ms")
 _OF_JUDGE = ("score", "raw", "word", "given", "passed")
 
 
@@ -48,9 +50,7 @@ def to_entry(trials: Sequence[Case], *, calibrated: bool = False) -> BaselineEnt
     is_raw = not any(key.endswith(("raw_score", "/raw", "/word")) for row in rows for key in row)
     if not is_raw or any("raw_weight" in judge for judge in judges.values()):
         entry["adjusted"] = True
-    usage = lead.get("usage") or {}
-    if stated := {who: tokens for who, tokens in usage.items() if isinstance(tokens, dict)}:
-        entry["usage"] = stated
+    entry |= mean_usage(trials)
     if len(trials) > 1:
         entry["history" if calibrated else "trials"] = scores
         keys = sorted({key for row in rows for key in row})
@@ -121,7 +121,7 @@ def trials_of(entry: BaselineEntry) -> list[Case]:
     if len(scores) == 1:
         return [entry]
     first, columns = _row(entry), entry.get("columns", {})
-    described = {"id": entry["id"], "complete": True} | _stated(entry, (*_DESCRIBING, "usage"))
+    described = {"id": entry["id"], "complete": True} | _stated(entry, (*_DESCRIBING, *_USAGE))
     trials = []
     for index, score in enumerate(scores):
         row = first | {key: _at(column, index) for key, column in columns.items()}
@@ -164,5 +164,5 @@ def carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
         unknown: dict[str, list[Any]] = {f"{judge_name(judge)}/score": [] for judge in added}
         kept["scores"] = [*kept.get("scores", ()), *added]
         kept["columns"] = kept.get("columns", {}) | unknown
-    described = _stated(new, (*_DESCRIBING, "usage"))
+    described = _stated(new, (*_DESCRIBING, *_USAGE))
     return cast(BaselineEntry, {"id": new["id"], "complete": True} | described | kept)

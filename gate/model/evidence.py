@@ -59,7 +59,7 @@ def pool(runs: Iterable[Run]) -> Evidence | None:
 
     The earliest whole launch that lacks nothing leads, else the earliest.
     """
-    current = _latest_revisions(runs)
+    current = _one_a_trial(runs)
     whole = [run for run in current if run.casegate.role in WHOLE_ROLES]
     if not whole:
         return None
@@ -84,17 +84,20 @@ def _start(run: Run) -> str:
     return run.started_at or ""
 
 
-def _latest_revisions(runs: Iterable[Run]) -> list[Run]:
-    """Return one record for each trial of each launch, oldest first."""
-    ordered = sorted(runs, key=lambda run: (_start(run), run.id or ""))
+def last_revisions(runs: list[Run]) -> list[Run]:
+    """Leave out the records that a later revision of their launch has replaced."""
     newest: defaultdict[str | None, int] = defaultdict(int)
-    for run in ordered:
+    for run in runs:
         newest[run.casegate.launch] = max(newest[run.casegate.launch], run.casegate.revision)
+    return [run for run in runs if run.casegate.revision == newest[run.casegate.launch]]
+
+
+def _one_a_trial(runs: Iterable[Run]) -> list[Run]:
+    """Return one record for each trial of each launch, oldest first."""
     kept: dict[object, Run] = {}
-    for run in ordered:
-        if run.casegate.revision == newest[run.casegate.launch]:
-            # Two checks at once may each revise a launch; the first record is kept.
-            kept.setdefault((run.casegate.launch, str(run.trial)), run)
+    for run in last_revisions(sorted(runs, key=lambda run: (_start(run), run.id or ""))):
+        # Two checks at once may each revise a launch; the first record is kept.
+        kept.setdefault((run.casegate.launch, str(run.trial)), run)
     return list(kept.values())
 
 

@@ -30,6 +30,14 @@ NO_SETTING = JudgeSetting()
 
 
 @dataclass(frozen=True, kw_only=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+@dataclass(frozen=True, kw_only=True)
 class Policy:
     tolerance: Share = 0.0
     min_score: Share | None = None
@@ -47,9 +55,12 @@ class Policy:
     max_runs: Annotated[float, Limits(ge=1, le=1000)] = 4
     max_cost_usd: Amount | None = None
     max_cost_increase: Amount | None = None
+    max_token_increase: Amount | None = None
+    max_duration_increase: Amount | None = None
     max_age_hours: Amount = 168
     max_appeals: Count = 2
     timeout_minutes: Annotated[float, Limits(gt=0)] = 300
+    prices: dict[str, Price] = field(default_factory=dict)  # the config's, which all suites share
 
     def setting_for(self, judge: str) -> JudgeSetting:
         """Return the setting under the judge's own name, else under the first glob that fits."""
@@ -59,7 +70,7 @@ class Policy:
             return self.judges[OWN_SCORE]
         if namesake := re.fullmatch(r"(.*) #\d+", judge):
             return self.setting_for(namesake[1])
-        fitting = (setting for glob, setting in self.judges.items() if _matches(judge, glob))
+        fitting = (setting for glob, setting in self.judges.items() if matches(judge, glob))
         return next(fitting, NO_SETTING)
 
     def quarantine_reason(self, name: str, tags: Collection[str]) -> str | None:
@@ -71,11 +82,11 @@ class Policy:
 
 def selects(pattern: str, name: str, tags: Collection[str] = ()) -> bool:
     """Return True if a glob of ids, or `tag:NAME`, selects the case."""
-    if pattern.startswith(TAG) and any(_matches(tag, pattern[len(TAG) :]) for tag in tags):
+    if pattern.startswith(TAG) and any(matches(tag, pattern[len(TAG) :]) for tag in tags):
         return True
-    return _matches(name, pattern)
+    return matches(name, pattern)
 
 
-def _matches(name: str, glob: str) -> bool:
+def matches(name: str, glob: str) -> bool:
     name, glob = one_form(name), one_form(glob)
     return name == glob or fnmatchcase(name, glob)  # an id such as test[a] is no glob of itself

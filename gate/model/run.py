@@ -38,10 +38,12 @@ class RunInfo:
     suite: str | None = None
     path: str | None = None
     only: str | None = None  # the one eval file that was run
+    selection: list[str] = field(default_factory=list)  # the patterns of `--only`
     runner: str | None = None
     role: Role = "trial"
     launch: str | None = None  # shared by the records of one launch, and by their revisions
     repeats: bool = False  # the launch gave several records, one a native repeat
+    series: str | None = None  # shared by the trials of one `run --trials`
     batch: str | None = None  # shared by the launches that answer one request for extra trials
     revision: int = 0  # a record that fills in a launch's missing cases replaces lower revisions
     digest: str | None = None  # of the state that it measured

@@ -155,7 +155,8 @@ class Project:
         around = [suite for suite in configured.values() if is_under(path, suite.path)]
         if not around:
             only = path if typed.is_file() else None
-            return [Suite(name=path, path=path, only=only).with_baseline()]
+            suite = Suite(name=path, path=path, only=only, prices=self.config.prices)
+            return [suite.with_baseline()]
         suite = max(around, key=lambda suite: len(suite.path))
         if not typed.is_file():
             raise Refusal(

@@ -110,11 +110,21 @@ class RunStore:
             key=lambda r: r.id or "",
         )
 
+    def with_series(self, runs: list[Run]) -> list[Run]:
+        """Return one launch's runs, and the other trials of the command that made them."""
+        info = runs[0].casegate
+        if info.series is None or any(run.casegate.series != info.series for run in runs):
+            return runs
+        others = self.readable(_ending(info.digest))
+        series = [other for other in others if other.casegate.series == info.series]
+        return sorted(series, key=lambda run: (run.started_at or "", run.id or "")) or runs
+
     def confirmations(self, run: Run) -> list[Run]:
         """Return the extra trials that followed a run."""
         since = self.readable(_ending(run.casegate.digest))
         extra = [other for other in since if other.casegate.role in ("confirmation", "appeal")]
-        own = [other for other in extra if other.casegate.suite == run.casegate.suite]
+        scope = run.casegate.suite, run.casegate.selection
+        own = [one for one in extra if (one.casegate.suite, one.casegate.selection) == scope]
         return sorted(
             (other for other in own if str(other.started_at) > str(run.started_at)),
             key=lambda r: r.id or "",

@@ -83,10 +83,6 @@ def _suite(suite: SuiteReport) -> Data:
         "by_judge": [_group(judge) for judge in suite.by_judge],
         "by_tag": [_group(tag) for tag in suite.by_tag],
         "only": suite.only,
-        "reported": [
-            {"name": judge.name, "base": judge.base, "candidate": judge.candidate}
-            for judge in suite.reported
-        ],
         "settings": suite.settings,
         "warnings": suite.warnings,
         "notes": suite.notes,

@@ -4,9 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from gate.model.case import Case, measured_scores, total_cost
+from gate.model.case import Case, measured_scores
 from gate.model.config import Suite
 from gate.model.cures import cures_for
+from gate.model.prices import cost_of_runs, missing_prices
 from gate.model.run import Run
 from gate.model.verdicts import has_passed
 from gate.report.columns import aligned
@@ -46,11 +47,14 @@ def _suite(suite: Suite, runs: list[Run], folder: Path) -> Data:
     cases.sort(key=lambda case: case["pass_rate"] or 0)
     incomplete = sum(case["incomplete"] > 0 for case in cases)
     passed = sum(case["pass_rate"] == 1 and not case["incomplete"] for case in cases)
+    executions = (case for run in runs for case in run.cases)
     return {
         "name": suite.name,
         "runs": [{"id": run.id, "path": str(folder / str(run.id) / RECORD)} for run in runs],
+        "only": runs[0].casegate.selection,
         "mean": mean_or_none([mean(case["scores"]) for case in cases if case["scores"]]),
-        "cost_usd": total_cost(case for run in runs for case in run.cases),
+        "cost_usd": cost_of_runs(runs, suite.prices),
+        "cost_lacks": missing_prices(executions, suite.prices, runs[0].candidate.model),
         "passed": passed,
         "failed": len(cases) - passed - incomplete,
         "incomplete": incomplete,

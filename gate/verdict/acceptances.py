@@ -17,6 +17,7 @@ from gate.model.acceptance import (
     changes_of,
 )
 from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport
+from gate.model.usage import MEASURES
 from gate.stats.accepted import case_within
 from gate.support.hashing import digest
 from gate.support.numbers import mean
@@ -216,6 +217,10 @@ def describe(change: AcceptedChange) -> str:
         return "the way of measuring changed"
     if isinstance(change, BulkChange):
         return f"every case that was {change.kind}"
+    for measure in MEASURES:
+        if isinstance(change, RuleChange) and change.kind == measure.kind and change.to is not None:
+            start = "" if change.base is None else f" from {measure.show(change.base)}"
+            return f"the {measure.noun}{start} to {measure.show(change.to)}"
     if isinstance(change, RuleChange):
         subject = "the mean" if change.kind == "suite-drop" else f"the {change.kind}"
     else:

@@ -3,21 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gate.model.acceptance import Acceptance, MethodChange, changes_of
 from gate.model.baseline import Baseline
-from gate.model.case import Case, duplicate_ids, judge_model, total_cost
+from gate.model.case import Case, duplicate_ids, judge_model
 from gate.model.entry import BaselineEntry, rescored
 from gate.model.evidence import Evidence, as_scored
 from gate.model.policy import Policy, selects
 from gate.model.report import COMPARED_CHANGES, CaseDiff, Side
 from gate.model.run import Run
-from gate.stats.suite_test import whole_trials
 from gate.support.errors import Refusal
 from gate.support.numbers import mean, mean_or_none
 from gate.verdict.acceptances import renames
 from gate.verdict.diff import definition, line_up
-from gate.verdict.noise import NoiseTest
+from gate.verdict.usage import UsageComparison
+
+# The statistics are loaded where there are several trials, so that a small comparison starts fast.
+if TYPE_CHECKING:
+    from gate.verdict.noise import NoiseTest
 
 DEFAULT_METHOD = "default"
 
@@ -31,6 +35,7 @@ class Comparison:
     policy: Policy
     acceptances: Sequence[Acceptance] = ()
     seek_improvements: bool = False
+    is_final: bool = False  # of repeated runs that were given, so no doubt can buy more trials
 
     def plus(self, runs: list[Run]) -> "Comparison":
         """Return the comparison with extra trials added."""
@@ -92,28 +97,43 @@ class Comparison:
         return diff._replace(quarantined=self.policy.quarantine_reason(case["id"], tags))
 
     @cached_property
-    def noise(self) -> NoiseTest | None:
+    def noise(self) -> "NoiseTest | None":
         """Return the statistics' view of the cases; None unless the baseline is calibrated."""
         diffs = self.strict_diffs
-        if not any(diff.history for diff in diffs):
+        if self.has_single_trials or not any(diff.history for diff in diffs):
             return None
+        from gate.verdict.noise import NoiseTest
+
         facts = self.entries, self.evidence, self.policy, self.acceptances
         return NoiseTest(diffs, *facts, self.seek_improvements)
 
     @cached_property
     def diffs(self) -> list[CaseDiff]:
         diffs = self.noise.relabel(self.strict_diffs) if self.noise else self.strict_diffs
+        if self.is_final:
+            from gate.verdict.fixed_trials import settle
+
+            diffs = settle(diffs, self.entries)
         if self._base_judge_models:
             return [self._with_judge_model(diff) for diff in diffs]
         return diffs
 
     @cached_property
-    def _base_usage(self) -> list[Case]:
-        return _with_usage(self._base_entries)
+    def has_single_trials(self) -> bool:
+        """Return True if each side has had one trial."""
+        if len(self.evidence.runs) > 1:
+            return False
+        return not [
+            entry for entry in self._base_entries if "history" in entry or "trials" in entry
+        ]
+
+    @cached_property
+    def usage(self) -> UsageComparison:
+        return UsageComparison(self.baseline, self.evidence, self.compared, self.policy.prices)
 
     @cached_property
     def _base_judge_models(self) -> list[str]:
-        return _judge_models(self._base_usage)
+        return _judge_models([entry for entry in self._base_entries if "usage" in entry])
 
     def _with_judge_model(self, diff: CaseDiff) -> CaseDiff:
         """Show a drop under another judge's model as that change, and not as the agent's."""
@@ -158,23 +178,31 @@ class Comparison:
         """Return how many trials the suite as a whole has had."""
         if len(self.evidence.runs) == 1 or not self.measured:
             return 1
+        from gate.stats.suite_test import whole_trials
+
         return whole_trials({diff.id: diff.trials or [0.0] for diff in self.measured})
 
     def candidate_mean(self, diffs: Sequence[CaseDiff]) -> float | None:
-        """Return the mean over whole trials. Only suspects have more, which would bias it."""
+        return _rounded_mean(self.candidate_scores(diffs))
+
+    def candidate_scores(self, diffs: Sequence[CaseDiff]) -> list[float]:
+        """Return each mean over whole trials. Only suspects have more, which would bias it."""
         trials = self.trials
-        scores = [mean(d.trials[:trials]) if d.trials else d.candidate or 0.0 for d in diffs]
-        return _rounded_mean(scores)
+        return [mean(d.trials[:trials]) if d.trials else d.candidate or 0.0 for d in diffs]
+
+    @cached_property
+    def compared_scores(self) -> tuple[list[float], list[float]]:
+        """Return the base's and the candidate's score of each compared case."""
+        return [diff.base or 0.0 for diff in self.compared], self.candidate_scores(self.compared)
 
     @cached_property
     def candidate_side(self) -> Side:
         lead = self.evidence.lead
-        priced = _with_usage(lead.cases)
-        overall = shared = self.candidate_mean(self.measured)
-        if self.baseline and len(self.compared) < len(self.measured):
-            shared = self.candidate_mean(self.compared)
+        overall = shared = _rounded_mean(self.compared_scores[1])
+        if len(self.compared) < len(self.measured):
+            overall = self.candidate_mean(self.measured)
         return Side(
-            mean=shared,
+            mean=shared if self.baseline else overall,
             overall_mean=overall,
             runs=[run.id for run in self.evidence.runs if run.id],
             commit=lead.commit,
@@ -182,25 +210,28 @@ class Comparison:
             model=lead.candidate.model,
             trials=self.trials,
             cases=len(lead.cases),
-            cost_usd=total_cost(priced),
-            judge_models=_judge_models(priced),
+            judge_models=_judge_models(self.usage.after),
+            **self.usage.sides[1],
         )
 
     @cached_property
     def base_side(self) -> Side:
         if (baseline := self.baseline) is None:
             return Side()
+        overall = shared = _rounded_mean(self.compared_scores[0])
+        if len(self.compared) < len(self.diffs):
+            overall = _rounded_mean([diff.base for diff in self.diffs if diff.base is not None])
         return Side(
-            mean=_rounded_mean([diff.base or 0.0 for diff in self.compared]),
-            overall_mean=_rounded_mean([d.base for d in self.diffs if d.base is not None]),
+            mean=shared,
+            overall_mean=overall,
             runs=baseline.info.runs or ([baseline.id] if baseline.id else []),
             commit=baseline.candidate.recipe_git_commit_sha,
             agent=baseline.candidate.agent,
             model=baseline.candidate.model,
             trials=baseline.info.trials or 1,
             cases=len(baseline.entries),
-            cost_usd=total_cost(self._base_usage),
             judge_models=self._base_judge_models,
+            **self.usage.sides[0],
         )
 
 
@@ -212,10 +243,6 @@ def run_problems(runs: Sequence[Run]) -> list[str]:
         shown = ", ".join(twice[:5])
         messages.append(f"Several cases share one id: {shown}. Give each case its own.")
     return list(dict.fromkeys(messages))
-
-
-def _with_usage(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if "usage" in case]
 
 
 def _judge_models(cases: Sequence[Case]) -> list[str]:

@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 from gate.model.acceptance import Acceptance, as_document
 from gate.model.baseline import Baseline, as_trials
-from gate.model.config import POLICY_KEYS, RUN_KEYS, Config, Suite
+from gate.model.config import POLICY_KEYS, RUN_KEYS, TOP_KEYS, Config, Suite
 from gate.model.entry import BaselineEntry, trials_of
 from gate.model.evidence import Evidence
-from gate.model.policy import JudgeSetting
+from gate.model.policy import JudgeSetting, Price
 from gate.model.report import Accepted, CaseDiff
 from gate.model.run import new_run
 from gate.model.verdicts import outcomes
@@ -23,7 +23,8 @@ _AFTER_MERGE = "applies after the merge"
 
 def config_changes(before: Config, after: Config) -> list[str]:
     """Describe each difference between two configs."""
-    changes = _edits("all suites", before, after, ["max_cost_usd", "release_tags"], _AFTER_MERGE)
+    shared = [key for key in TOP_KEYS if key != "suites"]
+    changes = _edits("all suites", before, after, shared, _AFTER_MERGE)
     for name in before.suites | after.suites:
         old, new = before.suites.get(name), after.suites.get(name)
         if old and new:
@@ -55,8 +56,9 @@ def _settings(config: object, keys: list[str]) -> dict[str, str]:
     return {key: json.dumps(v, ensure_ascii=False, default=_stated) for key, v in values.items()}
 
 
-def _stated(setting: JudgeSetting) -> dict[str, object]:
-    return {key: value for key, value in asdict(setting).items() if value}
+def _stated(setting: JudgeSetting | Price) -> dict[str, object]:
+    stated = asdict(setting).items()
+    return {key: value for key, value in stated if value is not None and value is not False}
 
 
 def same_but_for_policy(before: Config, after: Config) -> bool:

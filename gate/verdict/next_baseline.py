@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gate.model.acceptance import Acceptance, CaseChange, RuleChange, changes_of
 from gate.model.baseline import Baseline, BaselineInfo
-from gate.model.case import Case, judge_model, judge_name, total_cost
+from gate.model.case import Case, judge_model, judge_name
 from gate.model.entry import BaselineEntry, carried_over, knows_its_judges, to_entry, trials_of
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
@@ -16,8 +16,8 @@ from gate.model.verdicts import outcomes
 from gate.verdict.acceptances import acceptable_as, expand_bulk, unaccepted
 from gate.verdict.comparison import Comparison
 from gate.verdict.judge import report_on
+from gate.verdict.usage_levels import with_usage_levels
 
-COST_DRIFT = 0.25  # stored costs predict the next check's, so they are renewed when this far off
 _STARTS_ANEW = ("new", "redefined")
 
 
@@ -129,21 +129,7 @@ class Promotion:
         }
 
     def baseline(self) -> Baseline:
-        was = total_cost(self.comparison.entries.values()) or 0
-        now = total_cost(self.scored.lead.cases) or 0
-        renew_costs = self.spends("cost") or abs(now - was) > COST_DRIFT * was
-        entries = []
-        for diff in self._promoted:
-            old = self._old_entry(diff)
-            entry = self._entry(diff, old)
-            if (
-                old
-                and "usage" in old
-                and not renew_costs
-                and judge_model(old) == judge_model(entry)
-            ):
-                entry["usage"] = old["usage"]
-            entries.append(entry)
+        entries = [self._entry(diff, self._old_entry(diff)) for diff in self._promoted]
         promoted = self.record(self.scored.lead, entries, self.full_history or None)
         if self.drops_left_out():
             # It does not stand for this state, which must not be skipped as measured.
@@ -183,7 +169,8 @@ class Promotion:
         spent = [*(self.old.spent if self.old else ()), *self.spending]
         entries = [*entries, *filter(None, self.set_aside.values())]
         entries.sort(key=lambda entry: entry["id"])
-        return Baseline(entries, info, spent, lead.id, lead.candidate)
+        baseline = Baseline(entries, info, spent, lead.id, lead.candidate)
+        return with_usage_levels(baseline, self.comparison, self.spending)
 
 
 def _has_other_judges(entry: BaselineEntry, case: Case) -> bool:
@@ -210,4 +197,4 @@ def differs(old: Baseline | None, new: Baseline) -> bool:
 def _substance(baseline: Baseline) -> object:
     info = baseline.info
     measurement = info.suite, info.setting, info.method, info.trials, baseline.candidate.model
-    return baseline.entries, baseline.spent, measurement
+    return baseline.entries, baseline.spent, measurement, info.usage_noise

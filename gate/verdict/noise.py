@@ -17,6 +17,7 @@ from gate.stats.allocate import MOST_BATCHES, Allowance
 from gate.stats.engine import Batch, CaseOutcome, Done, Engine
 from gate.stats.summary import trials_by_case
 from gate.verdict.acceptances import accepted_definitions, covering
+from gate.verdict.fixed_trials import TOO_FEW
 
 _CHANGES: dict[str, Change] = {
     "dropped": "regressed",
@@ -131,5 +132,5 @@ def _relabel(diff: CaseDiff, outcome: CaseOutcome) -> CaseDiff:
     diff = diff._replace(p_value=outcome.p_value, verdicts=verdicts)
     if diff.change == "redefined":
         return diff._replace(within_noise=change != "regressed")
-    why = "too few trials to tell it from noise" if outcome.state == "unsettled" else None
+    why = TOO_FEW if outcome.state == "unsettled" else None
     return diff._replace(change=change, why=why)

@@ -1,6 +1,7 @@
 """Judges what a change does to a suite's baseline."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from gate.flows.check.findings import would_revive
@@ -14,6 +15,7 @@ from gate.support.errors import Refusal
 from gate.verdict.calibration import calibrated, lowered, lowered_by_promotion
 from gate.verdict.gate_edits import judge_edit
 from gate.verdict.next_baseline import Promotion, differs
+from gate.verdict.usage_levels import judge_usage_edit
 
 
 class BaselineEdit(NamedTuple):
@@ -36,7 +38,10 @@ def judge_baseline_edit(
     if before is None:
         return from_scratch(one, changes, after, f"{path}: added")
     edits, used = judge_edit(before, after, one.acceptances)
-    report = SuiteReport(name, baseline_edits=edits, accepted=used)
+    report = SuiteReport(name)
+    if after:
+        report = judge_usage_edit(before, after, one.suite, one.acceptances)
+    report = replace(report, name=name, baseline_edits=edits).with_accepted(used)
     return BaselineEdit(report, f"{path}: {'edited' if after else 'deleted'}")
 
 

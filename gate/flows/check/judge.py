@@ -59,7 +59,8 @@ def check_stored_runs(project: Project, base: Tree, conditions: Conditions, plan
 
 def _stored_evidence(session: Session, one: SuiteSession) -> Evidence | None:
     store = session.project.store
-    runs = (run for run in store.whole_runs(one.suite.name) if run.casegate.only == one.suite.only)
+    whole = (run for run in store.whole_runs(one.suite.name) if not run.casegate.selection)
+    runs = (run for run in whole if run.casegate.only == one.suite.only)
     latest = next((run for run in runs if not one.provenance.why_not_the_latest(run)), None)
     if latest is None:
         return None
@@ -91,7 +92,7 @@ class _Check:
         self.deleted = [one for one in changes.deleted_suites() if plan.choice in (None, one.name)]
         if not self.deleted or (project.config.suites and not plan.choice):
             for suite in self.session.chosen():
-                self._add(suite)
+                self._add(replace(suite, prices=config.prices))
 
     def _add(self, suite: Suite) -> None:
         project, changes = self.project, self.changes
@@ -152,7 +153,7 @@ class _Check:
             return "skipped"
         if changes.repairs_config or changes.is_policy_only:
             return "gate-change"
-        if self.session.plan.fresh or self.session.was_given(suite):
+        if self.session.plan.fresh or one.selection or self.session.was_given(suite):
             return None
         if not (suite.inputs and state and one.baseline and old and changes.paths is not None):
             return None

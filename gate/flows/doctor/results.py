@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from gate.flows.doctor.sample import Sample
-from gate.model.case import SKIPPED, Case, judge_name, total_cost
+from gate.model.case import SKIPPED, Case, judge_name
 from gate.model.config import Suite, parse_config
 from gate.model.cures import Cures, cures_for, toml_key
 from gate.model.diagnosis import Diagnosis, Estimate, Problem
 from gate.model.failures import is_provider_failure
 from gate.model.policy import OWN_SCORE
+from gate.model.prices import cost_of, missing_prices
 from gate.model.scoring import ROUNDING_ERROR, counts, raw_value, scored
 from gate.support.paths import CONFIG
 
@@ -17,7 +18,12 @@ _LONGEST_MESSAGE = 400
 
 
 def add_results(diagnosis: Diagnosis, suite: Suite, sample: Sample) -> None:
-    diagnosis.spent_usd = total_cost(sample.trials)
+    diagnosis.spent_usd = cost_of(sample.trials, suite.prices, sample.model)
+    if lacks := missing_prices(sample.trials, suite.prices, sample.model):
+        diagnosis.notes.append(
+            f"The cost leaves out {', '.join(lacks)}. Add to {CONFIG}, in US dollars for a million "
+            'tokens:\n[prices]\n"MODEL" = { input = 0.5, output = 2 }'
+        )
     diagnosis.problems += map(Problem, dict.fromkeys(sample.problems))
     if not sample.ran and not diagnosis.problems:
         cause = "Every case was skipped." if sample.trials else f"{suite.path} holds no case."
@@ -116,7 +122,7 @@ def _cure_for_errors(cases: list[Case], sample: list[Case]) -> str:
 
 def _estimate(suite: Suite, sample: Sample, measured: list[Case]) -> Estimate:
     factor = sample.size / len({case["id"] for case in measured})
-    cost = total_cost(measured)
+    cost = cost_of(measured, suite.prices, sample.model)
     return Estimate(
         cases=sample.size,
         is_counted=sample.is_counted,

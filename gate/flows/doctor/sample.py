@@ -24,9 +24,11 @@ class Sample:
     problems: list[str] = field(default_factory=list)
     size: int = 0
     is_counted: bool = True
+    model: str | None = None
 
     def add(self, runs: list[Run]) -> None:
         self.trials += [case for run in runs for case in run.cases]
+        self.model = runs[0].candidate.model or self.model
         self.problems += runs[0].casegate.problems
 
     @property

@@ -16,6 +16,8 @@ def check(comparison: Comparison, policy: Policy) -> Iterator[Violation]:
     if comparison.noise is None:
         return
     state, _, base, candidate = comparison.noise.outcome.suite
+    if state == "unsettled" and comparison.is_final:
+        return
     if state in _DOUBTS:
         message = f"The suite as a whole fell from {base:.3f} to {candidate:.3f}, {_DOUBTS[state]}."
         yield Violation(message, base, candidate)

@@ -459,7 +459,7 @@ def test_each_acceptance_lists_its_own_changes_once():
     [
         (Rename("b", "a"), "a renamed to b"),
         (RuleChange("suite-drop", base=0.9, to=0.8), "the mean from 0.9 to 0.8"),
-        (RuleChange("cost", base=1, to=2), "the cost from 1 to 2"),
+        (RuleChange("cost", base=1, to=2), "the cost from $1 to $2"),
         (MethodChange("x"), "the way of measuring changed"),
         (BulkChange("regressed", "x"), "every case that was regressed"),
     ],
