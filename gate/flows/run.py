@@ -1,5 +1,6 @@
 """`casegate run`: runs suites and stores their records, with no verdict."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from gate.measure import trials
@@ -11,6 +12,7 @@ from gate.measure.suite_session import SuiteSession
 from gate.model.config import Suite
 from gate.model.evidence import scored_run
 from gate.model.run import WHOLE_ROLES, Run
+from gate.model.selection import NothingSelected
 from gate.repo.project import Project
 from gate.support.errors import Refusal
 
@@ -28,9 +30,12 @@ def run_suites(
     session = Session(project, conditions, plan, project.config.max_cost_usd)
     for suite in session.chosen():
         _add(session, suite, request)
+    made = {}
     with session.in_turn():
         _require_budget(session, request.trials)
-        made = {one: _run_trials(session, one, request.trials) for one in session.suites}
+        for one in session.suites:
+            with suppress(NothingSelected):  # the session refuses if that holds for every suite
+                made[one] = _run_trials(session, one, request.trials)
     for one in session.suites:
         for warning in one.budget.warnings():
             one.say(warning)

@@ -21,10 +21,10 @@ from gate.model.prices import cost_of, cost_of_runs, missing_prices
 from gate.model.report import Status, SuiteReport
 from gate.model.run import Fresh, Role, Run, dump_run, new_run
 from gate.model.selection import (
+    NothingSelected,
     narrowed_baseline,
     narrowed_policy,
     narrowed_runs,
-    require_matches,
     selected_ids,
 )
 from gate.model.verdicts import has_passed
@@ -200,7 +200,7 @@ class SuiteSession:
         self.remember(runs)
         if self.selection and not self.selected:  # it ran whole, so it is kept as that
             self.save(self.as_records(runs, blank.with_info(selection=[])))
-            require_matches(self.selection, list(self.seen.values()))
+            raise NothingSelected(f"--only matches no case of {self.suite.name}.")
         return self.as_records(
             narrowed_runs(runs, self.selected) if self.selection else runs, blank
         )

@@ -17,6 +17,10 @@ from gate.support.errors import Refusal
 AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
 
 
+class NothingSelected(Refusal):
+    """A suite was run to learn its cases, and none of them matches."""
+
+
 def selected_ids(patterns: Sequence[str], cases: Iterable[Case]) -> set[str]:
     return {
         case["id"]

@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 def next_steps(report: Report) -> list[Step]:
-    if report.kind in ("compare", "run"):
+    if report.kind in ("compare", "run") or any(suite.only for suite in report.suites):
         return [_add_settings(suite) for suite in report.suites if suite.settings]
     steps: list[Step] = []
     if report.keyless and report.verdict != "pass":

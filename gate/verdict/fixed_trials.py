@@ -10,11 +10,12 @@ from math import comb, sqrt
 from gate.model.entry import BaselineEntry, entry_scores
 from gate.model.report import CaseDiff
 from gate.stats.summary import is_pass_fail, pooled_variance, varies
-from gate.support.numbers import EPSILON
+from gate.support.numbers import EPSILON, mean
 
-# A p-value times the number of noisy cases. Most of those cannot reach that p-value, so the real
-# chance of a false alarm is several times lower.
-MOST_BY_CHANCE = 0.15
+# The most that a p-value may be, times the number of noisy cases of its kind. Few pass/fail cases
+# can reach a given p-value at all, so their chance of a false alarm is several times lower.
+PASS_FAIL_BY_CHANCE = 0.16
+GRADED_BY_CHANCE = 0.02
 CLEAR_GAP = 4  # standard deviations between two sides' graded scores that leave no doubt
 TOO_FEW = "too few trials to tell it from noise"
 _WEIGHED = ("regressed", "improved", "unchanged")
@@ -24,22 +25,28 @@ class _Noise:
     """How much the suite's cases vary within a side."""
 
     def __init__(self, diffs: Sequence[CaseDiff], entries: Mapping[str, BaselineEntry]) -> None:
-        self.cases = 0
-        graded = []
+        self.pass_fail = self.graded = 0  # how many cases of each kind vary
+        samples = []
         for diff in diffs:
             entry = entries[diff.was or diff.id]
             noisy = list(filter(varies, _sides(diff, entry)))
-            self.cases += bool(noisy or "columns" in entry)
-            graded += [scores for scores in noisy if not is_pass_fail(scores)]
-        self.graded = sqrt(pooled_variance(*graded))
+            if not all(map(is_pass_fail, noisy)):
+                self.graded += 1
+                samples += noisy
+            elif noisy or "columns" in entry:
+                self.pass_fail += 1
+        self.deviation = sqrt(pooled_variance(*samples))  # of the graded ones
 
     def rules_out_chance(self, low: list[float], high: list[float], p_value: float | None) -> bool:
         gap = min(high) - max(low)
         if gap > EPSILON:
             p_value = 1 / comb(len(low) + len(high), len(low))
-        if self.graded and not is_pass_fail(low + high) and gap > CLEAR_GAP * self.graded:
+        chance = 1.0 if p_value is None else p_value
+        if is_pass_fail(low + high):
+            return chance * self.pass_fail <= PASS_FAIL_BY_CHANCE
+        if self.graded and gap > CLEAR_GAP * self.deviation:
             return True
-        return not self.cases or (p_value is not None and p_value * self.cases <= MOST_BY_CHANCE)
+        return chance * self.graded <= GRADED_BY_CHANCE
 
 
 def settle(diffs: Sequence[CaseDiff], entries: Mapping[str, BaselineEntry]) -> list[CaseDiff]:
@@ -59,7 +66,8 @@ def _settled(diff: CaseDiff, entry: BaselineEntry, noise: _Noise) -> CaseDiff:
         if noise.rules_out_chance(after, before, diff.p_value):
             return diff._replace(why=None)
         verdicts = [verdict._replace(confirmed=False) for verdict in diff.verdicts]
-        why = TOO_FEW if max(after) < min(before) else None
+        looks_broken = max(after) < min(before) and mean(after) < mean(before) / 2
+        why = TOO_FEW if looks_broken else None
         return diff._replace(change="flaky", why=why, verdicts=verdicts)
     is_higher = min(after) - max(before) > EPSILON and noise.rules_out_chance(before, after, None)
     return diff._replace(change="improved" if is_higher else "unchanged")
