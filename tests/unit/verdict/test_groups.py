@@ -1,7 +1,8 @@
 from dataclasses import replace
 
+from gate.flows.compare import compare_trials
 from gate.model.evidence import Evidence
-from gate.model.policy import JudgeSetting
+from gate.model.policy import JudgeSetting, Policy
 from gate.model.report import Group
 from tests.records import run, verdict
 
@@ -13,10 +14,10 @@ def judged(tags=(), **judges):
 
 def test_judges_are_compared_on_the_cases_that_both_sides_have():
     base = {"a": judged(tone=1, turns=2), "b": judged(tone=0.5, turns=2), "gone": judged(tone=0)}
-    base = {name: case | {"score": 1} for name, case in base.items()}
     head = {"a": judged(tone=0, turns=6, facts=1), "b": judged(tone=1, turns=2)}
     head["new"] = judged(tone=1)
-    report = verdict(base, head, judges={"turns": JudgeSetting(report_only=True)})
+    policy = Policy(judges={"turns": JudgeSetting(report_only=True)})
+    report = compare_trials("suite", [run(base)], [run(head)], policy)
     assert report.by_judge == [
         Group("facts", None, 1, 1, 0, 0),
         Group("tone", 0.75, 0.5, 2, 1, 1),
