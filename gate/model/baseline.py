@@ -29,6 +29,7 @@ class BaselineInfo:
     calibrated_on: str | None = None  # the date; a promotion keeps it
     # By measure, the share by which one trial's total may stray from the stored one by chance.
     usage_noise: dict[str, float] = field(default_factory=dict)
+    dispersion: float | None = None  # how far whole runs move together; only a history knows
 
 
 @dataclass(frozen=True)

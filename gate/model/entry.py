@@ -29,6 +29,7 @@ class BaselineEntry(Case, total=False):
 _DESCRIBING = ("fingerprint", "file", "selector", "legacy_id", "group", "tags", "score_derived")
 _MEASURED = ("passed", "raw_passed", "raw_score")
 _USAGE = ("usage", "duration_ms")
+_OF_ALL_TRIALS = ("history", "trials", "columns")
 _OF_JUDGE = ("score", "raw", "word", "given", "passed")
 
 
@@ -156,9 +157,7 @@ def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:
 
 def carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
     """Take what the case is from the new entry, and keep its scores: noise makes no commit."""
-    kept = _stated(
-        old, ("score", *_MEASURED, "adjusted", "was_text", "scores", "history", "columns")
-    )
+    kept = _stated(old, ("score", *_MEASURED, "adjusted", "was_text", "scores", *_OF_ALL_TRIALS))
     known = {judge_name(judge) for judge in old.get("scores") or ()}
     if added := [judge for judge in new.get("scores") or () if judge_name(judge) not in known]:
         unknown: dict[str, list[Any]] = {f"{judge_name(judge)}/score": [] for judge in added}
@@ -166,3 +165,45 @@ def carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
         kept["columns"] = kept.get("columns", {}) | unknown
     described = _stated(new, (*_DESCRIBING, *_USAGE))
     return cast(BaselineEntry, {"id": new["id"], "complete": True} | described | kept)
+
+
+def with_trials(entry: BaselineEntry, trials: Sequence[Case]) -> BaselineEntry:
+    """Return the entry with these trials added to its history."""
+    scores, first, rows = entry_scores(entry), _row(entry), [_row(trial) for trial in trials]
+    columns = dict(entry.get("columns", {}))
+    judges = {judge_name(judge) for judge in entry.get("scores") or ()}
+    for key in sorted({*first, *columns}.union(*rows)):
+        column = columns.get(key, [first.get(key)] * len(scores))
+        if column and (key in _MEASURED or key.rpartition("/")[0] in judges):
+            column = column + [row.get(key) for row in rows]
+            if len(set(column)) > 1:
+                columns[key] = column
+    grown = entry | _stated(to_entry(trials), ("adjusted", "was_text"))
+    grown.pop("trials", None)
+    grown |= {"score": scores[0], "history": scores + [trial["score"] or 0.0 for trial in trials]}
+    return cast(BaselineEntry, grown | ({"columns": columns} if columns else {}))
+
+
+def first_trials(entry: BaselineEntry, count: int) -> BaselineEntry:
+    """Return the entry with only that many trials of its history."""
+    if len(entry.get("history", ())) <= count:
+        return entry
+    cut = entry.copy()
+    history, columns = cut.pop("history")[:count], cut.pop("columns", {})
+    if count > 1:
+        cut["history"] = history
+        kept = {key: column[:count] for key, column in columns.items()}
+        if varying := {key: column for key, column in kept.items() if len(set(column)) != 1}:
+            cut["columns"] = varying
+    return cut
+
+
+def same_trials(one: BaselineEntry, other: BaselineEntry) -> bool:
+    """Return True if the entries hold the same measurements of the same case."""
+    if entry_scores(one) != entry_scores(other) or one.get("fingerprint") != other.get(
+        "fingerprint"
+    ):
+        return False
+    if not knows_its_judges(other):  # it names a judge that has no trials yet
+        return True
+    return _row(one) == _row(other) and one.get("columns") == other.get("columns")

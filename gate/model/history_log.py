@@ -1,6 +1,6 @@
 """The log on the history branch: a line for each update, with every trial that it recorded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -23,7 +23,7 @@ DECIMALS = 4
 class Observation:
     """One run that the default branch measured or reused."""
 
-    run: str
+    run: str  # its launch, which counts once however often it is reused
     role: Role  # "trial" and "calibration" cover the suite; the others follow doubts
     time: str
     scores: dict[str, float]
@@ -43,6 +43,7 @@ class Update:
     observations: list[Observation] = field(default_factory=list)
     events: dict[str, Event] = field(default_factory=dict)  # by case
     renamed: dict[str, str] = field(default_factory=dict)  # the former id, by the new one
+    late: bool = False  # another update overtook it, so its trials are only kept
 
 
 class Log(NamedTuple):
@@ -99,26 +100,24 @@ def _by_case(cases: list[str], column: list[Any]) -> dict[str, float]:
     return {name: score for name, score in zip(cases, column, strict=True) if score is not None}
 
 
-def parse_log(files: Iterable[bytes]) -> Log:
-    """Read the files of a log. A damaged line costs only itself."""
+def parse_log(lines: Iterable[bytes], dropped: Collection[int] = ()) -> Log:
+    """Read a log, without the updates of those numbers. A damaged line costs only itself."""
     updates, damaged = [], 0
-    for line in _lines(files):
+    for line in lines:
         try:
             updates.append(parse_update(line))
         except ValueError:
             damaged += 1
+    updates = [update for update in updates if update.number not in dropped]
     for position, update in enumerate(updates):
-        rename_cases(updates[:position], update.renamed)
+        if update.renamed:
+            rename_cases(updates[:position], update.renamed)
     return Log(updates, damaged)
-
-
-def _lines(files: Iterable[bytes]) -> Iterator[bytes]:
-    return (line for data in files for line in data.splitlines() if line.strip())
 
 
 def rename_cases(updates: Iterable[Update], renamed: dict[str, str]) -> None:
     """Give the cases their new ids, in place."""
-    for update in updates if renamed else ():
+    for update in updates:
         tables: list[dict[str, Any]] = [update.events]
         for observation in update.observations:
             tables += [observation.scores, observation.verdicts]

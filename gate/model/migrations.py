@@ -15,6 +15,10 @@ from gate.support.numbers import EPSILON, mean
 Document = dict[str, Any]
 
 
+class NewerFormat(Refusal):
+    """A later casegate wrote the file, so it must not be repaired or replaced."""
+
+
 class Format(NamedTuple):
     steps: Sequence[Callable[[Document], Document]]  # the first takes version 1 to version 2
 
@@ -27,7 +31,7 @@ class Format(NamedTuple):
         if type(stored) is not int or stored < 1:
             raise Refusal(f"{name}: `format` is not a version number. Restore the file.")
         if stored > self.version:
-            raise Refusal(
+            raise NewerFormat(
                 f"{name} is in format {stored}, newer than the {self.version} "
                 "that this casegate reads. Upgrade casegate."
             )
@@ -77,4 +81,5 @@ def _acceptance_to_2(document: Document) -> Document:
 
 RUN = Format([_run_to_2])
 BASELINE = Format([_baseline_to_2])
+HISTORY = Format([])  # of every file on the history branch
 ACCEPTANCE = Format([_acceptance_to_2])

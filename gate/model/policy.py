@@ -51,6 +51,7 @@ class Policy:
     failing_errors: tuple[str, ...] = ()
     scored_errors: tuple[str, ...] = ()
     require_review: bool = False
+    keep_outputs: bool = True  # the history holds samples of what the agent said
     retry_errors: Count = 2
     max_runs: Annotated[float, Limits(ge=1, le=1000)] = 4
     max_cost_usd: Amount | None = None

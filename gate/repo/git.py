@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gate.support.errors import Refusal
 from gate.support.files import check_size
+from gate.support.paths import BRANCH
 
 FETCH_SECONDS = 120
 
@@ -21,18 +22,26 @@ class Git:
         done = self._run(args, stdin, timeout)
         return done.stdout if done and done.returncode == 0 else None
 
-    def output(self, *args: str, stdin: bytes = b"") -> bytes:
-        done = self._run(args, stdin, None)
+    def exit_code(self, *args: str) -> int | None:
+        done = self._run(args, b"", FETCH_SECONDS)
+        return done.returncode if done else None
+
+    def output(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        done = self._run(args, stdin, None, env)
         if not done or done.returncode:
             cause = done.stderr.decode(errors="replace").strip() if done else ""
             raise Refusal(f"git {args[0]} failed: {cause}")
         return done.stdout
 
     def _run(
-        self, args: tuple[str, ...], stdin: bytes, timeout: float | None
+        self,
+        args: tuple[str, ...],
+        stdin: bytes,
+        timeout: float | None,
+        env: dict[str, str] | None = None,
     ) -> "subprocess.CompletedProcess[bytes] | None":
         options = ["-c", f"safe.directory={self.root}"] if self.trust_owner else []
-        env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+        env = {**os.environ, **(env or {}), "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
         try:
             return subprocess.run(
                 ["git", *options, *args],
@@ -97,7 +106,7 @@ class Git:
             self.line("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin")
             or ""
         )
-        names = {_branch_name(ref) for ref in listed.split()}
+        names = {_branch_name(ref) for ref in listed.split()} - {BRANCH}
         remote = _branch_name(
             self.line("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
         )
@@ -112,6 +121,12 @@ class Git:
             if name in names:
                 return name
         return names.pop() if len(names) == 1 and not self.line("remote") else None
+
+    def default_tips(self) -> list[str]:
+        """Return the commits of the default branch: origin's and the local one."""
+        branch = self.default_branch()
+        refs = (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}") if branch else ()
+        return list(filter(None, map(self.commit, refs)))
 
     def merge_base(self, branch: str) -> str | None:
         """Return the merge base with the remote's branch or the local one, whichever is nearer."""

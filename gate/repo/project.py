@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate import runners
 from gate.model.acceptance import Acceptance, unspent
@@ -20,6 +21,9 @@ from gate.repo.working_tree import WorkingTree
 from gate.support.errors import Refusal
 from gate.support.log import Log
 from gate.support.paths import ACCEPTED, CONFIG, RUNS, is_under
+
+if TYPE_CHECKING:
+    from gate.repo.history import History
 
 
 @dataclass
@@ -50,6 +54,13 @@ class Project:
                     f"Choose one of: {', '.join(runners.RUNNERS)}."
                 )
         return config
+
+    @cached_property
+    def history(self) -> "History":
+        from gate.repo.history import History  # `compare` never needs it, and must start quickly
+        from gate.repo.history_branch import LocalBranch
+
+        return History(LocalBranch(self.git, self.log) if self.git and self.tree.commit else None)
 
     @property
     def store(self) -> RunStore:

@@ -6,6 +6,7 @@ CONFIG = "casegate.toml"
 RUNS = "eval-runs"
 RECORD = "run.json"  # in a run's folder
 ACCEPTED = ".casegate/accepted"
+BRANCH = "casegate/history"
 
 
 def find_root(start: Path) -> Path:
