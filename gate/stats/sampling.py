@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 from gate.stats.allocate import Allowance
 from gate.stats.engine import Batch, Done, Engine
+from gate.stats.recheck import Recheck
 
 # Runs the wanted trials, in at most that many executions.
 RunMore = Callable[[Mapping[str, int], int], Batch]
 
 
 def sample_until_decided(
-    engine: Engine, batches: Sequence[Batch], allowance: Allowance, run_more: RunMore
+    engine: Engine | Recheck, batches: Sequence[Batch], allowance: Allowance, run_more: RunMore
 ) -> Done:
     """Run what the engine asks for, until it is done or nothing more can be run."""
     batches = list(batches)

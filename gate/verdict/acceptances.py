@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from gate.model.acceptance import (
     Acceptance,
@@ -78,13 +79,18 @@ def bulk_change(kind: CaseKind, diffs: list[CaseDiff]) -> BulkChange:
 
 
 def _case_digest(diff: CaseDiff) -> str:
-    return digest([(diff.id, diff.base, diff.definition, False, *_failing(diff))])[-8:]
+    return digest([(diff.id, _fixed_base(diff), diff.definition, False, *_failing(diff))])[-8:]
 
 
 def _set_digest(diffs: Iterable[CaseDiff]) -> str:
     ordered = sorted(diffs, key=lambda diff: diff.id)
-    facts = [(d.id, d.base, d.definition, change_for(d).to, *_failing(d)) for d in ordered]
+    facts = [(d.id, _fixed_base(d), d.definition, change_for(d).to, *_failing(d)) for d in ordered]
     return digest(facts)[-8:]
+
+
+def _fixed_base(diff: CaseDiff) -> float | None:
+    """Return the baseline's score, unless it is a mean that each merge may move."""
+    return None if diff.history else diff.base
 
 
 def _failing(diff: CaseDiff) -> list[str]:
@@ -125,7 +131,7 @@ def _singles(bulk: BulkChange, diffs: Sequence[CaseDiff]) -> list[CaseChange]:
 
 def _without_verdicts(diff: CaseDiff) -> CaseDiff:
     candidate = None if diff.change == "redefined" else diff.candidate
-    return diff._replace(verdicts=(), candidate=candidate)
+    return diff._replace(verdicts=(), candidate=candidate, history=None)
 
 
 def renames(acceptances: Iterable[Acceptance]) -> dict[str, str]:
@@ -158,7 +164,7 @@ def _covers(change: CaseChange, diff: CaseDiff, tolerance: float) -> bool:
     slack = tolerance + PRINTED_PRECISION
     if change.kind != acceptable_as(diff):
         return False
-    if change.base is not None and (diff.base is None or abs(change.base - diff.base) > slack):
+    if change.base is not None and all(abs(change.base - was) > slack for was in _levels(diff)):
         return False
     if change.kind == "removed":
         return True
@@ -179,6 +185,13 @@ def _covers(change: CaseChange, diff: CaseDiff, tolerance: float) -> bool:
         for one in diff.verdicts
         if one.confirmed
     )
+
+
+def _levels(diff: CaseDiff) -> list[float]:
+    """Return each score that the case has been held to while its history grew."""
+    if not diff.history:
+        return [] if diff.base is None else [diff.base]
+    return [total / count for count, total in enumerate(accumulate(diff.history), 1)][1:]
 
 
 def _reaches(history: list[float] | None, trials: list[float], floor: float, slack: float) -> bool:

@@ -105,7 +105,8 @@ class Comparison:
         from gate.verdict.noise import NoiseTest
 
         facts = self.entries, self.evidence, self.policy, self.acceptances
-        return NoiseTest(diffs, *facts, self.seek_improvements)
+        dispersion = self.baseline.info.dispersion if self.baseline else None
+        return NoiseTest(diffs, *facts, self.seek_improvements, dispersion)
 
     @cached_property
     def diffs(self) -> list[CaseDiff]:

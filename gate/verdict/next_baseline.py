@@ -6,13 +6,14 @@ from functools import cached_property
 
 from gate.model.acceptance import Acceptance, CaseChange, RuleChange, changes_of
 from gate.model.baseline import Baseline, BaselineInfo
-from gate.model.case import Case, judge_model, judge_name
+from gate.model.case import Case, judge_model, judge_name, measured_scores
 from gate.model.entry import BaselineEntry, carried_over, knows_its_judges, to_entry, trials_of
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, SuiteReport
 from gate.model.run import Run
 from gate.model.verdicts import outcomes
+from gate.stats.renewal import changed_cases
 from gate.verdict.acceptances import acceptable_as, expand_bulk, unaccepted
 from gate.verdict.comparison import Comparison
 from gate.verdict.judge import report_on
@@ -61,6 +62,11 @@ class Promotion:
         return any(change.kind == kind for _, change in changes_of(self.spending, RuleChange))
 
     @cached_property
+    def accepted_drops(self) -> set[str]:
+        changes = changes_of(self.spending, CaseChange)
+        return {change.id for _, change in changes if change.kind == "regressed"}
+
+    @cached_property
     def set_aside(self) -> dict[str, BaselineEntry | None]:
         """Return the quarantined cases, each with the entry that it keeps, if it has one."""
         diffs = (diff for diff in self.report.cases if diff.quarantined and not diff.accepted)
@@ -79,22 +85,44 @@ class Promotion:
 
     @cached_property
     def _moved(self) -> set[str]:
-        """Return the cases whose history no longer holds. All other history stays as it is."""
+        """Return the cases whose history is known not to hold any more."""
         everything = self.spends("suite-drop") or self.comparison.method_acceptance
-        changes = changes_of(self.spending, CaseChange)
-        named = {change.id for _, change in changes if change.kind == "regressed"}
         moved = set()
         for diff in self._promoted:
-            changed = (
-                diff.accepted or diff.id in named or diff.change in (*_STARTS_ANEW, "improved")
-            )
+            accepted = diff.accepted or diff.id in self.accepted_drops
+            changed = accepted or diff.change in (*_STARTS_ANEW, "improved")
             if everything or changed or not diff.history:
                 moved.add(diff.id)
         return moved
 
     @cached_property
+    def _outdated(self) -> set[str]:
+        """Return the other cases that have a judge with no history."""
+        trials = self.scored.measured_trials
+        return {
+            diff.id
+            for diff in self._promoted
+            if diff.id not in self._moved
+            and not diff.blocking
+            and (old := self._old_entry(diff))
+            and _has_other_judges(old, trials[diff.id][0])
+        }
+
+    @cached_property
+    def _has_new_model(self) -> bool:
+        was, now = self.old and self.old.candidate.model, self.scored.lead.candidate.model
+        return bool(was and now and was != now)
+
+    @cached_property
+    def _doubted(self) -> set[str]:
+        """Return the remaining cases, if the agent was changed in a way that may have moved all."""
+        if not self._has_new_model and not self.accepted_drops:
+            return set()
+        return {diff.id for diff in self._promoted} - self._moved - self._outdated
+
+    @cached_property
     def _fresh_trials(self) -> dict[str, list[Case]]:
-        """Return the unbiased trials of each case whose history is to be measured again.
+        """Return the unbiased trials of each case that is to be measured again.
 
         Trials that showed a change were picked for being extreme, so only a new case's count.
         """
@@ -103,17 +131,40 @@ class Promotion:
         later = measured_by_case(self.scored.with_role("history"))
         fresh = {}
         for diff in self._promoted:
-            judged, old = self.scored.measured_trials[diff.id], self._old_entry(diff)
-            outdated = old and not diff.blocking and _has_other_judges(old, judged[0])
-            if diff.id in self._moved or outdated:
-                counted = judged if diff.change in _STARTS_ANEW else []
-                fresh[diff.id] = counted + later.get(diff.id, [])
+            judged, again = self.scored.measured_trials[diff.id], later.get(diff.id, [])
+            if diff.change in _STARTS_ANEW:
+                fresh[diff.id] = judged + again
+            elif diff.id in self._moved:
+                fresh[diff.id] = again
+            elif diff.id in self._outdated or diff.id in self._doubted:
+                fresh[diff.id] = judged[:1] + again
         return fresh
+
+    def _enough(self, name: str) -> int:
+        """Return how many fresh trials a case needs. Doubting all costs one check's budget."""
+        if name in self._doubted:
+            return min(self.full_history, int(self.policy.max_runs))
+        return self.full_history
+
+    @cached_property
+    def _restarted(self) -> set[str]:
+        """Return the cases whose history starts anew. All other history stays as it is."""
+        fresh = self._fresh_trials
+        measured = {name for name, had in fresh.items() if len(had) >= max(2, self._enough(name))}
+        doubted = [d for d in self._promoted if d.id in self._doubted and d.id in measured]
+        if not doubted:
+            return self._moved | (self._outdated & measured)
+        changed = changed_cases(
+            {diff.id: diff.history or [] for diff in doubted},
+            {diff.id: measured_scores(fresh[diff.id]) for diff in doubted},
+            new_model=self._has_new_model,
+        )
+        return self._moved | (self._outdated & measured) | changed
 
     @property
     def renewed(self) -> set[str]:
         """Return the cases whose history is measured again, or that have a new id."""
-        return {*self._fresh_trials, *(diff.id for diff in self._promoted if diff.was)}
+        return {*self._restarted, *(diff.id for diff in self._promoted if diff.was)}
 
     @property
     def removals(self) -> list[CaseDiff]:
@@ -123,10 +174,8 @@ class Promotion:
         """Return the trials that the renewed histories still lack."""
         if self.policy.max_runs <= 1:
             return {}
-        full = self.full_history
-        return {
-            name: full - len(had) for name, had in self._fresh_trials.items() if len(had) < full
-        }
+        lacking = {name: self._enough(name) - len(had) for name, had in self._fresh_trials.items()}
+        return {name: count for name, count in lacking.items() if count > 0}
 
     def baseline(self) -> Baseline:
         entries = [self._entry(diff, self._old_entry(diff)) for diff in self._promoted]
@@ -141,9 +190,9 @@ class Promotion:
         fresh = self._fresh_trials.get(diff.id, [])
         if not full:
             return to_entry(judged)
-        if old and diff.id not in self._moved and len(fresh) < full:
+        if old and diff.id not in self._restarted:
             return carried_over(old, to_entry(judged[:1]))
-        if diff.change not in _STARTS_ANEW:
+        if diff.id in self._moved and diff.change not in _STARTS_ANEW:
             fresh = fresh + judged
         return to_entry(fresh[:full], calibrated=True)
 
@@ -191,10 +240,11 @@ def _has_other_judges(entry: BaselineEntry, case: Case) -> bool:
 
 def differs(old: Baseline | None, new: Baseline) -> bool:
     """Return True if the new baseline is worth a commit. Coming from another run is not."""
-    return old is None or _substance(old) != _substance(new)
+    return old is None or substance(old) != substance(new)
 
 
-def _substance(baseline: Baseline) -> object:
+def substance(baseline: Baseline) -> object:
+    """Return all in a baseline that bears on a verdict."""
     info = baseline.info
     measurement = info.suite, info.setting, info.method, info.trials, baseline.candidate.model
     return baseline.entries, baseline.spent, measurement, info.usage_noise

@@ -39,6 +39,7 @@ class NoiseTest:
         policy: Policy,
         acceptances: Sequence[Acceptance],
         seek_improvements: bool,
+        dispersion: float | None,
     ) -> None:
         self._evidence, self._policy = evidence, policy
         # Once its new definition is accepted, a case is held to its history like any other.
@@ -52,7 +53,9 @@ class NoiseTest:
         covered = covering(diffs, acceptances, policy.tolerance)
         accepted = {name: one.to or 0.0 for name, (_, one) in covered.items() if name in history}
         verdicts = {name: own for name, own in verdicts.items() if own}
-        self.engine = Engine(history, policy.tolerance, accepted, seek_improvements, verdicts)
+        self.engine = Engine(
+            history, policy.tolerance, accepted, seek_improvements, verdicts, dispersion=dispersion
+        )
 
     def _history_of(self, diff: CaseDiff, entry: BaselineEntry) -> Outcomes:
         """Return the past of each verdict that says more than the case's score."""
