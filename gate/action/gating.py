@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gate.action import forks, judging, outputs, publishing, reviews
+from gate.action import asking, forks, judging, outputs, publishing, recording, reviews
 from gate.action.annotations import annotate_report, never_failing
 from gate.action.context import Context
 from gate.action.handover import Handover, Judged
@@ -55,10 +55,12 @@ def _judged(context: Context, result: Result, kind: Kind | None) -> Judged:
     report = replace(
         result.report, report_only=inputs.report_only, pull_request=context.event.pull_number
     )
+    if not asking.can_ask(context):
+        report = asking.without_questions(report)
     approval = reviews.approval_of(context, report)
     if approval == "given":
         report = approved(report)
-    handover = Handover(inputs.path, inputs.agent, approval=approval)
+    handover = Handover(inputs.path, inputs.agent, records=result.records, approval=approval)
     if kind and (result.files or report.verdict == "pass"):
         files = dict(result.files)
         handover = replace(handover, kind=kind, files=files, needs_review=result.needs_review)
@@ -81,9 +83,13 @@ def _publish(context: Context, judged: Judged) -> None:
     event, report = context.event, judged.report
     if event.pull:
         with never_failing(context.redactor):
+            judged = replace(judged, report=asking.ask(context, report))
             publishing.comment(context, judged, event.pull, event.run_id)
     with never_failing(context.redactor):
         publishing.record_release(context, report)
+    if recording.is_answer(context):
+        with never_failing(context.redactor):
+            recording.pass_on_answer(context)
     if event.measured_pull:
         with never_failing(context.redactor):
             forks.finish_measuring(context, event.measured_pull, report.verdict != "error")

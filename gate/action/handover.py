@@ -8,6 +8,7 @@ from gate.github.artifacts import REPORT, files_of_run
 from gate.github.baseline_pulls import Kind
 from gate.github.client import Client
 from gate.model.case import fingerprint
+from gate.model.history import Record
 from gate.model.report import Report
 from gate.report.json import parse_report
 from gate.support.files import decode, parse_json
@@ -24,6 +25,7 @@ class Handover:
     kind: Kind | None = None  # set when there is a baseline to bring up to date
     files: dict[str, str | None] = field(default_factory=dict)
     needs_review: bool = False  # the files may only be proposed
+    records: list[Record] = field(default_factory=list)  # for the history branch
     approval: Approval | None = None  # set when the verdict depends on one
 
     @property

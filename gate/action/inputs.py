@@ -7,7 +7,16 @@ from typing import Annotated, Literal
 from gate.support.validation import Limits, adapter, validating
 
 Mode = Literal[
-    "auto", "check", "promote", "release", "calibrate", "rebaseline", "run", "publish", "report"
+    "auto",
+    "check",
+    "ask",
+    "promote",
+    "release",
+    "calibrate",
+    "rebaseline",
+    "run",
+    "publish",
+    "report",
 ]
 
 

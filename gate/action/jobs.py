@@ -9,8 +9,9 @@ from gate.support.errors import Refusal
 
 Job = Literal[
     "check",  # judge a change against its base
-    "watch",  # measure the default branch afresh, and change nothing
-    "promote",
+    "promote",  # update the default branch's history and baseline after a merge
+    "watch",  # the same, by the schedule or by hand
+    "ask",  # measure what blocked checks ask of the default branch
     "calibrate",
     "rebaseline",
     "release",
@@ -46,7 +47,7 @@ def job_for(event: Event, mode: Mode) -> Job:
             "the repository's secrets, or measure the wrong commit. Use pull_request, and post a "
             "fork's results with mode publish."
         )
-    if mode == "promote" or mode == "calibrate" or mode == "rebaseline":
+    if mode == "promote" or mode == "ask" or mode == "calibrate" or mode == "rebaseline":
         if not event.on_default_branch:
             raise Refusal(
                 f"Mode {mode} writes the baseline, so it runs only on the default branch. "

@@ -4,22 +4,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from gate.action import forks
+from gate.action import asking, forks
 from gate.action.base import base_tree, require_checked_out
 from gate.action.context import Context
 from gate.action.outputs import SHARD_MARK
 from gate.flows import calibrate as calibration
 from gate.flows.check import judge
-from gate.flows.promote.on_merge import promote_on_merge
+from gate.flows.rebaseline import accept_what_it_scores
 from gate.flows.release.judge import gate_release
 from gate.flows.result import Result
-from gate.github import commits, pulls
+from gate.flows.update.job import UpdateRequest, update_baselines
+from gate.github import pulls
 from gate.github.artifacts import ArtifactRuns
-from gate.github.client import GitHubError
+from gate.github.history_branch import RemoteBranch
 from gate.measure.conditions import Conditions, Setups
 from gate.measure.session import Plan
 from gate.model.shards import parse_shard
-from gate.repo.trees import changed_paths
+from gate.repo.history import History
 from gate.report.next_steps import MORE_TRIALS_LABEL
 from gate.support.errors import Refusal
 from gate.support.paths import RECORD
@@ -47,23 +48,29 @@ def check(context: Context, conditions: Conditions, plan: Plan) -> Result:
     return result
 
 
-def watch(context: Context, conditions: Conditions, plan: Plan) -> Result:
-    afresh = replace(plan, fresh="drift")
-    result = judge.check(context.project, base_tree(context), conditions, afresh)
-    return replace(result, report=replace(result.report, kind="promotion"))
-
-
 def promote(context: Context, conditions: Conditions, plan: Plan) -> Result:
+    return _update(context, conditions, plan, UpdateRequest(after_merge=True))
+
+
+def watch(context: Context, conditions: Conditions, plan: Plan) -> Result:
+    """The schedule measures what merges have not covered lately; a person gets a fresh run."""
+    if context.event.name != "schedule":
+        plan = replace(plan, fresh="drift")
+    return _update(context, conditions, plan, UpdateRequest())
+
+
+def answer(context: Context, conditions: Conditions, plan: Plan) -> Result:
+    return _update(context, conditions, plan, UpdateRequest(questions=asking.questions(context)))
+
+
+def _update(context: Context, conditions: Conditions, plan: Plan, request: UpdateRequest) -> Result:
     require_checked_out(context, context.event.sha)
-    return promote_on_merge(context.project, conditions, plan, lambda: _just_pushed(context))
+    return update_baselines(context.project, conditions, plan, request)
 
 
 def rebaseline(context: Context, conditions: Conditions, plan: Plan) -> Result:
     require_checked_out(context, context.event.sha)
-    afresh = replace(plan, fresh="drift")
-    return promote_on_merge(
-        context.project, conditions, afresh, lambda: _just_pushed(context), rebaseline=True
-    )
+    return accept_what_it_scores(context.project, conditions, plan)
 
 
 def calibrate(context: Context, conditions: Conditions, plan: Plan) -> Result:
@@ -86,9 +93,11 @@ def release(context: Context, conditions: Conditions, plan: Plan) -> Result:
 
 def run(context: Context, job: Judge) -> Result:
     """Run one of the jobs above, with earlier jobs' artifacts to reuse."""
-    context.checkout()
-    event = context.event
-    earlier = ArtifactRuns(context.project, context.client, event.default_branch)
+    git, _ = context.checkout()
+    event, project = context.event, context.project
+    project.history = History(RemoteBranch(context.client, event.default_branch, git))
+    merged = event.sha if event.on_default_branch else None
+    earlier = ArtifactRuns(project, context.client, event.default_branch, merged)
     conditions = Conditions(
         _suite_environment(context),
         context.cancellation,
@@ -139,14 +148,3 @@ def _plan(context: Context) -> Plan:
 def _is_idle_shard(path: Path) -> bool:
     """Return True for what shard jobs leave when the suite was skipped or already measured."""
     return path.is_dir() and any(path.rglob(SHARD_MARK)) and not any(path.rglob(RECORD))
-
-
-def _just_pushed(context: Context) -> list[str]:
-    """Return the paths that the latest commit changed, or none if that cannot be told."""
-    git, head = context.checkout()
-    parents = git.parents(head)
-    try:
-        before = commits.tree_of(context.client, git, parents[0]).files if parents else None
-    except GitHubError:
-        return []
-    return changed_paths(before, context.project.tree.committed) if before else []

@@ -30,7 +30,8 @@ def _nothing(context: Context) -> int:
 
 HANDLERS: dict[Job, Callable[[Context], int]] = {
     "check": partial(gating.gate, judging.check, None),
-    "watch": partial(gating.gate, judging.watch, None),
+    "watch": partial(gating.gate, judging.watch, "promotion"),
+    "ask": partial(gating.gate, judging.answer, None),
     "release": partial(gating.gate, judging.release, None),
     "promote": partial(gating.gate, judging.promote, "promotion"),
     "calibrate": partial(gating.gate, judging.calibrate, "calibration"),

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
+from gate.action import recording
 from gate.action.context import Context
 from gate.action.handover import Judged
 from gate.github import pulls
@@ -39,8 +40,10 @@ def _comment_text(context: Context, report: Report, pull: PullHead, run_id: int)
 
 
 def deliver(context: Context, judged: Judged) -> str | None:
-    """Bring the default branch's baseline up to date, and say how. Only its own run may."""
+    """Bring the default branch's history and baseline up to date. Only its own run may."""
     event, handover = context.event, judged.handover
+    if not recording.record(context, judged):
+        return "Another job wrote to the history meanwhile, so a new run was started."
     if handover.kind is None or not event.on_default_branch:
         return None
     delivery = Delivery(
@@ -56,6 +59,8 @@ def deliver(context: Context, judged: Judged) -> str | None:
     try:
         return delivery.deliver(handover.files, body)
     except NoPullRequest as refusal:
+        if handover.kind == "promotion" and recording.has_history(context):
+            return f"{refusal} Checks do not wait for it, since they read the history."
         raise _ask_to_open(context, refusal) from refusal
     except Refusal as refusal:
         if not handover.files:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gate.action import forks, outputs, proposal, publishing, reviews
+from gate.action import asking, forks, outputs, proposal, publishing, recording, reviews
 from gate.action.annotations import annotate, never_failing
 from gate.action.context import Context
 from gate.action.handover import Handover, Judged, judged_in_run
@@ -38,6 +38,8 @@ def publish(context: Context) -> int:
     tasks: list[Callable[[], str | None]] = []
     if event.on_default_branch:
         tasks += [partial(_deliver, context, judged) for judged in results]
+    if recording.is_answer(context):
+        tasks.append(partial(recording.pass_on_answer, context))
     if event.name in BRANCH_EVENTS:
         tasks += [partial(_record, context, report) for report in _worst_last(results)]
     if event.measured_pull:
@@ -102,7 +104,7 @@ def _results(context: Context, run_id: int) -> list[Judged]:
 
 
 def _for_comment(context: Context, judged: Judged, pull: PullHead) -> Judged:
-    event, report = context.event, judged.report
+    event, report = context.event, asking.ask(context, judged.report)
     if context.inputs.report_only:
         report = replace(report, report_only=True)
     if event.fact("workflow_run.head_repository.full_name") not in (None, event.repository):

@@ -1,4 +1,4 @@
-"""`casegate baseline`: promote, calibrate and show."""
+"""`casegate baseline`: update, promote, calibrate and show."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -14,7 +14,61 @@ if TYPE_CHECKING:
 
 @click.group()
 def baseline() -> None:
-    """Promote, calibrate or show a suite's baseline."""
+    """Update, promote, calibrate or show a suite's baseline."""
+
+
+@baseline.command()
+@shared.suite_option
+@click.option(
+    "--case",
+    "cases",
+    multiple=True,
+    metavar="ID",
+    help="Measure only this case, afresh. Repeatable.",
+)
+@click.option(
+    "--controls",
+    is_flag=True,
+    help="With --case: if it fails, try a few steady cases too, to tell an outage.",
+)
+@click.option("--push", is_flag=True, help="Fetch the history from origin first, and push it.")
+@shared.given_option
+@shared.agent_option
+@shared.fresh_option
+@shared.jobs_option
+@shared.format_option
+def update(
+    choice: str | None,
+    cases: tuple[str, ...],
+    controls: bool,
+    push: bool,
+    given: tuple[str, ...],
+    agent: str | None,
+    fresh: bool,
+    jobs: int,
+    form: str | None,
+) -> int:
+    """Measure the default branch, and record it in the history.
+
+    Run this after every merge, and weekly. It reuses what is measured already, records on the
+    branch casegate/history, and rewrites baseline.json if that should change. It exits with 1
+    while the default branch has a regression.
+    """
+    from gate.cli.recording import update_and_record
+    from gate.flows.update.job import UpdateRequest
+    from gate.measure.session import Plan
+    from gate.model.report import Report
+
+    if cases and (fresh or given):
+        raise click.UsageError("--case measures afresh by itself. Leave out --fresh and --run.")
+    project = shared.project()
+    plan = Plan(choice, given, jobs, fresh="drift" if fresh else None)
+    request = UpdateRequest(cases, controls or not cases)
+
+    def report() -> Report:
+        return update_and_record(project, shared.conditions(project, agent), plan, request, push)
+
+    return shared.print_verdict(project, report, form)
 
 
 @baseline.command()
@@ -27,7 +81,7 @@ def promote(name: str | None, choice: str | None, agent: str | None) -> None:
     RUN must have measured this state, and defaults to the latest that did. A calibrated suite
     keeps its history, and runs more trials of new, improved and accepted cases.
     """
-    from gate.flows.promote.by_hand import promote_by_hand
+    from gate.flows.promote import promote_by_hand
 
     project = shared.project()
     _write(project, promote_by_hand(project, shared.conditions(project, agent), name, choice))
@@ -54,7 +108,7 @@ def calibrate(
     fresh: bool,
     yes: bool,
 ) -> None:
-    """Measure the suite's noise, so that only real drops block.
+    """Measure the suite's noise now, sooner than merges would.
 
     States its price, runs the trials on a clean commit, and writes the baseline with every score
     as history. Run it again to resume.
@@ -73,26 +127,18 @@ def calibrate(
 
 def _write(project: "Project", result: "Result") -> None:
     """Write the new baselines, and say what was done."""
+    from gate.cli.recording import record, write_files
     from gate.report.escape import Escaper
-    from gate.support.files import write_whole
     from gate.support.text import inert
 
     line = Escaper(project.log.redactor).line
-    for path, text in result.files.items():
-        if text is not None:
-            write_whole(project.root / path, text)
+    said = write_files(project, result.files)
+    record(project, result.records)
     for suite in result.report.suites:
-        path = str(suite.baseline)
-        done = "The baseline already holds that."
-        if path in result.files:
-            done = f"Wrote {path}. Commit it."
-            if project.git and project.git.ask("check-ignore", "--", path):
-                done = f"Wrote {path}, which git ignores. Commit it with `git add --force`."
+        done = said.pop(str(suite.baseline), "The baseline already holds that.")
         click.echo(inert(line(" ".join([*suite.notes, *suite.warnings, done]), 3000)))
-    for path, text in result.files.items():
-        if text is None:
-            (project.root / path).unlink()
-            click.echo(f"Deleted {path}, which the baseline now holds as spent.")
+    for done in said.values():
+        click.echo(inert(line(done, 3000)))
 
 
 @baseline.command()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from gate.flows.check.judge import check_stored_runs
 from gate.flows.release.reference import reference_for, tagged_commit
+from gate.flows.standing import current_baseline
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan
 from gate.model.acceptance import (
@@ -174,7 +175,7 @@ class _Resolver:
         name, project = self._suite_name, self.project
         if name not in project.config.suites and not project.has_file(name):
             return {}
-        baseline = project.baseline(project.suites(name)[0])
+        baseline = current_baseline(project, project.suites(name)[0])
         return (
             {entry["id"]: baseline_score(entry) for entry in baseline.entries} if baseline else {}
         )
@@ -229,9 +230,11 @@ class _Resolver:
         previous = tagged_commit(project.git, tag)
         changes: Changes = []
         for suite in project.suites(self.request.choice):
-            reference = reference_for(suite, project.tree, project.acceptances, previous, tag)
+            reference = reference_for(
+                project, suite, project.tree, project.acceptances, previous, tag
+            )
             if reference.baseline:
-                for diff in worsened(reference.baseline, project.baseline(suite), {}):
+                for diff in worsened(reference.baseline, current_baseline(project, suite), {}):
                     changes.append((suite.name, Drift(diff.id, tag, diff.base, diff.candidate)))
         if not changes:
             raise Refusal(

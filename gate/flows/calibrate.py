@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable
 
-from gate.flows.promote.steps import files_for, unmerged_acceptances
+from gate.flows.promotion import files_for, unmerged_acceptances
 from gate.flows.result import Result
+from gate.flows.update.job import record_stored_runs
 from gate.measure import trials
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
@@ -61,7 +62,7 @@ def calibrate(
     files: dict[str, str | None] = {}
     needs_review = False
     for one, baseline in baselines.items():
-        files |= files_for(one, baseline, unmerged)
+        files |= files_for(project, one.suite, one.baseline, baseline, unmerged)
         varying = sum(varies(entry_scores(entry)) for entry in baseline.entries)
         notes = [f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."]
         warnings = []
@@ -73,7 +74,8 @@ def calibrate(
             one.suite.name, has_baseline=bool(one.baseline), warnings=warnings, notes=notes
         )
     report = Report(session.reports(), "calibration", commit=project.tree.commit)
-    return Result(report, session.runs(), files, needs_review)
+    records = record_stored_runs(project, conditions, plan.choice)
+    return Result(report, session.runs(), files, needs_review, records)
 
 
 def _quote(session: Session, one: SuiteSession, count: int) -> float | None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gate.flows.standing import current_baseline
 from gate.measure import trials
 from gate.measure.budget import RAISE_THE_LIMIT
 from gate.measure.conditions import Conditions
@@ -46,7 +47,7 @@ def _add(session: Session, suite: Suite, request: RunRequest) -> None:
     if request.retry_errors is not None:
         suite = replace(suite, retry_errors=request.retry_errors)
     try:
-        baseline = session.project.baseline(suite)
+        baseline = current_baseline(session.project, suite)
     except Refusal:  # it only predicts the cost here, and running is how a broken one is replaced
         baseline = None
     one = session.add(suite, baseline, [])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gate.flows.standing import current_baseline
 from gate.model.baseline import Baseline
 from gate.model.config import Suite
 from gate.model.policy import selects
@@ -13,11 +14,10 @@ from gate.support.errors import Refusal
 
 
 def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
-    baseline = project.baseline(suite)
+    baseline = current_baseline(project, suite)
     if baseline is None:
         raise Refusal(
-            f"There is no baseline at {suite.baseline}. "
-            "Make one with `casegate baseline calibrate`."
+            f"There is no baseline at {suite.baseline}. Make one with `casegate baseline update`."
         )
     return describe(suite, baseline)
 

@@ -8,6 +8,7 @@ from gate import runners
 from gate.flows.check.judge import check_stored_runs
 from gate.flows.compare import every_trial, judge_part, named_trials
 from gate.flows.latest import chosen_runs, latest_of_these_files, same_files_test
+from gate.flows.standing import current_baseline
 from gate.measure.conditions import Conditions
 from gate.measure.process import Executor
 from gate.measure.session import Plan
@@ -31,10 +32,10 @@ def compare_with_baseline(
 ) -> Report:
     sides = []
     for suite, runs in chosen_runs(project, name, choice, partial(same_files_test, project)):
-        if (baseline := project.baseline(suite)) is None:
+        if (baseline := current_baseline(project, suite)) is None:
             raise Refusal(
                 f"There is no baseline at {suite.baseline}. "
-                "Make one with `casegate baseline promote`."
+                "Make one with `casegate baseline update`."
             )
         runs = every_trial(project.store, runs, name)
         sides.append((suite, baseline, runs, [*baseline.entries, *runs[0].cases]))
@@ -57,7 +58,7 @@ def view(project: Project, conditions: Conditions, name: str | None, choice: str
     policy = Policy(prices=project.config.prices)
     if choice or info.suite in project.config.suites or (info.path and project.has_file(info.path)):
         policy = suite = project.suite_of(runs[0], choice)
-        baseline = project.baseline(suite)
+        baseline = current_baseline(project, suite)
         if baseline and baseline.info.method == info.method:
             return Report([_against(project, suite, baseline, runs)], "compare")
     alone = judge_part(info.suite or "suite", Comparison(None, Evidence(runs), policy), ())

@@ -6,11 +6,12 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice
 from math import inf
 from typing import Any
 
-from gate.github import commits
+from gate.github import commits, pulls
 from gate.github.client import PAGE, Client, GitHubError, calling
 from gate.github.runs import BRANCH_EVENTS
 from gate.model.baseline import BaselineInfo
@@ -36,8 +37,12 @@ _TRUSTED_EVENTS = (*BRANCH_EVENTS, "pull_request", "merge_group")
 class ArtifactRuns(LocalRuns):
     """An artifact's name holds its digests, and it holds all the runs that its job pooled."""
 
-    def __init__(self, project: Project, client: Client, default_branch: str) -> None:
+    def __init__(
+        self, project: Project, client: Client, default_branch: str, merged: str | None
+    ) -> None:
+        """`merged` is the commit of a job on the default branch, which takes no unmerged runs."""
         super().__init__(project)
+        self._merged = merged
         self.client, self.default_branch = client, default_branch
         self.failure: str | None = None
         self._pages: list[list[Artifact]] = []
@@ -65,7 +70,21 @@ class ArtifactRuns(LocalRuns):
                     yield commits.tree_of(self.client, git, commit), self._runs_in(artifact, digest)
 
     def _is_trusted(self, artifact: Artifact) -> bool:
+        run = artifact["workflow_run"]
+        if self._merged and run["head_sha"] != self._merged and not self._is_of_the_merged(run):
+            return self._is_of_default_branch(artifact)
         return self._event_of(artifact) in _TRUSTED_EVENTS
+
+    def _is_of_the_merged(self, run: dict[str, Any]) -> bool:
+        """Return True for a run of the merged pull request, or one that a maintainer started."""
+        pull = self._merged_pull
+        return pull is not None and (
+            run["head_sha"] == pull.head or run["head_branch"].endswith(pull.head)
+        )
+
+    @cached_property
+    def _merged_pull(self) -> pulls.PullHead | None:
+        return pulls.merged_as(self.client, str(self._merged))
 
     def _is_of_default_branch(self, artifact: Artifact) -> bool:
         named_so = artifact["workflow_run"]["head_branch"] == self.default_branch

@@ -12,6 +12,8 @@ from gate.github.client import Client, GitHubError, calling
 from gate.repo.git import Git
 from gate.repo.trees import Commit, Files, Tree, refuse_links
 
+# GitHub does not document which of these a protected branch answers.
+REFUSED = (403, 405, 409, 422)
 _MOST_COMPARED_FILES = 300
 # The new text of each file, or None to delete it.
 Changes = Mapping[str, str | None]
@@ -63,7 +65,7 @@ class RemoteCommit:
 
 def read_file(client: Client, path: str, ref: str) -> bytes:
     # The raw media type, since the usual one is empty past 1 MB.
-    with calling(f"read {path} at {ref[:12]}"):
+    with calling(f"read {path} at {ref.removeprefix('refs/heads/')[:16]}"):
         return client.download(
             f"contents/{quote(path)}", "application/vnd.github.raw+json", ref=ref
         )
@@ -126,14 +128,14 @@ def branch_head(client: Client, branch: str) -> str:
         return str(client.json(f"git/ref/heads/{quote(branch)}")["object"]["sha"])
 
 
-def create_commit(client: Client, parent: str, files: Changes, message: str) -> str:
+def create_commit(client: Client, parent: str | None, files: Changes, message: str) -> str:
     """Create a commit and move no branch. It names no author, so that GitHub signs it."""
     repository = client.repository
-    with calling("create the baseline's commit (it needs `contents: write`)"):
-        before = repository.get_git_commit(parent).complete()
+    with calling("create a commit (it needs `contents: write`)"):
+        parents = [repository.get_git_commit(parent).complete()] if parent else []
         elements = [_tree_entry(path, text) for path, text in files.items()]
-        tree = repository.create_git_tree(elements, before.tree)
-        return repository.create_git_commit(message, tree, [before]).sha
+        tree = repository.create_git_tree(elements, *(before.tree for before in parents))
+        return repository.create_git_commit(message, tree, parents).sha
 
 
 def _tree_entry(path: str, text: str | None) -> InputGitTreeElement:
@@ -152,10 +154,14 @@ def delete_branch(client: Client, branch: str) -> None:
         client.send("DELETE", f"git/refs/heads/{quote(branch)}")
 
 
+def create_branch(client: Client, branch: str, commit: str) -> None:
+    with calling(f"create the branch {branch}"):
+        client.repository.create_git_ref(f"refs/heads/{branch}", commit)
+
+
 def set_branch(client: Client, branch: str, commit: str) -> None:
     """Create the branch at the commit, or force it there."""
     try:
-        with calling(f"create the branch {branch}"):
-            client.repository.create_git_ref(f"refs/heads/{branch}", commit)
+        create_branch(client, branch, commit)
     except GitHubError:
         move_branch(client, branch, commit, force=True)

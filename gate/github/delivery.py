@@ -16,8 +16,6 @@ TITLES: dict[Kind, str] = {
     "calibration": "Calibrate the eval baseline",
     "rebaseline": "Accept the default branch's eval scores",
 }
-# GitHub does not document which of these a protected branch answers.
-_REFUSED = (403, 405, 409, 422)
 _ATTEMPTS = 3
 
 
@@ -106,7 +104,7 @@ class Delivery:
         except GitHubError as error:
             # The write may have landed although its answer was lost.
             head = commits.branch_head(self.client, self.branch)
-            if head == tip and error.status not in _REFUSED:
+            if head == tip and error.status not in commits.REFUSED:
                 raise
             return head
         return commit

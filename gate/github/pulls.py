@@ -57,6 +57,12 @@ def pull_of_run(client: Client, run: WorkflowRun) -> PullHead | None:
     return None
 
 
+def open_heads(client: Client) -> set[str]:
+    """Return the latest commit of each open pull request."""
+    with calling("list pull requests (it needs `pull-requests: read`)"):
+        return {pull["head"]["sha"] for pull in _open_pulls(client, {})}
+
+
 def _open_pulls(client: Client, filters: dict[str, str]) -> Iterator[Any]:
     for page in count(1):
         listed = client.json("pulls", state="open", per_page=PAGE, page=page, **filters)

@@ -69,6 +69,7 @@ class Session:
         one = SuiteSession(self.project, suite, self.conditions, budget, baseline, acceptances)
         if self.plan.only:
             one.narrow(self.plan.only)
+        one.fresh = self.plan.fresh
         self.suites.append(one)
         return one
 
@@ -122,7 +123,7 @@ class Session:
         return pool(provenance.as_committed(run) for run in alike if is_reusable(run, hours, now))
 
     def reusable(self, one: SuiteSession) -> Evidence | None:
-        digest, fresh = one.provenance.digest, self.plan.fresh
+        digest, fresh = one.provenance.digest, one.fresh
         if not digest or fresh == "drift" or self.conditions.is_ad_hoc:
             return None
         evidence = self.earlier(one, digest)
@@ -179,7 +180,7 @@ class Session:
         shard = self.plan.shard
         if one.evidence is None and (one.selects or shard is None or shard[0] == 1):
             shard = shard if one.selects else None
-            self._unjudged += trials.run_trial(one, shard=shard, fresh=self.plan.fresh)
+            self._unjudged += trials.run_trial(one, shard=shard, fresh=one.fresh)
         one.evidence = None
         one.pass_unmeasured("not-measured")
 
@@ -191,7 +192,7 @@ class Session:
             one.remember(one.evidence.runs)
             one.last_trial = len(one.evidence.runs)
         else:
-            one.evidence = Evidence(trials.run_trial(one, fresh=self.plan.fresh))
+            one.evidence = Evidence(trials.run_trial(one, fresh=one.fresh))
         evidence = one.evidence
         if evidence.lead.casegate.replay:
             raise Refusal(

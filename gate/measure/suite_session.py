@@ -48,20 +48,25 @@ class SuiteSession:
         acceptances: list[Acceptance],
     ) -> None:
         self.project, self.suite, self.conditions, self.budget = project, suite, conditions, budget
-        self.baseline, self.acceptances = baseline, acceptances
+        self.acceptances = acceptances
         self.launcher = Launcher(project, suite, conditions)
         self.provenance = Provenance(project, suite, conditions)
         self.evidence: Evidence | None = None
         self.report: SuiteReport | None = None
         self.supplied = False  # its evidence was handed over
+        self.fresh: Fresh | None = None  # why it is measured anew, whatever is stored
         self.executions = 0
         self.last_trial = 0  # a retry keeps its trial's number
         self.stopped_by: str | None = None  # the budget, once it has held something back
-        self.seen: dict[str, Case] = dict(baseline.by_id()) if baseline else {}
         self.selection: list[str] = []  # the patterns of `--only`
-        self._model = baseline.candidate.model if baseline else None  # as last seen
         self._ignores_selection = False
         self._backoff = Backoff()
+        self.hold_to(baseline)
+
+    def hold_to(self, baseline: Baseline | None) -> None:
+        self.baseline = baseline
+        self.seen: dict[str, Case] = dict(baseline.by_id()) if baseline else {}
+        self._model = baseline.candidate.model if baseline else None  # as last seen
 
     def say(self, text: str) -> None:
         self.project.log.say(f"{self.suite.name}: {text}")

@@ -9,6 +9,7 @@ from gate.measure.gaps import count_gaps, fill_gaps
 from gate.measure.suite_session import SuiteSession
 from gate.model.failures import is_worth_retrying
 from gate.model.run import Fresh, Role, Run
+from gate.support.errors import Refusal
 
 
 def run_trial(
@@ -58,3 +59,18 @@ def extra_trials(
         missing -= given
         most_executions -= given.total()
     return runs
+
+
+def affordable_trials(
+    session: SuiteSession, wanted: Mapping[str, int] | None, role: Role, most_executions: float
+) -> list[Run]:
+    """Run as many of these trials as can be had, or with None the whole suite once."""
+    while wanted and session.budget.why_refused(session.price(wanted)):  # a few beat none
+        wanted = {name: count - 1 for name, count in wanted.items() if count > 1}
+    try:
+        if wanted is not None:
+            return extra_trials(session, wanted, role, most_executions)
+        return run_trial(session, role) if session.may_start() else []
+    except Refusal as refusal:  # the results may come from a machine that can run the suite
+        session.say(f"cannot run more trials. {refusal}")
+        return []

@@ -38,3 +38,11 @@ def front_page(folders: Mapping[str, str], redactor: Redactor) -> str:
     """Return the branch's README, given each suite's folder by its name."""
     links = {name: quote(folder) for name, folder in sorted(folders.items())}
     return fill("history/readme.md.j2", redactor, links=links)
+
+
+def pages(
+    name: str, updates: Sequence[Update], folders: Mapping[str, str], redactor: Redactor
+) -> dict[str, str]:
+    """Return all the pages that an update of that suite rewrites."""
+    own = suite_pages(name, folders[name], updates, redactor)
+    return own | {"README.md": front_page(folders, redactor)}

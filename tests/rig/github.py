@@ -150,6 +150,7 @@ class GitHub:
         self.tokens: dict[str, Token] = {}
         self.roles = {"alice": "write", "bob": "write", "olivia": "admin", "trish": "triage"}
         self.pulls: dict[int, Pull] = {}
+        self.issues: list[dict] = []
         self.statuses: list[Status] = []
         self.artifacts: list[Artifact] = []
         self.workflow_runs: dict[int, dict] = {}

@@ -230,6 +230,7 @@ class Run:
             "event": event.name,
             "status": self.status,
             "created_at": self.created_at,
+            "run_started_at": self.created_at,
             "conclusion": self.conclusion,
             "run_attempt": self.attempt,
             "html_url": f"{self.github.url}/{REPOSITORY}/actions/runs/{self.id}",

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from gate.flows.check.findings import would_revive
 from gate.flows.check.pr_changes import PrChanges
+from gate.flows.standing import Standing
 from gate.measure.suite_session import SuiteSession
+from gate.model.acceptance import Acceptance, unspent
 from gate.model.baseline import Baseline
 from gate.model.evidence import pool
 from gate.model.report import SuiteReport
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
+from gate.verdict.baseline_file import is_proposed
 from gate.verdict.calibration import calibrated, lowered, lowered_by_promotion
 from gate.verdict.gate_edits import judge_edit
 from gate.verdict.next_baseline import Promotion, differs
@@ -25,22 +28,29 @@ class BaselineEdit(NamedTuple):
 
 
 def judge_baseline_edit(
-    one: SuiteSession, changes: PrChanges, before: Baseline | None, after: Baseline | None
+    one: SuiteSession,
+    changes: PrChanges,
+    base: Standing,
+    after: Baseline | None,
+    acceptances: list[Acceptance],
 ) -> BaselineEdit:
-    name, path = one.suite.name, one.suite.baseline
+    name, path, before = one.suite.name, one.suite.baseline, base.file
     if after == before:
         return BaselineEdit(SuiteReport(name))
-    if after and (report := _worked_out_again(one, changes.base, before, after)):
+    if is_proposed(after, base.history):
+        return BaselineEdit(SuiteReport(name), is_verified=True)
+    acceptances = unspent(acceptances, name, before.spent if before else [])
+    if after and (report := _worked_out_again(one, changes.base, before, after, acceptances)):
         needed = {each.id for each in report.accepted} - {each.id for each in after.spent}
         lowers = report.verdict != "pass" or needed
         said = f"{path}: measured again, with cases lowered or dropped" if lowers else None
         return BaselineEdit(report, said, is_verified=True)
     if before is None:
         return from_scratch(one, changes, after, f"{path}: added")
-    edits, used = judge_edit(before, after, one.acceptances)
+    edits, used = judge_edit(before, after, acceptances)
     report = SuiteReport(name)
     if after:
-        report = judge_usage_edit(before, after, one.suite, one.acceptances)
+        report = judge_usage_edit(before, after, one.suite, acceptances)
     report = replace(report, name=name, baseline_edits=edits).with_accepted(used)
     return BaselineEdit(report, f"{path}: {'edited' if after else 'deleted'}")
 
@@ -56,7 +66,11 @@ def from_scratch(
 
 
 def _worked_out_again(
-    one: SuiteSession, base: Tree, old: Baseline | None, proposed: Baseline
+    one: SuiteSession,
+    base: Tree,
+    old: Baseline | None,
+    proposed: Baseline,
+    pending: list[Acceptance],
 ) -> SuiteReport | None:
     """Return what the proposed baseline lowers, if it is what the default branch's runs give.
 
@@ -64,7 +78,7 @@ def _worked_out_again(
     """
     suite = one.suite
     spending = {acceptance.id for acceptance in proposed.spent}
-    acceptances = [acceptance for acceptance in one.acceptances if acceptance.id in spending]
+    acceptances = [acceptance for acceptance in pending if acceptance.id in spending]
     for commit, runs in one.conditions.earlier_runs.behind(proposed.info, base):
         evidence = pool(runs)
         if not evidence or commit.read(suite.baseline) != base.read(suite.baseline):
@@ -72,12 +86,12 @@ def _worked_out_again(
         promotion = Promotion(suite.name, old, evidence, suite, acceptances)
         with suppress(Refusal):
             if promotion.report.verdict == "pass" and not differs(promotion.baseline(), proposed):
-                return _as_edits(lowered_by_promotion(promotion, proposed, one.acceptances))
+                return _as_edits(lowered_by_promotion(promotion, proposed, pending))
             trials = proposed.info.trials
             if trials and not differs(calibrated(promotion, trials), proposed):
                 if old is None:
                     return SuiteReport(suite.name)
-                return _as_edits(lowered(old, proposed, suite, one.acceptances))
+                return _as_edits(lowered(old, proposed, suite, pending))
     return None
 
 

@@ -26,8 +26,8 @@ def needs_review(what: str) -> Finding:
 
 def no_baseline(suite: Suite, is_ignored: bool = False) -> Finding:
     remedy = (
-        "The casegate workflow makes one on the default branch: merge its pull request, or run it "
-        "there again. Or commit one here, made by `casegate baseline calibrate`."
+        "Run the casegate workflow, or `casegate baseline update`, on the default branch, and "
+        "bring this branch up to date. Or commit a baseline here, by `casegate baseline calibrate`."
     )
     if is_ignored:
         remedy = f"Git ignores {suite.baseline}. Commit it with `git add --force`."

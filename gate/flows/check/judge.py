@@ -1,16 +1,19 @@
 """Judges a change against its base commit, which gives the baseline, policy and list of suites."""
 
 from dataclasses import replace
+from functools import partial
 
 from gate.flows.check import findings
 from gate.flows.check.baseline_edit import BaselineEdit, from_scratch, judge_baseline_edit
+from gate.flows.check.on_main import OnMain
 from gate.flows.check.policy_effect import with_policy_effects
 from gate.flows.check.pr_changes import PrChanges
 from gate.flows.result import Result
+from gate.flows.standing import Standing, standing
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
-from gate.model.acceptance import SuiteRename, changes_of, unspent
+from gate.model.acceptance import Acceptance, SuiteRename, changes_of, unspent
 from gate.model.baseline import for_one_file, load_baseline
 from gate.model.config import Suite
 from gate.model.evidence import Evidence
@@ -19,7 +22,7 @@ from gate.model.report import Finding, Report, Status, SuiteReport
 from gate.repo.baselines import read_baseline
 from gate.repo.inputs import own_place
 from gate.repo.project import Project
-from gate.repo.state import how_it_runs
+from gate.repo.state import State, how_it_runs
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.paths import ACCEPTED, CONFIG, is_under
@@ -85,6 +88,7 @@ class _Check:
         self.session = Session(project, conditions, plan, config.max_cost_usd)
         self.gate_changes: list[str] = []
         self.edits: dict[str, SuiteReport] = {}  # what the change does to each suite's gate
+        self.on_main: dict[str, OnMain] = {}
         if changes.repairs_config:
             self.gate_changes.append(f"{CONFIG}: repaired")
         elif changes.base_config.suites:
@@ -100,33 +104,55 @@ class _Check:
         path = old.baseline if old else changes.moved_baseline(suite) or suite.baseline
         stored = self.base.read(path)
         try:
-            baseline = load_baseline(stored, path)
+            file = load_baseline(stored, path)
         except Refusal as refusal:
             self._add_unreadable(suite, path, refusal)
             return
         is_same = project.tree.read(suite.baseline) == stored
-        after = baseline if is_same else project.baseline(suite)
+        after = file if is_same else project.baseline(suite)
+        acceptances = sorted(
+            project.acceptances + changes.spent_by(after), key=lambda one: one.path
+        )
+        merged = [one for one in acceptances if one.path not in changes.acceptances]
+        found = standing(project, old or suite, self.base.commit, file, merged)
+        baseline = found.baseline
         own_policy = suite
         # A suite brings its own policy when it is wholly new, or its config is the whole change.
         if old or (baseline and not changes.touches_only(CONFIG)):
             suite = with_base_policy(suite, old or Policy(), baseline)
-        judged_by = baseline
-        if baseline and suite.only:
-            judged_by = for_one_file(baseline, suite.only, project.has_file)
-        acceptances = sorted(
-            project.acceptances + changes.spent_by(after), key=lambda one: one.path
-        )
-        spent = baseline.spent if baseline else []
-        one = self.session.add(suite, judged_by, unspent(acceptances, suite.name, spent))
-        edit = judge_baseline_edit(one, changes, baseline, after)
+        pending = unspent(acceptances, suite.name, baseline.spent if baseline else [])
+        one = self._add_session(suite, old or suite, found, pending)
+        edit = judge_baseline_edit(one, changes, found, after, acceptances)
         noted = edit.report
-        if old and after:
-            noted = with_policy_effects(noted, old, own_policy, after)
+        if old and (afterwards := baseline if is_same else after):
+            noted = with_policy_effects(noted, old, own_policy, afterwards)
         if status := self._skip_reason(one, old, edit.is_verified):
             one.pass_unmeasured(status)
         elif baseline is None and not changes.sets_up(suite):
             noted = replace(noted, findings=[findings.no_baseline(suite, after is not None)])
         self._note(edit._replace(report=noted))
+
+    def _add_session(
+        self, suite: Suite, old: Suite, found: Standing, acceptances: list[Acceptance]
+    ) -> SuiteSession:
+        project, base_digest = self.project, partial(self._base_digest, old)
+        on_main = OnMain(project.history, found, acceptances, self.base.commit, base_digest)
+        baseline = on_main.baseline
+        if baseline and suite.only:
+            baseline = for_one_file(baseline, suite.only, project.has_file)
+        one = self.session.add(suite, baseline, acceptances)
+        self.on_main[suite.name] = on_main
+        stored = self.session.reusable(one) if on_main.had_an_outage else None
+        if stored and on_main.is_from_the_outage(stored):
+            one.fresh = "drift"
+        return one
+
+    def _base_digest(self, suite: Suite) -> str | None:
+        if self.base.files is None:
+            return None
+        project, conditions = self.project, self.session.conditions
+        state = State(project, suite, conditions.agent, conditions.environment)
+        return state.digest_with(state.content_of(project.listing_of(self.base.files, suite)))
 
     def _add_unreadable(self, suite: Suite, path: str, refusal: Refusal) -> None:
         """Add a suite whose baseline on the base is unreadable. Only a repair gets past that."""
@@ -183,6 +209,8 @@ class _Check:
     def _with_changes(self, one: SuiteSession, report: SuiteReport) -> SuiteReport:
         """Add what the change does to the suite's baseline, files, name and acceptances."""
         suite, changes = one.suite, self.changes
+        if on_main := self.on_main.get(suite.name):
+            report = on_main.explain(report)
         if noted := self.edits.get(suite.name):
             report = replace(
                 report.with_accepted(noted.accepted),
@@ -209,7 +237,8 @@ class _Check:
 
     def _deleted(self, old: Suite) -> SuiteReport:
         report = SuiteReport(old.name, "deleted", baseline=old.baseline)
-        if baseline := read_baseline(self.base, old.baseline):
+        file = read_baseline(self.base, old.baseline)
+        if baseline := standing(self.project, old, self.base.commit, file, []).baseline:
             removed, used = judge_edit(baseline, None, self.project.unspent(old, baseline))
             return replace(report, has_baseline=True, cases=removed).with_accepted(used)
         return report

@@ -6,17 +6,19 @@ from gate.flows.check.findings import no_baseline
 from gate.flows.release.previous import RecordedVerdict, previous_release
 from gate.flows.release.reference import reference_for, tagged_commit
 from gate.flows.result import Result
+from gate.flows.standing import standing_at
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
-from gate.model.acceptance import SuiteRename, changes_of, removed_ids
+from gate.model.acceptance import Acceptance, SuiteRename, changes_of, removed_ids
 from gate.model.config import Suite, parse_config
-from gate.model.report import Report
-from gate.repo.baselines import baseline_at
+from gate.model.history_log import THE_SUITE
+from gate.model.report import Report, SuiteReport
 from gate.repo.git import Git
 from gate.repo.project import Project
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.paths import CONFIG
+from gate.verdict import known
 from gate.verdict.acceptances import accepted
 from gate.verdict.release_reference import with_released_means
 
@@ -48,13 +50,17 @@ def gate_release(
         notes.append(
             "No earlier release has a baseline, so this one is compared with the current baseline."
         )
-    references = [reference_for(one, project.tree, acceptances, previous, since) for one in suites]
+    references = [
+        reference_for(project, one, project.tree, acceptances, previous, since) for one in suites
+    ]
     for suite, reference in zip(suites, references, strict=True):
         session.add(suite, reference.baseline, reference.pending)
     session.measure_all()
     reports = []
     for suite, reference, report in zip(suites, references, session.reports(), strict=True):
-        if previous and (released := baseline_at(previous, suite, project.acceptances_ever)):
+        report = _with_known(project, suite, report, reference.pending)
+        ever = project.acceptances_ever
+        if previous and (released := standing_at(project, previous, suite, ever).baseline):
             report = with_released_means(replace(report, since=since), released)
         if reference.baseline is None and not report.error:
             report = replace(report, findings=[*report.findings, no_baseline(suite)])
@@ -70,6 +76,23 @@ def gate_release(
         partial=len(suites) < len(project.config.suites),
     )
     return Result(whole, session.runs())
+
+
+def _with_known(
+    project: Project, suite: Suite, report: SuiteReport, pending: list[Acceptance]
+) -> SuiteReport:
+    """Block on each known regression that this commit has and does not accept."""
+    latest = standing_at(project, project.tree, suite, project.acceptances).latest
+    accepted, commit = known.accepted_names(pending), project.tree.commit
+    regressions = [
+        one
+        for one in (known.listed(latest) if latest else ())
+        if (one.id or THE_SUITE) not in accepted
+        and any(project.history.is_ancestor(began, commit) for began in one.began[:1])
+    ]
+    return replace(
+        report, known=regressions, findings=report.findings + known.blocking(regressions)
+    )
 
 
 def _require_whole_commit(project: Project, git: Git, suite: Suite, since: str | None) -> None:

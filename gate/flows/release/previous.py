@@ -5,12 +5,13 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gate.flows.release.reference import reference_for
+from gate.flows.standing import standing_at
 from gate.model.baseline import as_trials
 from gate.model.config import Suite
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import Verdict
-from gate.repo.baselines import baseline_at, read_acceptances
+from gate.repo.baselines import read_acceptances
 from gate.repo.git import Git
 from gate.repo.project import Project
 from gate.repo.trees import Commit
@@ -47,9 +48,12 @@ def previous_release(
     for release in reversed(candidates):
         tree = release.commit
         try:
-            passes = chosen is None or all(_would_pass(suite, tree, chosen) for suite in suites)
+            passes = chosen is None or all(
+                _would_pass(project, suite, tree, chosen) for suite in suites
+            )
             if passes and any(
-                baseline_at(tree, suite, project.acceptances_ever) for suite in suites
+                standing_at(project, tree, suite, project.acceptances_ever).baseline
+                for suite in suites
             ):
                 chosen = release
         except Refusal:
@@ -76,11 +80,11 @@ def _earlier_releases(git: Git, pattern: str) -> list[Release]:
     return [Release(tags[commit], Commit(git, commit)) for commit in ancestors if commit in tags]
 
 
-def _would_pass(suite: Suite, tree: Commit, previous: Release) -> bool:
+def _would_pass(project: Project, suite: Suite, tree: Commit, previous: Release) -> bool:
     """Return True if the tree's own baseline passes against the previous release."""
     acceptances = read_acceptances(tree, tree.files)
-    reference = reference_for(suite, tree, acceptances, previous.commit, previous.tag)
-    baseline = baseline_at(tree, suite, acceptances)
+    reference = reference_for(project, suite, tree, acceptances, previous.commit, previous.tag)
+    baseline = standing_at(project, tree, suite, acceptances).baseline
     if baseline is None:
         return reference.baseline is None
     evidence, policy = Evidence(as_trials(baseline)), Policy(tolerance=suite.tolerance)

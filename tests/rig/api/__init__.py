@@ -1,5 +1,5 @@
 """GitHub's endpoints. Importing a module registers its routes."""
 
-from tests.rig.api import actions, git, pulls
+from tests.rig.api import actions, git, issues, pulls
 
-__all__ = ["actions", "git", "pulls"]
+__all__ = ["actions", "git", "issues", "pulls"]

@@ -4,6 +4,8 @@ import io
 import zipfile
 from datetime import UTC, datetime
 
+import yaml
+
 from tests.rig import contract
 from tests.rig.api.routing import REPO, Refusal, Request, Response, found, paged, route
 from tests.rig.github import (
@@ -62,6 +64,12 @@ def dispatch(request, workflow):
     if b"workflow_dispatch" not in text:
         raise Refusal(422, "Workflow does not have 'workflow_dispatch' trigger")
     inputs = request.body.get("inputs", {})
+    declared = (yaml.safe_load(text)[True]["workflow_dispatch"] or {}).get("inputs", {})
+    for name, value in inputs.items():
+        if name not in declared:
+            raise Refusal(422, f'Unexpected inputs provided: ["{name}"]')
+        if value not in declared[name].get("options", [value]):
+            raise Refusal(422, f"Provided value '{value}' for input '{name}' not in the list")
     request.github.unannounced.append(Dispatch(workflow, branch, inputs, request.token.login))
     return Response(status=204)
 

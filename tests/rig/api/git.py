@@ -158,6 +158,8 @@ def create_ref(request):
         raise Refusal(422, f"{ref} is not a valid ref name.")
     if request.github.repository.resolve(ref):
         raise Refusal(422, "Reference already exists")
+    if ref.removeprefix("refs/heads/") in request.github.protected:
+        raise Refusal(422, "Cannot create ref due to creations being restricted.")
     request.github.move_ref(ref, _target(request), request.token.login)
     return Response(get_ref(request, ref.removeprefix("refs/")).body, 201)
 
@@ -184,7 +186,10 @@ def compare(request, basehead):
     base, head = (found(repository.resolve(name)) for name in basehead.split("..."))
     ahead = repository.git("rev-list", "--reverse", f"{base}..{head}").split()
     behind = repository.git("rev-list", f"{head}..{base}").split()
-    fork_point = repository.git("merge-base", base, head)
+    try:
+        fork_point = repository.git("merge-base", base, head)
+    except GitError:
+        raise Refusal(404, f"No common ancestor between {base} and {head}.") from None
     files = [
         {"filename": path, "status": status}
         for path, status in repository.changes(fork_point, head).items()

@@ -1,14 +1,16 @@
 """`casegate baseline promote`: makes a stored run the baseline, whatever its scores."""
 
+from functools import partial
+
 from gate.flows.latest import WhyNot, chosen_runs
-from gate.flows.promote.steps import files_for, next_baseline, require_fit, unmerged_acceptances
+from gate.flows.promotion import files_for, require_fit, unmerged_acceptances
 from gate.flows.result import Result
 from gate.measure.conditions import Conditions
 from gate.measure.provenance import Provenance
 from gate.measure.sampling import decide
 from gate.measure.session import Plan, Session
 from gate.measure.suite_session import SuiteSession
-from gate.model.baseline import Baseline
+from gate.measure.trials import affordable_trials
 from gate.model.config import Suite
 from gate.model.evidence import Evidence
 from gate.model.report import Report, SuiteReport
@@ -16,6 +18,8 @@ from gate.model.run import Run
 from gate.repo.project import Project
 from gate.verdict.acceptances import lowering, open_changes
 from gate.verdict.calibration import lowered_by_promotion
+from gate.verdict.next_baseline import Promotion
+from gate.verdict.renewing import renewed
 
 
 def promote_by_hand(
@@ -33,11 +37,16 @@ def promote_by_hand(
         one = session.add_with_own_baseline(suite)
         one.evidence = Evidence(_with_provenance(one, runs))
         one.remember(runs)
-        baseline = _promoted(session, one, one.evidence, unmerged)
-        files |= files_for(one, baseline, unmerged)
+        promotion = _promotion(session, one, one.evidence, unmerged)
+        baseline = promotion.baseline()
+        files |= files_for(project, suite, one.baseline, baseline, unmerged)
         count = len(baseline.entries)
         notes = [f"Promoted {count} {'case' if count == 1 else 'cases'}."]
-        promotion = one.promotion(unmerged)
+        if fallen := promotion.drops_left_out():
+            one.say(
+                f"the history of {', '.join(fallen[:5])} stays as it was, so that drop still "
+                "blocks. To take it in, accept it and promote again."
+            )
         judged = promotion.report
         if promotion.full_history:  # a drop in the run itself leaves a history as it was
             judged = lowered_by_promotion(promotion, baseline, one.acceptances)
@@ -47,9 +56,9 @@ def promote_by_hand(
     return Result(Report(session.reports(), "promotion"), files=files)
 
 
-def _promoted(
+def _promotion(
     session: Session, one: SuiteSession, evidence: Evidence, unmerged: set[str]
-) -> Baseline:
+) -> Promotion:
     require_fit(one, one.promotion())
     info, digest = evidence.lead.casegate, one.provenance.digest
     may_measure = digest is not None and digest == info.digest and not info.ad_hoc
@@ -57,7 +66,8 @@ def _promoted(
         if earlier := session.reusable(one):
             evidence = evidence.plus([r for r in earlier.runs if r.casegate.launch != info.launch])
         decide(one, evidence, seek_improvements=True)
-    return next_baseline(one, one.promotion(unmerged), may_measure)
+    promotion = one.promotion(unmerged)
+    return renewed(promotion, partial(affordable_trials, one)) if may_measure else promotion
 
 
 def _with_provenance(one: SuiteSession, runs: list[Run]) -> list[Run]:

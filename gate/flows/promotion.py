@@ -4,8 +4,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from gate.measure.suite_session import SuiteSession
-from gate.measure.trials import extra_trials
 from gate.model.baseline import Baseline, dump_baseline
+from gate.model.config import Suite
 from gate.model.run import WHOLE_ROLES
 from gate.repo.project import Project
 from gate.support.errors import Refusal
@@ -56,38 +56,23 @@ def _drops_cases(promotion: Promotion, only: str | None) -> bool:
     return any(only is None or entry.get("file") not in (None, only) for entry in gone)
 
 
-def next_baseline(one: SuiteSession, promotion: Promotion, may_measure: bool = True) -> Baseline:
-    """Measure the histories that are to be renewed, and return the new baseline."""
-    for _ in range(1 + one.suite.retry_errors if may_measure else 0):
-        wanted = promotion.wanted()
-        while wanted and one.budget.why_refused(one.price(wanted)):  # a short history beats none
-            wanted = {name: count - 1 for name, count in wanted.items() if count > 1}
-        if not wanted:
-            break
-        one.evidence = promotion.evidence.plus(extra_trials(one, wanted, "history"))
-        promotion = one.promotion(promotion.unmerged)
-    if fallen := promotion.drops_left_out():
-        one.say(
-            f"the history of {', '.join(fallen[:5])} stays as it was, so that drop still blocks. "
-            "To take it in, accept it and promote again, or run `casegate baseline calibrate`."
-        )
-    return promotion.baseline()
-
-
 def files_for(
-    one: SuiteSession, baseline: Baseline, unmerged: Collection[str] = ()
+    project: Project,
+    suite: Suite,
+    old: Baseline | None,
+    baseline: Baseline,
+    unmerged: Collection[str] = (),
 ) -> dict[str, str | None]:
     """Return the new baseline's file, if it differs, and delete the acceptances that it spent.
 
     With their files gone, no older baseline can bring them back. One that is not merged yet stays,
     since its own change still needs it.
     """
-    if not differs(one.baseline, baseline):
+    if not differs(old, baseline):
         return {}
     spent = {acceptance.id for acceptance in baseline.spent}.difference(unmerged)
-    project = one.project
     deleted = dict.fromkeys(each.path for each in project.acceptances if each.id in spent)
-    return {one.suite.baseline: dump_baseline(baseline, project.log.redactor)} | deleted
+    return {suite.baseline: dump_baseline(baseline, project.log.redactor)} | deleted
 
 
 def unmerged_acceptances(project: Project) -> set[str]:

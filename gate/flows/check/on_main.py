@@ -1,0 +1,125 @@
+"""What the default branch's own recent trials say of a change's failures."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from gate.flows.standing import Standing
+from gate.model import samples
+from gate.model.acceptance import Acceptance
+from gate.model.baseline import Baseline
+from gate.model.case import measured_scores
+from gate.model.entry import BaselineEntry, entry_scores
+from gate.model.evidence import Evidence, measured_by_case
+from gate.model.history import is_fresh
+from gate.model.history_log import THE_SUITE
+from gate.model.report import Question, SuiteReport
+from gate.repo.history import History
+from gate.repo.run_store import now
+from gate.verdict import known
+from gate.verdict.next_level import fallen_in
+
+
+class OnMain:
+    def __init__(
+        self,
+        source: History,
+        standing: Standing,
+        acceptances: Sequence[Acceptance],
+        base: str | None,
+        base_digest: Callable[[], str | None],
+    ) -> None:
+        self._source, self._latest, self._baseline = source, standing.latest, standing.baseline
+        self._acceptances, self._base, self._base_digest = acceptances, base, base_digest
+
+    @cached_property
+    def _speaks_for_the_base(self) -> bool:
+        """Return True if the latest trials are of the base's state, or of a later commit.
+
+        Trials of an earlier state prove nothing: a merge since may have fixed the case.
+        """
+        assert self._latest is not None and self._base is not None
+        facts, source = self._latest.facts, self._source
+        if facts.commit == self._base or facts.checked == self._base_digest():
+            return True
+        return source.is_ancestor(self._base, facts.commit) and source.is_ancestor(
+            facts.commit, None
+        )
+
+    def _is_current(self, time: str | None) -> bool:
+        return is_fresh(time, now()) and self._speaks_for_the_base
+
+    @cached_property
+    def _excusing(self) -> set[str]:
+        regressions = self._latest.known if self._latest else {}
+        return {name for name, one in regressions.items() if self._is_current(one.measured_at)}
+
+    @property
+    def _in_outage(self) -> bool:
+        return self._latest is not None and self._latest.in_outage and THE_SUITE in self._excusing
+
+    @cached_property
+    def _fallen(self) -> dict[str, BaselineEntry]:
+        if self._latest is None or self._latest.in_outage:
+            return {}
+        return known.fallen_entries(self._latest, self._excusing, self._acceptances)
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """Return what to judge the change by."""
+        if self._baseline is None or not self._fallen:
+            return self._baseline
+        return known.as_on_main(self._baseline, self._fallen)
+
+    @property
+    def had_an_outage(self) -> bool:
+        return self._latest is not None and is_fresh(self._latest.facts.outage_ended, now())
+
+    def is_from_the_outage(self, evidence: Evidence) -> bool:
+        """Return True for stored runs that only show the outage which has since ended."""
+        if self._latest is None or self._baseline is None:
+            return False
+        if str(evidence.lead.started_at) > (self._latest.facts.outage_ended or ""):
+            return False
+        history = {entry["id"]: entry_scores(entry) for entry in self._baseline.entries}
+        trials = measured_by_case(evidence.runs)
+        return known.most_fell(history, {name: measured_scores(trials[name]) for name in trials})
+
+    def explain(self, report: SuiteReport) -> SuiteReport:
+        """Add the known regressions, what main said before, and what it has yet to be asked."""
+        latest, baseline = self._latest, self._baseline
+        if latest is None or baseline is None:
+            return report
+        report = known.with_levels(report, baseline, self._fallen, self._excusing)
+        excusing = () if latest.in_outage else self._excusing
+        accepted = known.accepted_names(self._acceptances)
+        listed = [one for one in known.listed(latest, excusing) if (one.id or "") not in accepted]
+        report = replace(self._with_samples(report), known=listed)
+        blocked = fallen_in(report)
+        if blocked and self._in_outage:
+            return replace(report, error=known.OUTAGE)
+        answered = {name for name in blocked if self._is_current(latest.facts.asked.get(name))}
+        passing = answered - latest.known.keys()
+        cases = [
+            one._replace(passes_on_base=True) if one.id in passing else one for one in report.cases
+        ]
+        wanted = known.to_ask((blocked - answered) & {THE_SUITE, *latest.facts.joined})
+        question = Question(sorted(wanted - {THE_SUITE}), latest.facts.number) if wanted else None
+        return replace(report, cases=cases, question=question)
+
+    def _with_samples(self, report: SuiteReport) -> SuiteReport:
+        wanted = {
+            d.id for d in report.changed if d.change in ("regressed", "redefined", "improved")
+        }
+        if self._latest is None or not wanted:
+            return report
+        stored = self._source.samples(self._latest)
+        cases = [
+            diff._replace(
+                before=samples.before(stored, diff.was or diff.id, diff.change != "improved")
+            )
+            if diff.id in wanted
+            else diff
+            for diff in report.cases
+        ]
+        return replace(report, cases=cases)

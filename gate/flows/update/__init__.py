@@ -1,0 +1,1 @@
+"""`casegate baseline update`: the default branch's job."""
