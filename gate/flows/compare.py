@@ -161,12 +161,11 @@ def _as_baseline(runs: list[Run], policy: Policy) -> Baseline:
 
 def _with_before(report: SuiteReport, runs: list[Run], policy: Policy) -> SuiteReport:
     """Give each case whose score or verdict moved the base's trial that shows it best."""
-    moved = {
-        diff.id: index
+    names = {
+        diff.was or diff.id: index
         for index, diff in enumerate(report.cases)
         if diff.base != diff.candidate or diff.change != "unchanged"
     }
-    names = {report.cases[index].was or name: index for name, index in moved.items()}
     trials: dict[int, list[Case]] = {}
     for case in [case for run in runs for case in run.cases if case["id"] in names]:
         trials.setdefault(names[case["id"]], []).append(case)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, cast
 from gate.model.case import NOT_APPLICABLE, Case, Score, is_score, judge_name
 from gate.model.policy import Policy
 from gate.model.scoring import is_number, scored
-from gate.model.usage import mean_usage
+from gate.model.usage import USAGE_KEYS, mean_usage
 from gate.support.fast_validator import Unchecked
 from gate.support.numbers import mean
 
@@ -28,7 +28,6 @@ class BaselineEntry(Case, total=False):
 # Only these keys can reach a baseline, so model output never does.
 _DESCRIBING = ("fingerprint", "file", "selector", "legacy_id", "group", "tags", "score_derived")
 _MEASURED = ("passed", "raw_passed", "raw_score")
-_USAGE = ("usage", "duration_ms")
 _OF_ALL_TRIALS = ("history", "trials", "columns")
 _OF_JUDGE = ("score", "raw", "word", "given", "passed")
 
@@ -122,7 +121,7 @@ def trials_of(entry: BaselineEntry) -> list[Case]:
     if len(scores) == 1:
         return [entry]
     first, columns = _row(entry), entry.get("columns", {})
-    described = {"id": entry["id"], "complete": True} | _stated(entry, (*_DESCRIBING, *_USAGE))
+    described = {"id": entry["id"], "complete": True} | _stated(entry, (*_DESCRIBING, *USAGE_KEYS))
     trials = []
     for index, score in enumerate(scores):
         row = first | {key: _at(column, index) for key, column in columns.items()}
@@ -163,7 +162,7 @@ def carried_over(old: BaselineEntry, new: BaselineEntry) -> BaselineEntry:
         unknown: dict[str, list[Any]] = {f"{judge_name(judge)}/score": [] for judge in added}
         kept["scores"] = [*kept.get("scores", ()), *added]
         kept["columns"] = kept.get("columns", {}) | unknown
-    described = _stated(new, (*_DESCRIBING, *_USAGE))
+    described = _stated(new, (*_DESCRIBING, *USAGE_KEYS))
     return cast(BaselineEntry, {"id": new["id"], "complete": True} | described | kept)
 
 

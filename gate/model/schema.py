@@ -9,7 +9,7 @@ from pydantic_core import ValidationError, to_json
 from gate.model.case import AnyCase, Case
 from gate.model.migrations import Document, Format
 from gate.model.salvage import salvaged
-from gate.model.scoring import normalize
+from gate.model.scoring import are_normal, normalize
 from gate.support.errors import Refusal
 from gate.support.fast_validator import list_validator, validator
 from gate.support.files import MAX_CASES, decode, parse_json
@@ -84,7 +84,8 @@ def parse_cases(raw: list[Any], kind: type[AnyCase], name: object) -> list[AnyCa
                 if kind is not Case:
                     raise
                 batch = [salvaged(case, number) for number, case in enumerate(batch, start + 1)]
-        raw[start : start + _BATCH] = map(normalize, batch)
+                keys |= {"error"}
+        raw[start : start + _BATCH] = batch if are_normal(batch, keys) else map(normalize, batch)
     return raw
 
 

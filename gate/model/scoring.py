@@ -6,6 +6,7 @@ A record keeps the runner's raw values. `normalize` scores a case by the default
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import repeat
 from math import isnan
 from typing import Any, TypeGuard
 
@@ -42,13 +43,30 @@ def normalize(case: Case) -> Case:
         if score is not None:
             case["raw_score"] = score
         mark_incomplete(case, case.get("error") or "Incomplete")
-    elif not judges and type(score) is float and 0 <= score <= 1:
+    elif type(score) is float and 0 <= score <= 1 and (not judges or _needs_no_scoring(judges)):
         case["complete"] = True  # the next branch would do too, but this is most of a large run
     elif is_score(score) and _needs_no_scoring(judges or []):
         case["score"], case["complete"] = float(score), True
     elif _score(case, _DEFAULTS) != (judges or []):
         case["adjusted"] = True
     return case
+
+
+def are_normal(cases: list[Any], keys: frozenset[str]) -> bool:
+    """Return True if `normalize` would change none of these cases, which have only these keys.
+
+    It looks at whole columns, which is several times as quick as taking each case.
+    """
+    if not keys.isdisjoint(("scores", "usage", "error")) or not all(_column(cases, "complete")):
+        return False
+    scores = _column(cases, "score")
+    if set(map(type, scores)) != {float} or not "".join(_column(cases, "id")).isascii():
+        return False
+    return min(scores) >= 0 and max(scores) <= 1 and not isnan(sum(scores))
+
+
+def _column(cases: list[Any], key: str) -> list[Any]:
+    return list(map(dict.get, cases, repeat(key)))
 
 
 def _number_namesakes(judges: list[Score]) -> None:
@@ -62,8 +80,11 @@ def _number_namesakes(judges: list[Score]) -> None:
 
 
 def _needs_no_scoring(judges: list[Score]) -> bool:
-    for judge in judges:  # noqa: SIM110 (a generator would double the time of this loop)
-        if not is_score(judge.get("score")) and counts(judge):
+    for judge in judges:
+        score = judge.get("score")
+        if type(score) is float and 0 <= score <= 1:
+            continue  # as nearly all do; the calls below would double the time of this loop
+        if not is_score(score) and counts(judge):
             return False
     return True
 

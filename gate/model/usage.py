@@ -35,6 +35,7 @@ DURATION = Measure(
     least=5000,
 )
 MEASURES = (COST, TOKENS, DURATION)
+USAGE_KEYS = ("usage", "duration_ms")  # of a case
 
 
 def with_usage(cases: Iterable[Case]) -> list[Case]:

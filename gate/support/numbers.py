@@ -12,3 +12,8 @@ def mean(values: Collection[float]) -> float:
 
 def mean_or_none(values: Collection[float]) -> float | None:
     return mean(values) if values else None
+
+
+def rounded_mean(values: Collection[float]) -> float | None:
+    """Return the mean for a report, without the last digits' floating-point error."""
+    return round(mean(values), 12) if values else None

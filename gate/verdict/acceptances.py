@@ -19,7 +19,6 @@ from gate.model.acceptance import (
 )
 from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport
 from gate.model.usage import MEASURES
-from gate.stats.accepted import case_within
 from gate.support.hashing import digest
 from gate.support.numbers import mean
 
@@ -195,6 +194,8 @@ def _levels(diff: CaseDiff) -> list[float]:
 
 
 def _reaches(history: list[float] | None, trials: list[float], floor: float, slack: float) -> bool:
+    from gate.stats.accepted import case_within  # a comparison starts faster without the statistics
+
     return mean(trials) >= floor - slack or bool(history and case_within(history, trials, floor))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from gate.model.acceptance import Acceptance, MethodChange, changes_of
@@ -13,8 +14,9 @@ from gate.model.evidence import Evidence, as_scored
 from gate.model.policy import Policy, selects
 from gate.model.report import COMPARED_CHANGES, CaseDiff, Side
 from gate.model.run import Run
+from gate.model.usage import USAGE_KEYS
 from gate.support.errors import Refusal
-from gate.support.numbers import mean, mean_or_none
+from gate.support.numbers import mean, rounded_mean
 from gate.verdict.acceptances import renames
 from gate.verdict.diff import definition, line_up
 from gate.verdict.usage import UsageComparison
@@ -70,9 +72,25 @@ class Comparison:
         return None
 
     @cached_property
+    def _base_keys(self) -> set[str]:
+        """Return every key of the baseline's entries, which saves looking for one in each."""
+        return set().union(*self.baseline.entries) if self.baseline else set()
+
+    @cached_property
+    def _candidate_keys(self) -> set[str]:
+        return set().union(*chain.from_iterable(run.cases for run in self.evidence.runs))
+
+    def measured_with(self, key: str) -> list[CaseDiff]:
+        """Return the measured cases that have this key."""
+        diffs = self.measured if key in self._candidate_keys else []
+        return [diff for diff in diffs if diff.detail and key in diff.detail]
+
+    @cached_property
     def _base_entries(self) -> list[BaselineEntry]:
         entries = self.baseline.entries if self.baseline else []
         policy = self.policy
+        if not policy.judges and "adjusted" not in self._base_keys:
+            return entries
         return [
             rescored(one, policy) if policy.judges or "adjusted" in one else one for one in entries
         ]
@@ -122,19 +140,17 @@ class Comparison:
     @cached_property
     def has_single_trials(self) -> bool:
         """Return True if each side has had one trial."""
-        if len(self.evidence.runs) > 1:
-            return False
-        return not [
-            entry for entry in self._base_entries if "history" in entry or "trials" in entry
-        ]
+        return len(self.evidence.runs) == 1 and self._base_keys.isdisjoint(("history", "trials"))
 
     @cached_property
     def usage(self) -> UsageComparison:
-        return UsageComparison(self.baseline, self.evidence, self.compared, self.policy.prices)
+        keys = self._base_keys | self._candidate_keys
+        facts = self.baseline, self.evidence, self.compared, self.policy.prices
+        return UsageComparison(*facts, has_usage=not keys.isdisjoint(USAGE_KEYS))
 
     @cached_property
     def _base_judge_models(self) -> list[str]:
-        return _judge_models([entry for entry in self._base_entries if "usage" in entry])
+        return _judge_models(self._base_entries) if "usage" in self._base_keys else []
 
     def _with_judge_model(self, diff: CaseDiff) -> CaseDiff:
         """Show a drop under another judge's model as that change, and not as the agent's."""
@@ -184,7 +200,7 @@ class Comparison:
         return whole_trials({diff.id: diff.trials or [0.0] for diff in self.measured})
 
     def candidate_mean(self, diffs: Sequence[CaseDiff]) -> float | None:
-        return _rounded_mean(self.candidate_scores(diffs))
+        return rounded_mean(self.candidate_scores(diffs))
 
     def candidate_scores(self, diffs: Sequence[CaseDiff]) -> list[float]:
         """Return each mean over whole trials. Only suspects have more, which would bias it."""
@@ -199,7 +215,7 @@ class Comparison:
     @cached_property
     def candidate_side(self) -> Side:
         lead = self.evidence.lead
-        overall = shared = _rounded_mean(self.compared_scores[1])
+        overall = shared = rounded_mean(self.compared_scores[1])
         if len(self.compared) < len(self.measured):
             overall = self.candidate_mean(self.measured)
         return Side(
@@ -219,9 +235,9 @@ class Comparison:
     def base_side(self) -> Side:
         if (baseline := self.baseline) is None:
             return Side()
-        overall = shared = _rounded_mean(self.compared_scores[0])
+        overall = shared = rounded_mean(self.compared_scores[0])
         if len(self.compared) < len(self.diffs):
-            overall = _rounded_mean([diff.base for diff in self.diffs if diff.base is not None])
+            overall = rounded_mean([diff.base for diff in self.diffs if diff.base is not None])
         return Side(
             mean=shared,
             overall_mean=overall,
@@ -248,8 +264,3 @@ def run_problems(runs: Sequence[Run]) -> list[str]:
 
 def _judge_models(cases: Sequence[Case]) -> list[str]:
     return sorted(filter(None, set(map(judge_model, cases))))
-
-
-def _rounded_mean(scores: list[float]) -> float | None:
-    value = mean_or_none(scores)
-    return None if value is None else round(value, 12)

@@ -32,13 +32,13 @@ def line_up(
     unmatched = {entry["id"]: entry for entry in entries}
     former = _FormerIds(entries, renames)
     limit = tolerance + EPSILON
-    diffs = []
+    diffs, rest = [], tuple(CaseDiff._field_defaults.values())[1:]  # the fields after `detail`
     for name, case in found.items():
         entry, was = unmatched.pop(name, None), None
         score = case["score"]
         if score is not None and not repeats and (entry == case or _is_the_same(entry, case)):
             # Most cases of a large comparison end here, which keeps it quick.
-            diffs.append(CaseDiff(name, "unchanged", score, score, case))
+            diffs.append(tuple.__new__(CaseDiff, (name, "unchanged", score, score, case) + rest))  # noqa: RUF005
             continue
         if entry is None:
             free = (old for old in former.of(case) if old in unmatched and old not in found)

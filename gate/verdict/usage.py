@@ -49,12 +49,13 @@ class UsageComparison:
         evidence: Evidence,
         compared: Sequence[CaseDiff],
         prices: Prices,
+        has_usage: bool,
     ) -> None:
         self._baseline, self._evidence, self._compared = baseline, evidence, compared
         self._prices = prices
-        self.before = with_usage(baseline.entries) if baseline else []
-        self.after = with_usage(evidence.lead.cases)
-        if len(evidence.runs) > 1:
+        self.before = with_usage(baseline.entries) if baseline and has_usage else []
+        self.after = with_usage(evidence.lead.cases) if has_usage else []
+        if has_usage and len(evidence.runs) > 1:
             trials = evidence.measured_trials.items()
             self.after = with_usage(cast(Case, {"id": n} | mean_usage(own)) for n, own in trials)
         self._models = baseline.candidate.model if baseline else None, evidence.lead.candidate.model
@@ -104,7 +105,8 @@ class UsageComparison:
 
     @cached_property
     def trial_noise(self) -> dict[str, float]:
-        return noise_by_measure(self._evidence.with_role(*WHOLE_ROLES), self._prices)
+        runs = self._evidence.with_role(*WHOLE_ROLES) if self.after else []
+        return noise_by_measure(runs, self._prices)
 
     @cached_property
     def missing_prices(self) -> tuple[list[str], list[str]]:

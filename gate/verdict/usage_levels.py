@@ -11,12 +11,10 @@ from gate.model.entry import BaselineEntry
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
-from gate.model.usage import MEASURES, Measure, mean_usage
+from gate.model.usage import MEASURES, USAGE_KEYS, Measure, mean_usage
 from gate.verdict.comparison import Comparison
 from gate.verdict.judge import apply_rules
 from gate.verdict.rules import usage as usage_rules
-
-_STORED = ("usage", "duration_ms")
 
 
 def with_usage_levels(
@@ -27,7 +25,7 @@ def with_usage_levels(
     So noise makes no commit, and small rises add up against the old level until they are seen.
     """
     accepted = {change.kind for _, change in changes_of(spending, RuleChange)}
-    renewed = {key for key in _STORED if _is_due(key, comparison, accepted)}
+    renewed = {key for key in USAGE_KEYS if _is_due(key, comparison, accepted)}
     measured = {case["id"]: case for case in comparison.usage.after}
     before = {
         diff.id: comparison.entries.get(diff.was or diff.id)
@@ -83,12 +81,12 @@ def _with_levels(
     if old is None:
         return entry
     fresh = mean_usage([measured or entry])
-    kept: dict[str, Any] = {key: old.get(key) for key in _STORED if key not in renewed}
+    kept: dict[str, Any] = {key: old.get(key) for key in USAGE_KEYS if key not in renewed}
     levels = fresh | {key: value for key, value in kept.items() if value is not None}
     if "usage" in levels and judge_model(old) != judge_model(entry):
         parts = levels["usage"] | {"verifier": fresh.get("usage", {}).get("verifier")}
         levels["usage"] = {payer: part for payer, part in parts.items() if part}
-    others = {key: value for key, value in entry.items() if key not in _STORED}
+    others = {key: value for key, value in entry.items() if key not in USAGE_KEYS}
     return cast(BaselineEntry, others | levels)
 
 
