@@ -38,10 +38,13 @@ def of_single_trials(base: list[float], candidate: list[float]) -> Interval | No
     return _bounds(steps, _scatter(steps), _unseen(base, len(base)), _unseen(candidate, len(base)))
 
 
-def of_trials(base: Trials, candidate: Trials, whole: int) -> Interval | None:
+def of_trials(
+    base: Trials, candidate: Trials, whole: int, dispersion: float = 1.0
+) -> Interval | None:
     """Return the interval where a side has several trials.
 
     Only the candidate's first `whole` trials count. The rest were run because of a low score.
+    `dispersion` is how many times as variable as independent cases earlier runs' totals were.
     """
     counted = [scores[:whole] for scores in candidate]
     before, after = list(map(mean, base)), list(map(mean, counted))
@@ -59,7 +62,7 @@ def of_trials(base: Trials, candidate: Trials, whole: int) -> Interval | None:
         scatter = _scatter(single)
         usual = _borrowed(base, counted)
         amount += max(scatter.amount, usual)
-    variance = _with_shifts(_Variance(amount, freedom), base, counted)
+    variance = _with_shifts(_Variance(amount, freedom), dispersion, base, counted)
     unseen = _unseen(before, sum(map(len, base))), _unseen(after, sum(map(len, counted)))
     return _bounds(steps, variance, *unseen)
 
@@ -85,7 +88,7 @@ def _borrowed(base: Trials, candidate: Trials) -> float:
     )
 
 
-def _with_shifts(variance: _Variance, *sides: Trials) -> _Variance:
+def _with_shifts(variance: _Variance, dispersion: float, *sides: Trials) -> _Variance:
     """Widen the variance where run totals vary more than independent cases would make them."""
     ratios = weight = 0.0
     for side in sides:
@@ -97,7 +100,7 @@ def _with_shifts(variance: _Variance, *sides: Trials) -> _Variance:
             weight += runs - 1
     if not weight:
         return variance
-    factor = max(1.0, (ratios + INDEPENDENCE) / (weight + INDEPENDENCE))
+    factor = max(1.0, dispersion, (ratios + INDEPENDENCE) / (weight + INDEPENDENCE))
     return _Variance(variance.amount * factor, min(variance.freedom, weight + INDEPENDENCE))
 
 

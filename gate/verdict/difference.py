@@ -8,12 +8,13 @@ from gate.verdict.comparison import Comparison
 
 def difference(comparison: Comparison) -> Difference | None:
     compared = comparison.compared
-    if not compared:
+    if not compared or comparison.baseline is None:
         return None
     if comparison.has_single_trials:
         found = interval.of_single_trials(*comparison.compared_scores)
     else:
         base = [entry_scores(comparison.entries[diff.was or diff.id]) for diff in compared]
         candidate = [diff.trials or [diff.candidate or 0.0] for diff in compared]
-        found = interval.of_trials(base, candidate, comparison.trials)
+        dispersion = comparison.baseline.info.dispersion or 1.0
+        found = interval.of_trials(base, candidate, comparison.trials, dispersion)
     return found and Difference(*found)

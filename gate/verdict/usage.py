@@ -1,7 +1,9 @@
 """Compares the tokens, cost and time of two sides, on the cases that both have a figure for."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import compress
+from operator import add, or_
 from typing import Any, NamedTuple, cast
 
 from gate.model.baseline import Baseline
@@ -35,11 +37,27 @@ class UsageChange(NamedTuple):
 
 
 class _Paired(NamedTuple):
-    """The amounts of each case that both sides state."""
+    """Each compared case's amounts. Where a side states none, both are 0."""
 
-    was: dict[str, float]
-    now: dict[str, float]
+    was: list[float]
+    now: list[float]
+    stated: list[bool]  # by both sides
     lost: float  # what the base states, and the candidate does not
+
+    def plus(self, other: "_Paired") -> "_Paired":
+        was, now = list(map(add, self.was, other.was)), list(map(add, self.now, other.now))
+        return _Paired(was, now, list(map(or_, self.stated, other.stated)), self.lost + other.lost)
+
+
+def _pair(was: list[Any], now: list[Any]) -> _Paired:
+    if None not in was and None not in now:
+        return _Paired(was, now, [True] * len(was), 0.0)
+    stated = [None not in pair for pair in zip(was, now, strict=True)]
+    lost = sum(old or 0 for old, new in zip(was, now, strict=True) if new is None)
+    was, now = (
+        [one if both else 0 for one, both in zip(side, stated, strict=True)] for side in (was, now)
+    )
+    return _Paired(was, now, stated, lost)
 
 
 class UsageComparison:
@@ -66,42 +84,38 @@ class UsageComparison:
         return amounts(self.before, self._prices, was), amounts(self.after, self._prices, now)
 
     @cached_property
-    def _former_ids(self) -> dict[str, str]:
-        return {diff.id: diff.was or diff.id for diff in self._compared} if self.before else {}
+    def _parts(self) -> dict[tuple[str, str], _Paired]:
+        before, after = self._amounts
+        names = [diff.id for diff in self._compared] if self.before else []
+        former = [diff.was or diff.id for diff in self._compared] if self.before else []
+        return {
+            part: _pair(list(map(old.get, former)), list(map(after[part].get, names)))
+            for part, old in before.items()
+            if old
+        }
 
     def _paired(self, keys: Sequence[str], payers: Sequence[str] = PAYERS) -> _Paired:
-        before, after = self._amounts
-        was: dict[str, float] = {}
-        now: dict[str, float] = {}
-        lost = 0.0
-        for part in ((payer, key) for payer in payers for key in keys):
-            old, new = before.get(part, {}), after.get(part, {})
-            for name, former in self._former_ids.items() if old else ():
-                if former in old and name in new:
-                    was[name] = was.get(name, 0) + old[former]
-                    now[name] = now.get(name, 0) + new[name]
-                else:
-                    lost += old.get(former, 0)
-        return _Paired(was, now, lost)
+        parts = [one for (who, key), one in self._parts.items() if who in payers and key in keys]
+        return reduce(_Paired.plus, parts) if parts else _Paired([], [], [], 0.0)
 
     def change(self, measure: Measure, payers: Sequence[str] = PAYERS) -> UsageChange | None:
         """Return how the measure moved; None if no case has it on both sides."""
-        was, now, _ = self._paired(measure.keys, payers)
-        if not was or self._baseline is None:
+        was, now, stated, _ = self._paired(measure.keys, payers)
+        if not any(stated) or self._baseline is None:
             return None
         noise = (self.trial_noise | self._baseline.info.usage_noise).get(measure.kind)
         if noise is None:
-            noise = noise_of_cases(list(was.values()), list(now.values()))
+            noise = noise_of_cases(was, now)
         noise = min(noise, MOST_NOISE) if noise > 0 else 0.0  # whatever a baseline claims
-        return UsageChange(measure, sum(was.values()), sum(now.values()), noise)
+        return UsageChange(measure, _total(was), _total(now), noise)
 
     def is_stated(self, measure: Measure) -> bool:
         return bool(_by_case(self._amounts[1], measure.keys))
 
     def share_lost(self, measure: Measure) -> float:
         """Return the share of the base's amount for which the candidate states nothing."""
-        was, _, lost = self._paired(measure.keys)
-        return lost / (lost + sum(was.values())) if lost else 0.0
+        was, _, _, lost = self._paired(measure.keys)
+        return lost / (lost + sum(was)) if lost else 0.0
 
     @cached_property
     def trial_noise(self) -> dict[str, float]:
@@ -122,11 +136,15 @@ class UsageComparison:
         figures: tuple[dict[str, Any], dict[str, Any]] = {}, {}
         for key in (key for measure in MEASURES for key in measure.keys):
             paired = self._paired([key])
+            is_paired = any(paired.stated)
             for index, side in enumerate(figures):
-                by_case = paired[:2][index] or _by_case(self._amounts[index], [key])
-                side[key] = sum(by_case.values()) if by_case else None
+                if is_paired:
+                    own = list(compress(paired[:2][index], paired.stated))
+                else:
+                    own = list(_by_case(self._amounts[index], [key]).values())
+                side[key] = _total(own) if own else None
                 if key in COST.keys:
-                    side["cost_lacks"] = self._cost_lacks(index, len(by_case), bool(paired.was))
+                    side["cost_lacks"] = self._cost_lacks(index, len(own), is_paired)
         return figures
 
     def _cost_lacks(self, side: int, counted: int, is_paired: bool) -> list[str]:
@@ -153,6 +171,10 @@ def noise_by_measure(runs: Sequence[Run], prices: Prices) -> dict[str, float]:
             totals = [sum(trial[name] for name in shared) for trial in trials]
             noise[measure.kind] = noise_of_totals(totals)
     return noise
+
+
+def _total(values: list[float]) -> float:
+    return round(sum(values), 10)
 
 
 def _by_case(

@@ -70,6 +70,26 @@ def test_a_rise_in_tokens_and_time_is_accepted_and_promoted(repo, toy):
     assert repo.blocked() == {"duration"}
 
 
+def test_updates_keep_the_level_of_usage_until_a_rise_is_accepted(repo, toy):
+    def merged(tokens):
+        repo.commit(agent(using(tokens)))
+        repo("baseline", "update")
+        changed = repo.git("status", "--porcelain")
+        repo.commit()
+        return bool(changed), repo.baseline["refund"]["usage"]["agent"]["input_tokens"]
+
+    repo.commit(toy.files(GOOD, "max_token_increase = 0.5", INPUTS))
+    assert [merged(n) for n in (1000, 1200, 1400)] == [(True, 1000), (False, 1000), (False, 1000)]
+    repo.git("checkout", "-q", "-b", "change")
+    repo.commit(agent(using(1600)))
+    assert repo.blocked() == {"tokens"}
+    repo("accept", "--tokens", "--reason", "More context")
+    repo.merge()
+    repo.git("checkout", "-q", "main")
+    assert merged(1600) == (True, 1600)
+    assert merged(1700) == (False, 1600)
+
+
 @pytest.mark.parametrize(("flags", "executed"), [("", 3), ("--whole", 4)])
 def test_only_narrows_a_check_and_counts_for_nothing_else(repo, toy, flags, executed):
     repo.gated(TAGGED, "min_score = 0.7", flags=flags).commit(agent(TAGGED | {"refund-a": 0}))
