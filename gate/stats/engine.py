@@ -131,7 +131,12 @@ class _Results:
             if case in self.all_trials and mean(self.all_trials[case]) < accepted:
                 history = self.engine.history[case]
                 batch.raise_to(case, trials_to_rule_out_a_break(history, accepted))
-        drops = {case: self._strongest(case) for case in self.drops}
+        # Once the suite has dropped, only a doubt that would block too is worth more trials.
+        drops = {
+            case: self._strongest(case)
+            for case in self.drops
+            if not self.suite.confirmed or self._drop_outcome(case).state == "unsettled"
+        }
         batch.add_cases(drops, most)
         if self.suite.in_doubt and not (self.test.deterministic and batch.wanted):
             batch.add_suite_trial(self.rerun)

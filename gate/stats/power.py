@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cache
 from math import prod, sqrt
 from random import Random
 from statistics import NormalDist
@@ -13,18 +12,19 @@ from gate.stats.case_test import CaseTest
 from gate.stats.engine import Batch, Engine
 from gate.stats.sampling import sample_until_decided
 from gate.stats.suite_test import (
+    ALWAYS_CONTINUE,
     CONFIRM,
     UNSETTLED,
     USUAL_TRIALS,
     case_weights,
     history_dispersion,
     leniency,
+    meant_loss,
 )
-from gate.stats.summary import Scores, varies
+from gate.stats.summary import Scores, is_pass_fail, varies
 from gate.support.numbers import EPSILON, mean
 
 POWER = 0.8  # a drop counts as caught if it blocks this often
-FUTILITY_COST = 0.2  # standard errors of sensitivity that the suite's test loses by stopping early
 
 # The error rate and the cost per case hardly depend on the suite's size, so a sample will do.
 SAMPLE = 100
@@ -51,6 +51,7 @@ def outlook(
     max_runs: float,
     min_score: float | None,
     must_pass: Collection[str],
+    dispersion: float | None = None,
 ) -> Outlook:
     """Estimate what the gate sees. `must_pass` holds ids.
 
@@ -60,6 +61,7 @@ def outlook(
     calibrated = {case: scores for case, scores in history.items() if len(scores) > 1}
     flaky = sorted(case for case, scores in calibrated.items() if varies(scores))
     spare_per_case = (max_runs - 1) * len(history) / max(1, len(calibrated))
+    dispersion = dispersion or history_dispersion(calibrated)
     noise_blocks = reruns = 0.0
     if flaky:
         noise_blocks, reruns = _simulate(calibrated, expected, tolerance, spare_per_case)
@@ -80,14 +82,14 @@ def outlook(
     at_stake = {
         case: scores for case, scores in calibrated.items() if mean(scores) > tolerance + EPSILON
     }
-    blind = _blind(test, at_stake) - set(must_pass)
+    blind = blind_cases(calibrated).intersection(at_stake) - set(must_pass)
     suite_drop: float | None = tolerance
     case_drop: float | None = tolerance
     if flaky:
         visible = {case: scores for case, scores in at_stake.items() if case not in blind}
         spare = int((max_runs - 1) * len(history))
         case_drop = _smallest_case_drop(test, visible, expected, tolerance, spare)
-        suite_drop = _smallest_suite_drop(calibrated, expected, tolerance, max_runs)
+        suite_drop = _smallest_suite_drop(calibrated, expected, tolerance, max_runs, dispersion)
     return Outlook(
         flaky=flaky,
         false_block_rate=1 - prod(1 - risk for risk in risks),
@@ -108,7 +110,7 @@ def _simulate(
     }
     checks = min(MOST_CHECKS, 1 + SIMULATED_SCORES // sum(map(len, sample.values())))
     budget = int(spare_per_case * len(sample))
-    engine = Engine(sample, tolerance)
+    engine = Engine(sample, tolerance, dispersion=1.0)  # the simulated cases are independent
     blocked = reruns = 0
     for _ in range(checks):
         draws = {case: expected[case].sample(rng) for case in sample}
@@ -144,24 +146,11 @@ def _chance_below_floor(expected: Mapping[str, Forecast], min_score: float | Non
 
 
 def blind_cases(history: Scores) -> set[str]:
-    """Return the cases that are too noisy to protect: a total break would likely be missed."""
-    calibrated = {case: scores for case, scores in history.items() if len(scores) > 1}
-    flaky = sum(map(varies, calibrated.values()))
-    at_stake = {case: scores for case, scores in calibrated.items() if mean(scores) > EPSILON}
-    return _blind(CaseTest.shared_by(flaky, deterministic=not flaky), at_stake)
-
-
-def _blind(test: CaseTest, history: Scores) -> set[str]:
-    @cache
-    def ignores_a_zero(scores: tuple[float, ...]) -> bool:
-        result = test.drop(scores, [0.0])
-        return not (result.in_doubt or result.confirmed)
-
-    return {
-        case
-        for case, scores in history.items()
-        if min(scores) == 0 and ignores_a_zero(tuple(sorted(scores)))
-    }
+    """Return the cases that are too noisy to protect: a check would not pursue a score of 0."""
+    flaky = {case: scores for case, scores in history.items() if varies(scores)}
+    test = CaseTest.shared_by(len(flaky), deterministic=False)
+    results = {case: test.drop(scores, [0.0]) for case, scores in flaky.items() if 0 in scores}
+    return {case for case, one in results.items() if not one.in_doubt and not one.confirmed}
 
 
 def _smallest_case_drop(
@@ -177,7 +166,7 @@ def _smallest_case_drop(
         rng = Random(0)
         blocked = []
         for case in rng.choices(names, k=SAMPLE):
-            engine = Engine({case: history[case]}, tolerance, test=test)
+            engine = Engine({case: history[case]}, tolerance, test=test, dispersion=1.0)
             blocks, _ = _simulate_check(engine, {case: expected[case].sample(rng, drop)}, spare)
             blocked.append(blocks)
         return mean(blocked) >= POWER
@@ -195,23 +184,36 @@ def _smallest_case_drop(
 
 
 def _smallest_suite_drop(
-    history: Scores, expected: Mapping[str, Forecast], tolerance: float, max_runs: float
+    history: Scores,
+    expected: Mapping[str, Forecast],
+    tolerance: float,
+    max_runs: float,
+    dispersion: float,
 ) -> float | None:
-    """Approximate the smallest drop that the suite's test catches at its last affordable look."""
-    trials = min(USUAL_TRIALS, int(max_runs))
-    level = CONFIRM[trials - 1] * leniency(history) if trials == USUAL_TRIALS else UNSETTLED
-    weights = case_weights(history)
+    """Approximate the smallest drop that earns more trials of the suite, and is then confirmed."""
+    weights, ease = case_weights(history), leniency(history)
     at_stake = sum(weight * expected[case].mean for case, weight in weights.items())
-    errors = NormalDist().inv_cdf(1 - level) + NormalDist().inv_cdf(POWER) + FUTILITY_COST
-    scale = errors * sqrt(history_dispersion(history)) / at_stake
-    loss = 0.0
-    # A loss makes reliable cases noisier, which calls for a larger loss. This settles fast.
-    for _ in range(3):
-        variance = sum(
-            weight**2 * expected[case].variance_after(loss) * (1 / trials + 1 / len(history[case]))
-            for case, weight in weights.items()
-        )
-        loss = scale * sqrt(variance)
-        if loss > 1 or len(history) < 2:
-            return None
+
+    def loss_seen(trials: int, p_value: float) -> float:
+        errors = NormalDist().inv_cdf(1 - p_value) + NormalDist().inv_cdf(POWER)
+        loss = 0.0
+        # A loss makes reliable cases noisier, which calls for a larger loss. This settles fast.
+        for _ in range(3):
+            variance = sum(
+                weight**2
+                * expected[case].variance_after(min(1.0, loss))
+                * (1 / trials + 1 / len(history[case]))
+                for case, weight in weights.items()
+            )
+            loss = errors * sqrt(dispersion * variance) / at_stake
+        return loss
+
+    trials = min(USUAL_TRIALS, int(max_runs))
+    confirmed = loss_seen(trials, ease * CONFIRM[-1] if trials == USUAL_TRIALS else UNSETTLED)
+    # The loss that a check is meant to catch always earns more trials; a smaller one must show.
+    meant = mean([meant_loss(is_pass_fail(scores)) for scores in history.values()])
+    pursued = min(meant, loss_seen(1, sqrt(ease) * ALWAYS_CONTINUE))
+    loss = max(confirmed, pursued)
+    if loss > 1 or len(history) < 2:
+        return None
     return max(tolerance, loss * mean([expected[case].mean for case in history]))

@@ -16,6 +16,7 @@ from gate.stats.suite_test import (
     balanced,
     exceeds,
     history_dispersion,
+    little_to_lose,
     shortfall,
     suite_mean,
     whole_trials,
@@ -29,12 +30,13 @@ MOST_TRIALS = 64
 # A case is cleared above this p-value, divided by its trials. Pass/fail p-values run higher.
 CLEARED, CLEARED_IF_GRADED = 4.8, 1.2
 
-# After 1, 2 and 3 trials of the suite: the p-value that confirms a fall, and the one that may buy
+# After 1, 2, 3... trials of the suite: the p-value that confirms a fall, and the one that may buy
 # another trial. It is bought if half of a check's loss could look this mild, or if p is small.
-CONFIRM = (0.002, 0.01, 0.04)
-CONTINUE = (0.5, 0.25, 0.0)
-SHARE_OF_LOSS, MILD_DEVIATIONS = 0.5, 2.0
+CONFIRM = (0.002, 0.01, 0.025, 0.025, 0.025, 0.025)
+CONTINUE = (1.0, 0.5, 0.3, 0.15, 0.08, 0.0)
+SHARE_OF_LOSS, MILD_DEVIATIONS = 0.5, 1.5
 ALWAYS_CONTINUE = 0.1
+ENOUGH_RUNS = 3  # a doubt that outlasts these is no fall
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ class _Results:
             for case, own in self.drops.items()
             if own
         }
-        self.depth = whole_trials({case: self.trials.get(case, ()) for case in history})
+        sitting_out = little_to_lose(history)
+        self.even = balanced(self.trials, sitting_out)
+        self.rerun = sorted(history.keys() - sitting_out)
+        self.depth = whole_trials({case: self.trials.get(case, ()) for case in self.rerun})
         self.suite = self._test_suite() if recheck.whole else TestResult(None)
 
     def _test(self, case: str, series: Series) -> TestResult:
@@ -105,32 +110,28 @@ class _Results:
             return TestResult(None, in_doubt=True)
         history = self.recheck.history
         dropped = {case for case, result in self.results.items() if result.confirmed}
-        others = {case: own for case, own in balanced(self.trials).items() if case not in dropped}
+        others = {case: own for case, own in self.even.items() if case not in dropped}
         found = shortfall(history, others, self.recheck.dispersion or history_dispersion(history))
-        if found is None:
-            return TestResult(None)
         p_value, look = found.p_value, min(self.depth, len(CONFIRM)) - 1
-        if not exceeds(history, others, self.recheck.tolerance):
-            return TestResult(p_value)
-        if p_value <= CONFIRM[look]:
+        counts = p_value is not None and exceeds(history, others, self.recheck.tolerance)
+        evidence = (p_value or 0.0) if counts else 1.0
+        if evidence <= CONFIRM[look]:
             return TestResult(p_value, confirmed=True)
-        promising = found.fits(SHARE_OF_LOSS, MILD_DEVIATIONS) or p_value <= ALWAYS_CONTINUE
-        return TestResult(p_value, in_doubt=promising and p_value <= CONTINUE[look])
+        could_hide = found.fits(SHARE_OF_LOSS, MILD_DEVIATIONS) and not self.test.deterministic
+        promising = could_hide or evidence <= ALWAYS_CONTINUE
+        return TestResult(p_value, in_doubt=promising and evidence <= CONTINUE[look])
 
     def next_batch(self, allowance: Allowance) -> dict[str, int]:
         batch = Allocation(self.trials, allowance)
         for case in self.named:
             batch.raise_to(case, self._first_trials())
-        if self.suite.in_doubt or self.suite.confirmed:
-            # Later checks are judged against the trials of a suite that fell, so it gets them all.
-            depth = len(CONFIRM) if self.suite.confirmed else self.depth + 1
-            for trial in range(1, depth + 1):
-                for case in sorted(self.series):
-                    batch.raise_to(case, trial)
+        if self.suite.in_doubt:
+            cases = self.rerun if self.depth else self.series
+            batch.add_suite_trial({case: self.trials.get(case, ()) for case in cases})
         named = {case: one for case, one in self.results.items() if case in self.named}
         most = REPEATS if self.test.deterministic else MOST_TRIALS
         batch.add_cases(named, most)
-        if not self.suite.in_doubt:
+        if not self.suite.in_doubt and not self.suite.confirmed:
             batch.add_cases(self.results, most)
         return batch.wanted
 
@@ -157,7 +158,8 @@ class _Results:
 
     def _suite_outcome(self) -> SuiteOutcome:
         base = suite_mean({case: self.recheck.history[case] for case in self.trials})
-        held = SuiteOutcome("held", self.suite.p_value, base, suite_mean(balanced(self.trials)))
+        held = SuiteOutcome("held", self.suite.p_value, base, suite_mean(self.even))
         if self.suite.confirmed:
             return held._replace(state="dropped")
-        return held._replace(state="unsettled") if self.suite.in_doubt else held
+        cut_short = self.suite.in_doubt and self.depth < ENOUGH_RUNS
+        return held._replace(state="unsettled") if cut_short else held

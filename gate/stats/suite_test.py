@@ -47,7 +47,7 @@ REAL_STEP = 20  # times the median squared step between runs: about three standa
 class Shortfall(NamedTuple):
     """How far the weighted trials fall below what shuffling would give them."""
 
-    p_value: float
+    p_value: float | None  # None unless two cases are lower: one is left to its own test
     seen: float
     if_lost: float  # what is expected after the loss that a check is meant to catch
     deviation_if_lost: float
@@ -97,10 +97,8 @@ def suite_result(
 ) -> TestResult:
     """Test balanced trials, `depth` of the suite, for a drop that is spread over cases."""
     found = shortfall(history, trials, dispersion)
-    if found is None:
-        return TestResult(None)
     p_value = found.p_value
-    if not exceeds(history, trials, tolerance):
+    if p_value is None or not exceeds(history, trials, tolerance):
         return TestResult(p_value)
     look, ease = min(depth, len(CONFIRM)) - 1, leniency(history)
     if p_value <= ease * CONFIRM[look]:
@@ -108,6 +106,10 @@ def suite_result(
     promising = found.fits(1, MILD_DEVIATIONS) or p_value <= sqrt(ease) * ALWAYS_CONTINUE
     limit = min(CONTINUE[0], sqrt(ease) * CONTINUE[look])
     return TestResult(p_value, in_doubt=promising and p_value <= limit)
+
+
+def meant_loss(pass_fail: bool) -> float:
+    return PASS_RATE_LOSS if pass_fail else GRADED_LOSS
 
 
 def leniency(history: Scores) -> float:
@@ -124,12 +126,9 @@ def exceeds(history: Scores, trials: Scores, tolerance: float) -> bool:
     return mean(drops) > tolerance + EPSILON
 
 
-def shortfall(history: Scores, trials: Scores, dispersion: float) -> Shortfall | None:
-    """Weigh the trials against the history. Return None unless two cases or more are lower."""
+def shortfall(history: Scores, trials: Scores, dispersion: float) -> Shortfall:
+    """Weigh the trials against the history."""
     pooled = {case: _moments((*history[case], *own)) for case, own in trials.items()}
-    lower = [case for case, own in trials.items() if mean(own) < pooled[case].centre - EPSILON]
-    if len(lower) < 2:  # one case is left to its own test
-        return None
     # Weights from the pooled scores are the same under every shuffle, which keeps the test valid.
     weights = _weights(pooled)
     total = variance = third_moment = total_if_lost = variance_if_lost = 0.0
@@ -140,17 +139,15 @@ def shortfall(history: Scores, trials: Scores, dispersion: float) -> Shortfall |
         share = drawn * (size - drawn) / (size * (size - 1))
         variance += share * weight**2 * squares
         third_moment -= share * (size - 2 * drawn) / max(1, size - 2) * weight**3 * cubes
-        loss = centre * (PASS_RATE_LOSS if pass_fail else GRADED_LOSS)
+        loss = centre * meant_loss(pass_fail)
         if pass_fail:
             squares = size * (centre - loss) * (1 - centre + loss)
         total_if_lost += share * (size - 1) * weight * loss
         variance_if_lost += share * weight**2 * squares
-    return Shortfall(
-        _upper_tail(total / sqrt(variance * dispersion), third_moment / variance**1.5),
-        total,
-        total_if_lost,
-        sqrt(variance_if_lost * dispersion),
-    )
+    p_value = None
+    if sum(mean(own) < pooled[case].centre - EPSILON for case, own in trials.items()) > 1:
+        p_value = _upper_tail(total / sqrt(variance * dispersion), third_moment / variance**1.5)
+    return Shortfall(p_value, total, total_if_lost, sqrt(variance_if_lost * dispersion))
 
 
 @lru_cache(maxsize=1 << 14)

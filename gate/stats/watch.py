@@ -92,7 +92,7 @@ def _suspect_suite(
     before = _scores_of({update: own for update, own in runs.items() if update < fall.step})
     after = _scores_of({update: own for update, own in runs.items() if update >= fall.step})
     found = shortfall(before, {case: after[case] for case in after if case in before}, dispersion)
-    return fall.span if found and found.p_value <= SUITE_P_VALUE else None
+    return fall.span if found.p_value is not None and found.p_value <= SUITE_P_VALUE else None
 
 
 def _lasts(timeline: Timeline, fall: Fall, tolerance: float) -> bool:

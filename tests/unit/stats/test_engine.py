@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from itertools import product
+from itertools import cycle, product
 from math import comb
 from random import Random
 
@@ -252,3 +252,46 @@ def test_an_accepted_suite_may_be_lower_only_by_its_noise() -> None:
     noisy, exact = (dict.fromkeys(rounds[0], scores * 5) for scores in ([0.85, 0.95], [0.9, 0.9]))
     assert [suite_within(noisy, rounds, accepted) for accepted in (0.62, 0.7)] == [True, False]
     assert [suite_within(exact, rounds, accepted) for accepted in (0.6, 0.601)] == [True, False]
+
+
+LONG = {f"steady-{number}": passed(30, 30) for number in range(20)} | {"shaky": passed(24, 30)}
+
+
+def test_a_long_history_shows_a_case_that_passes_half_as_often() -> None:
+    scores = cycle([0.0, 1.0])
+    found, rounds = settle(LONG, lambda case: next(scores) if case == "steady-0" else 1.0)
+    assert found.cases["steady-0"].state == "dropped"
+    assert all(set(later) == {"steady-0"} for later in rounds[1:])
+
+
+def test_a_reliable_case_that_fails_once_is_soon_cleared() -> None:
+    scores = iter([0.0])
+    found, rounds = settle(LONG, lambda case: next(scores, 1.0) if case == "steady-0" else 1.0)
+    assert found.cases["steady-0"].state == "flaky"
+    assert sum(len(one["steady-0"]) for one in rounds) == 8
+
+
+def test_a_large_suite_confirms_the_break_of_a_case_that_passed_three_of_four() -> None:
+    history = {str(case): passed(1, 4) for case in range(400)} | {"broken": passed(3, 4)}
+    found, _ = settle(history, lambda case: float(case != "broken"))
+    assert found.cases["broken"].state == "dropped"
+
+
+@pytest.mark.parametrize(("trials", "reruns_hard_cases"), [(10, True), (30, False)])
+def test_only_a_long_history_lets_hard_cases_sit_out_the_suites_reruns(
+    trials: int, reruns_hard_cases: bool
+) -> None:
+    history = {str(case): passed(trials * 8 // 10, trials) for case in range(30)}
+    history |= {f"hard-{case}": passed(1, trials) for case in range(15)}
+    first = {case: [float(case.isdigit() and int(case) >= 11)] for case in history}
+    decision = Engine(history, dispersion=1).decide([Batch(first)], Allowance(135, 5))
+    assert isinstance(decision, More)
+    assert "29" in decision.wanted
+    assert ("hard-0" in decision.wanted) is reruns_hard_cases
+
+
+def test_a_given_dispersion_weakens_the_evidence() -> None:
+    history = {str(case): passed(15, 30) for case in range(60)}
+    bad_run = [Batch({case: [float(int(case) < 15)] for case in history})]
+    states = [Engine(history, dispersion=one).conclude(bad_run).suite.state for one in (1, 4)]
+    assert states == ["dropped", "held"]
