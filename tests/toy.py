@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl, unquote
 
 SUITE = (Path(__file__).parent / "toy_suite.py").read_text()
 SOURCE = str(Path(__file__).parent.parent)
@@ -137,6 +138,9 @@ class Repo:
         return self.execute([sys.executable, "-m", "gate", *map(str, args)], code, **options)
 
     def paste(self, command):
+        """Runs a report's command, and gives an acceptance the reason that it asks for."""
+        if command.startswith("casegate accept") and "--reason" not in command:
+            command += " --reason 'intended change'"
         return self.execute(
             ["sh", "-c", f'casegate() {{ {sys.executable} -m gate "$@"; }}; {command}'], 0
         )
@@ -227,3 +231,14 @@ class Repo:
 
 def entries(baseline_text):
     return {case["id"]: case for case in json.loads(baseline_text)["result"]["cases"]}
+
+
+def new_file_in(text, reason="intended change"):
+    """What GitHub's new-file page shows for a report's one link: where, and the file to commit."""
+    (link,) = re.findall(r"\]\((\S+/new/\S+)\)", text)
+    assert len(link) <= 8191
+    place, _, query = link.partition("?")
+    fields = dict(parse_qsl(query, strict_parsing=True))
+    assert fields["value"].splitlines()[1] == ' "reason": "",'
+    content = fields["value"].replace('"reason": ""', f'"reason": "{reason}"', 1)
+    return unquote(place), {fields["filename"]: content}

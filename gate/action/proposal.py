@@ -5,7 +5,7 @@ import re
 from gate.action.handover import Handover
 from gate.github import commits
 from gate.github.client import Client
-from gate.model.acceptance import load_acceptance
+from gate.model.acceptance import load_acceptances
 from gate.model.baseline import load_baseline
 from gate.model.config import Suite, inside_root, parse_config
 from gate.support.errors import Refusal
@@ -33,7 +33,7 @@ def _require_allowed(path: str, text: str | None, baselines: set[str], reviewed:
     if text is not None and path in baselines:
         load_baseline(text.encode(), path)
     elif text is not None and is_acceptance and reviewed:
-        load_acceptance(text.encode(), path)
+        load_acceptances(text.encode(), path)
     else:
         raise Refusal(
             f"The artifact asks for a change to {path} that no promotion makes. "

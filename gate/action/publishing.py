@@ -14,6 +14,7 @@ from gate.github.delivery import Delivery, NoPullRequest
 from gate.github.pulls import PullHead
 from gate.model.report import Report
 from gate.report import markdown, phrases
+from gate.report.accept_link import AcceptAt
 from gate.support.errors import Refusal
 
 
@@ -36,7 +37,20 @@ def withdraw_comments(context: Context, report: Report, pull: PullHead, run_id: 
 def _comment_text(context: Context, report: Report, pull: PullHead, run_id: int) -> str:
     report = replace(report, kind="check", pull_request=pull.number, commit=pull.head)
     limit = markdown.COMMENT_BYTES - MARKER_BYTES
-    return markdown.render(report, context.redactor, limit, context.event.artifacts_url(run_id))
+    link = context.event.artifacts_url(run_id)
+    accept_at = _head_branch(context, pull) if report.verdict != "pass" else None
+    return markdown.render(report, context.redactor, limit, link, accept_at)
+
+
+def _head_branch(context: Context, pull: PullHead) -> AcceptAt | None:
+    """Return the pull request's branch, as the event or GitHub names it, and never an artifact."""
+    head = context.event.fact("pull_request.head")
+    if head is None:
+        with suppress(GitHubError):
+            head = pulls.head_of(context.client, pull.number)
+    if not head or not head.get("repo"):  # a deleted fork has no repository
+        return None
+    return AcceptAt(head["repo"]["html_url"], head["ref"])
 
 
 def deliver(context: Context, judged: Judged) -> str | None:

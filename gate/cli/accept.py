@@ -1,5 +1,6 @@
 """`casegate accept`."""
 
+import sys
 from functools import cached_property
 from math import isfinite
 from typing import TYPE_CHECKING, Any
@@ -41,9 +42,8 @@ class _AcceptCommand(click.Command):
 @click.argument("cases", nargs=-1, metavar="[CASE]...")
 @click.option(
     "--reason",
-    required=True,
     metavar="TEXT",
-    help="Why the change is deliberate. It stays on record.",
+    help="Why the change is deliberate. It stays on record. Default: ask at the terminal.",
 )
 @shared.suite_option
 @shared.base_option
@@ -59,11 +59,14 @@ class _AcceptCommand(click.Command):
 # The command in a report carries these, so that it needs no local run.
 @click.option("--as", "kind", type=_KINDS, hidden=True)
 @click.option("--from", "start", type=click.FloatRange(0), hidden=True)
+@click.option("--changes", hidden=True)
 @click.option("--definition", hidden=True)
 @click.option("--failing", type=(str, click.FloatRange(0, 1)), multiple=True, hidden=True)
 @click.option("--matching", hidden=True)
 @click.option("--encoded", is_flag=True, hidden=True)
-def accept(cases: tuple[str, ...], encoded: bool, agent: str | None, **options: Any) -> None:
+def accept(
+    cases: tuple[str, ...], encoded: bool, agent: str | None, reason: str | None, **options: Any
+) -> None:
     """Accept a deliberate change, in a file that you commit.
 
     The values come from the latest run of this state, or from the flags of the command that the
@@ -73,8 +76,10 @@ def accept(cases: tuple[str, ...], encoded: bool, agent: str | None, **options: 
 
     from gate.flows import accept as flow
     from gate.model.acceptance import dump_acceptance
+    from gate.report.escape import Escaper
     from gate.support.files import write_whole
-    from gate.support.text import one_form
+    from gate.support.text import inert, one_form
+    from gate.verdict.acceptances import describe
 
     if not all(isfinite(options[key] or 0) for key in ("start", "to")):
         raise Refusal("--from and --to take a number. Copy them from the report.")
@@ -84,6 +89,19 @@ def accept(cases: tuple[str, ...], encoded: bool, agent: str | None, **options: 
     rules = tuple(rule.kind for name, rule in _acceptable_rules().items() if options.pop(name))
     request = flow.AcceptRequest(cases=cases, rules=rules, **options)
     project = shared.project()
-    for acceptance in flow.accept(project, shared.conditions(project, agent), request):
-        write_whole(project.root / acceptance.path, dump_acceptance(acceptance))
-        click.echo(f"Wrote {acceptance.path}. Commit it with your change.")
+    conditions = shared.conditions(project, agent)
+    parts = flow.accept(project, conditions, request, lambda: _given_or_asked(reason))
+    write_whole(project.root / parts[0].path, dump_acceptance(*parts))
+    name = Escaper(project.log.redactor).name
+    for part in parts:
+        lines = [f"  {name(describe(change))}" for change in part.changes]
+        click.echo(inert("\n".join([f"Accepted in {name(part.suite)}:", *lines])))
+    click.echo(f"Wrote {parts[0].path}. Commit it with your change.")
+
+
+def _given_or_asked(reason: str | None) -> str:
+    if reason is not None:
+        return reason
+    if not sys.stdin.isatty():
+        raise Refusal('Say why the change is deliberate: add --reason "..." to the command.')
+    return str(click.prompt("Why is this change deliberate?", prompt_suffix=" "))

@@ -1,9 +1,11 @@
 """`casegate accept`: works out an acceptance, from what is stated or what a check would block."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from typing import NoReturn
 
 from gate.flows.check.judge import check_stored_runs
 from gate.flows.release.reference import reference_for, tagged_commit
@@ -11,6 +13,7 @@ from gate.flows.standing import current_baseline
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan
 from gate.model.acceptance import (
+    Accept,
     Acceptance,
     AcceptedChange,
     BulkChange,
@@ -21,13 +24,15 @@ from gate.model.acceptance import (
     Rename,
     RuleChange,
     SuiteRename,
-    new_acceptance,
+    new_acceptances,
+    parse_changes,
 )
 from gate.model.case import is_score
 from gate.model.entry import baseline_score
 from gate.model.report import CaseDiff, SuiteReport
 from gate.repo.project import Project
 from gate.support.errors import Refusal
+from gate.support.files import parse_json
 from gate.verdict.acceptances import (
     acceptable_as,
     change_for,
@@ -43,7 +48,6 @@ Changes = list[tuple[str, AcceptedChange]]  # each with its suite
 
 @dataclass(frozen=True, kw_only=True)
 class AcceptRequest:
-    reason: str
     choice: str | None = None
     base: str | None = None  # the commit to judge against
     # What to accept. Exactly one of these is given.
@@ -53,6 +57,7 @@ class AcceptRequest:
     drift: str | None = None
     rename_suite: str | None = None
     method: str | None = None
+    changes: str | None = None  # as JSON, from a report
     # Its particulars, where no local run is to supply them.
     rename: bool = False
     kind: CaseKind | None = None
@@ -63,25 +68,22 @@ class AcceptRequest:
     failing: dict[str, float] = field(default_factory=dict)
 
 
-def accept(project: Project, conditions: Conditions, request: AcceptRequest) -> list[Acceptance]:
-    """Return the acceptances to write, one a suite."""
-    if not request.reason.strip():
-        raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
+def accept(
+    project: Project, conditions: Conditions, request: AcceptRequest, ask_why: Callable[[], str]
+) -> list[Acceptance]:
+    """Return the acceptances of the file to write. The reason is asked for once they are known."""
     subjects = (request.cases, request.every, request.drift, request.rename_suite, request.method)
-    if sum(map(bool, subjects)) + len(request.rules) != 1:
+    if sum(map(bool, (*subjects, request.changes))) + len(request.rules) != 1:
         raise Refusal(
             "Name the cases, or give one of --all, --suite-drop, --cost, --tokens, --duration, "
             "--drift, --rename-suite and --method."
         )
     request = replace(request, cases=tuple(map(project.log.redactor.name, request.cases)))
-    by_suite: dict[str, list[AcceptedChange]] = {}
-    for suite, change in _Resolver(project, conditions, request).changes():
-        by_suite.setdefault(suite, []).append(change)
-    reason = project.log.redactor.text(request.reason)
-    return [
-        new_acceptance(suite, reason, list(dict.fromkeys(changes)))
-        for suite, changes in by_suite.items()
-    ]
+    wanted = [Accept(*one) for one in _Resolver(project, conditions, request).changes()]
+    reason = project.log.redactor.text(ask_why())
+    if not reason.strip():
+        raise Refusal("The reason is empty. Say in a few words why the change is deliberate.")
+    return new_acceptances(wanted, reason)
 
 
 @dataclass(frozen=True)
@@ -92,15 +94,32 @@ class _Resolver:
 
     def changes(self) -> Changes:
         request = self.request
+        if request.changes:
+            return self._from_report(request.changes)
         if stated := self._stated():
             return [(self._suite_name, change) for change in stated]
         if request.drift:
-            return self._drift(request.drift)
+            return self._drift(request.drift, request.choice) or self._refuse_no_drift(
+                request.drift
+            )
         if request.every:
             return self._every(request.every)
         if request.rules:
             return self._findings(request.rules[0])
         return [change for name in request.cases for change in self._case(name)]
+
+    def _from_report(self, text: str) -> Changes:
+        """Return the changes that a report spelled out, with the cases of each drift filled in."""
+        document = self.project.log.redactor.data(parse_json(text, "--changes"))
+        changes: Changes = []
+        tag = ""
+        for suite, change in parse_changes(document, "--changes", "Copy it whole from the report."):
+            if isinstance(change, Drift) and not change.id:
+                tag = change.was
+                changes += self._drift(tag, suite)
+            else:
+                changes.append((suite, change))
+        return changes or self._refuse_no_drift(tag)
 
     def _stated(self) -> list[AcceptedChange]:
         """Return the changes that the request spells out in full."""
@@ -222,26 +241,28 @@ class _Resolver:
             raise Refusal(f"The rule {kind} does not block in the latest run. {FROM_THE_REPORT}")
         return changes
 
-    def _drift(self, tag: str) -> Changes:
+    def _drift(self, tag: str, choice: str | None) -> Changes:
         """Return all in which the current baseline is below, or differs from, that release's."""
         project = self.project
         if project.git is None:
             raise Refusal("Drift is measured from a tag, and this is no git repository.")
         previous = tagged_commit(project.git, tag)
         changes: Changes = []
-        for suite in project.suites(self.request.choice):
+        for suite in project.suites(choice):
             reference = reference_for(
                 project, suite, project.tree, project.acceptances, previous, tag
             )
             if reference.baseline:
                 for diff in worsened(reference.baseline, current_baseline(project, suite), {}):
                     changes.append((suite.name, Drift(diff.id, tag, diff.base, diff.candidate)))
-        if not changes:
-            raise Refusal(
-                f"The baseline is no lower than at {tag}. If the release scores less than the "
-                "baseline, run the casegate workflow with mode rebaseline first."
-            )
         return changes
+
+    def _refuse_no_drift(self, tag: str) -> NoReturn:
+        raise Refusal(
+            f"The baseline is no lower than at {tag}. If the release scores less than the "
+            "baseline, run `casegate baseline update --fresh` on the default branch, and accept "
+            "what it reports."
+        )
 
     @cached_property
     def _reports(self) -> list[SuiteReport]:

@@ -71,6 +71,9 @@ def files_for(
     if not differs(old, baseline):
         return {}
     spent = {acceptance.id for acceptance in baseline.spent}.difference(unmerged)
+    for other in project.config.suites.values():  # a file stays until all its suites have spent it
+        if other.name != suite.name and project.unspent(other, None):
+            spent -= {each.id for each in project.unspent(other, project.baseline(other))}
     deleted = dict.fromkeys(each.path for each in project.acceptances if each.id in spent)
     return {suite.baseline: dump_baseline(baseline, project.log.redactor)} | deleted
 

@@ -71,6 +71,12 @@ def _open_pulls(client: Client, filters: dict[str, str]) -> Iterator[Any]:
             return
 
 
+def head_of(client: Client, number: int) -> Any:
+    """Return a pull request's branch and its repository, as GitHub describes them."""
+    with calling("read the pull request"):
+        return client.json(f"pulls/{number}")["head"]
+
+
 def merged_as(client: Client, commit: str) -> PullHead | None:
     """Return the pull request whose merge made a commit of the default branch."""
     with calling("find the merged pull request"):

@@ -1,4 +1,7 @@
-"""An acceptance: one small file that says a change is deliberate, and why."""
+"""An acceptance: one small file that says a change is deliberate, and why.
+
+A file may speak of several suites. It is then read as one acceptance a suite, all with its id.
+"""
 
 import json
 import os
@@ -6,7 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from gate.model import migrations
 from gate.model.migrations import Document
@@ -20,6 +23,7 @@ from gate.support.validation import Limits, adapter, validating
 
 CaseKind = Literal["regressed", "removed", "redefined"]
 CASE_KINDS: tuple[CaseKind, ...] = ("regressed", "removed", "redefined")
+_CURE = "Delete it and run `casegate accept` again."
 
 
 @dataclass(frozen=True)
@@ -118,12 +122,29 @@ class _Outline:
     id: str = ""
 
 
+class Accept(NamedTuple):
+    """A change to accept, and its suite."""
+
+    suite: str
+    change: AcceptedChange
+
+
 def new_acceptance(suite: str, reason: str, changes: list[AcceptedChange]) -> Acceptance:
-    """Name a new acceptance. Its random ending keeps two pull requests from conflicting."""
-    subject = getattr(changes[0], "id", changes[0].kind)
-    words = re.findall(r"[a-z0-9]+", f"{suite} {subject}".lower())
-    name = "-".join(filter(None, ["-".join(words)[:48], os.urandom(4).hex()]))
-    return Acceptance(suite, reason.strip(), changes, name)
+    return new_acceptances([Accept(suite, change) for change in changes], reason)[0]
+
+
+def new_acceptances(wanted: Sequence[Accept], reason: str, ending: str = "") -> list[Acceptance]:
+    """Return the acceptances of a new file, one a suite.
+
+    The ending of its name, random unless given, keeps two pull requests from conflicting.
+    """
+    suite, first = wanted[0]
+    words = re.findall(r"[a-z0-9]+", f"{suite} {getattr(first, 'id', first.kind)}".lower())
+    name = "-".join(filter(None, ["-".join(words)[:48], ending or os.urandom(4).hex()]))
+    by_suite: dict[str, list[AcceptedChange]] = {}
+    for suite, change in dict.fromkeys(wanted):
+        by_suite.setdefault(suite, []).append(change)
+    return [Acceptance(suite, reason.strip(), own, name) for suite, own in by_suite.items()]
 
 
 def changes_of(
@@ -157,17 +178,19 @@ def unspent(
 
 
 def parse_acceptance(document: Any, name: str) -> Acceptance:
-    cure = "Delete it and run `casegate accept` again."
+    """Read the acceptance of one suite."""
     if not isinstance(document, dict):
-        raise Refusal(f"{name} is not a JSON object. {cure}")
+        raise Refusal(f"{name} is not a JSON object. {_CURE}")
     document = migrations.ACCEPTANCE.upgrade(document, document.get("format", 1), name)
-    with validating(name, cure):
+    with validating(name, _CURE):
         outline = adapter(_Outline).validate_python(document)
-    with validating(f"{name}, in `changes`", cure):
-        changes = [
-            adapter(_class_of(one)).validate_python(_composed(one)) for one in outline.changes
-        ]
+    with validating(f"{name}, in `changes`", _CURE):
+        changes = [_parse_change(one) for one in outline.changes]
     return Acceptance(outline.suite, outline.reason, changes, outline.id)
+
+
+def _parse_change(change: Document) -> AcceptedChange:
+    return adapter(_class_of(change)).validate_python(_composed(change))
 
 
 def _composed(change: Document) -> Document:
@@ -182,18 +205,67 @@ def _class_of(change: Document) -> type[AcceptedChange]:
     return _CLASSES.get(str(change.get("kind")), RuleChange)
 
 
-def load_acceptance(data: bytes, path: str) -> Acceptance:
-    acceptance = parse_acceptance(parse_json(decode(data, path), path), path)
-    return replace(acceptance, id=PurePosixPath(path).stem)
+def parse_changes(by_suite: Any, name: str, cure: str) -> list[Accept]:
+    """Read a list of changes for each suite, as `changes_by_suite` writes them."""
+    with validating(name, cure):
+        lists = adapter(dict[str, list[Document]]).validate_python(by_suite)
+        wanted = [Accept(suite, _parse_change(one)) for suite in lists for one in lists[suite]]
+    if not wanted:
+        raise Refusal(f"{name} holds no change. {cure}")
+    return wanted
+
+
+def load_acceptances(data: bytes, path: str) -> list[Acceptance]:
+    """Read a file: one acceptance for each suite that it names."""
+    document = parse_json(decode(data, path), path)
+    parts = [document]
+    if isinstance(document, dict):
+        if not str(document.get("reason") or "").strip():
+            raise Refusal(
+                f'{path} gives no reason. Edit it, say after "reason" why the change is '
+                "deliberate, and commit it."
+            )
+        if "suites" in document:
+            with validating(f"{path}, in `suites`", _CURE):
+                suites = adapter(dict[str, Any]).validate_python(document["suites"])
+            parts = [document | {"suite": name, "changes": own} for name, own in suites.items()]
+    return [replace(parse_acceptance(part, path), id=PurePosixPath(path).stem) for part in parts]
+
+
+def change_document(change: AcceptedChange) -> Document:
+    return {"kind": change.kind} | without_blanks(change)
+
+
+def changes_by_suite(wanted: Iterable[Accept]) -> dict[str, list[Document]]:
+    by_suite: dict[str, list[Document]] = {}
+    for suite, change in wanted:
+        by_suite.setdefault(suite, []).append(change_document(change))
+    return by_suite
 
 
 def as_document(acceptance: Acceptance) -> Document:
-    document = without_blanks(acceptance)
-    document["changes"] = [{"kind": change["kind"]} | change for change in document["changes"]]
+    changes = [change_document(change) for change in acceptance.changes]
+    document = without_blanks(acceptance) | {"changes": changes}
     return document | {"format": migrations.ACCEPTANCE.version}
 
 
-def dump_acceptance(acceptance: Acceptance) -> str:
-    document = as_document(acceptance)
-    del document["id"]  # the file's name holds it
-    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+def dump_acceptance(*parts: Acceptance) -> str:
+    """Write the file that holds these acceptances: the reason first, then a change a line."""
+    first = parts[0]
+    fields = [f'"reason": {_as_json(first.reason)}']
+    if len(parts) == 1:
+        fields += [f'"suite": {_as_json(first.suite)}', f'"changes": {_change_lines(first)}']
+    else:
+        suites = ",\n ".join(f"{_as_json(one.suite)}: {_change_lines(one)}" for one in parts)
+        fields.append(f'"suites": {{\n {suites}}}')
+    fields.append(f'"format": {migrations.ACCEPTANCE.version}')
+    return "{\n " + ",\n ".join(fields) + "\n}\n"
+
+
+def _change_lines(acceptance: Acceptance) -> str:
+    lines = (_as_json(change_document(change)) for change in acceptance.changes)
+    return "[\n  " + ",\n  ".join(lines) + "\n ]"
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

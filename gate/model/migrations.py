@@ -79,7 +79,12 @@ def _acceptance_to_2(document: Document) -> Document:
     return document
 
 
+def _acceptance_to_3(document: Document) -> Document:
+    """Change nothing: version 3 only adds `suites`, for a file that speaks of several."""
+    return document
+
+
 RUN = Format([_run_to_2])
 BASELINE = Format([_baseline_to_2])
 HISTORY = Format([])  # of every file on the history branch
-ACCEPTANCE = Format([_acceptance_to_2])
+ACCEPTANCE = Format([_acceptance_to_2, _acceptance_to_3])

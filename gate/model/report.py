@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
+from gate.model.acceptance import CaseChange, RuleChange
 from gate.model.case import SKIPPED, Case
 
 Verdict = Literal["pass", "block", "error"]
@@ -192,6 +193,8 @@ class SuiteReport:
     appeals_left: int = 0
     known: list[KnownRegression] = field(default_factory=list)
     question: Question | None = None
+    # What would block next, once all that blocks now had been accepted.
+    blocks_next: list[CaseChange | RuleChange] = field(default_factory=list)
     baseline_edits: list[CaseDiff] = field(default_factory=list)
     cases: list[CaseDiff] = field(default_factory=list)
 
@@ -254,6 +257,7 @@ class Report:
     partial: bool = False  # a release of only some suites, whose pass does not speak for the tag
     report_only: bool = False
     pull_request: int | None = None
+    needs_review: bool = False  # an acceptance would need another writer's approval
     keyless: bool = False  # it may have failed for want of secrets: a fork's, or Dependabot's
 
     @property

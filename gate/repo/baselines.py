@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from gate.model.acceptance import Acceptance, former_names, load_acceptance
+from gate.model.acceptance import Acceptance, former_names, load_acceptances
 from gate.model.baseline import Baseline, load_baseline
 from gate.model.config import Suite, parse_config
 from gate.repo.trees import Tree
@@ -27,4 +27,4 @@ def baseline_at(tree: Tree, suite: Suite, acceptances: Sequence[Acceptance]) -> 
 
 def read_acceptances(tree: Tree, paths: Iterable[str]) -> list[Acceptance]:
     chosen = sorted(path for path in paths if is_under(path, ACCEPTED) and path.endswith(".json"))
-    return [load_acceptance(tree.read(path) or b"", path) for path in chosen]
+    return [one for path in chosen for one in load_acceptances(tree.read(path) or b"", path)]

@@ -1,11 +1,13 @@
 """Words a request as a shell command that can be pasted."""
 
+import json
 import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
 from gate.model.acceptance import (
+    Accept,
     AcceptedChange,
     BulkChange,
     CaseChange,
@@ -13,35 +15,53 @@ from gate.model.acceptance import (
     MethodChange,
     Rename,
     SuiteRename,
+    changes_by_suite,
 )
 from gate.support.secrets import Redactor
+from gate.verdict.acceptances import rounded_down
+
+__all__ = ["Accept", "AcceptAll", "Request", "command_line", "needs_encoding"]
 
 
-class Accept(NamedTuple):
-    """A request to accept one change."""
+class AcceptAll(NamedTuple):
+    """A request to accept several changes, in one file."""
 
-    suite: str
-    change: AcceptedChange
+    wanted: tuple[Accept, ...]
 
 
-Request = Accept | Sequence[str]  # any other command is given as its words
+Request = Accept | AcceptAll | Sequence[str]  # any other command is given as its words
 
 
 def command_line(request: Request, redactor: Redactor) -> str:
-    if not isinstance(request, Accept):
-        return shlex.join(request)
+    """Return the command. One that accepts has no reason in it, and asks for one."""
+    if isinstance(request, AcceptAll):
+        return _accept_all(request.wanted, redactor)
+    if isinstance(request, Accept):
+        return _accept_one(request, redactor)
+    return shlex.join(map(redactor.name, request))
+
+
+def _accept_all(wanted: Sequence[Accept], redactor: Redactor) -> str:
+    if len(wanted) == 1:
+        return _accept_one(wanted[0], redactor)
+    text = json.dumps(redactor.data(changes_by_suite(wanted)), separators=(",", ":"))
+    # The escapes change no value, and keep a report from altering the text.
+    text = text.replace("##[", "#\\u0023[").replace("\x7f", "\\u007f")
+    return shlex.join(["casegate", "accept", "--changes", text])
+
+
+def _accept_one(request: Accept, redactor: Redactor) -> str:
     change = request.change
     ids, flags = _arguments(change)
     failing = (change.failing if isinstance(change, CaseChange) else None) or {}
     names = {name: redactor.name(name) for name in (*ids, *failing)}  # before encoding hides it
-    if any(map(_needs_encoding, names.values())):
+    if any(map(needs_encoding, names.values())):
         names = {name: quote(shown, safe="").replace("-", "%2D") for name, shown in names.items()}
         flags = ["--encoded", *flags]
     for name, share in failing.items():
         flags += ["--failing", names[name], _decimal(share)]
     ids = [names[name] for name in ids]
-    reason = ["--reason", "intended change"]
-    return shlex.join(["casegate", "accept", *ids, "-p", request.suite, *flags, *reason])
+    return shlex.join(["casegate", "accept", *ids, "-p", request.suite, *flags])
 
 
 def _arguments(change: AcceptedChange) -> tuple[list[str], list[str]]:
@@ -69,9 +89,9 @@ def _figure(flag: str, value: float | None) -> list[str]:
 
 
 def _decimal(value: float) -> str:
-    return f"{value:.6f}".rstrip("0").rstrip(".")
+    return f"{rounded_down(value):.6f}".rstrip("0").rstrip(".")
 
 
-def _needs_encoding(name: str) -> bool:
+def needs_encoding(name: str) -> bool:
     """Return True for an id that a report would alter, or that would read as an option."""
     return not name.isprintable() or name.startswith("-") or "##[" in name or "  " in name

@@ -1,6 +1,7 @@
 """Keeps text from cases as text, in every format."""
 
 import re
+from collections.abc import Iterable
 from html import escape
 from typing import NamedTuple
 
@@ -34,8 +35,11 @@ class Escaper(NamedTuple):
         """Return a code span, inside which GitHub reads nothing."""
         return _span(self.line(value, most))
 
+    def name_code(self, value: object) -> str:
+        return _span(self.name(value, 120))
+
     def cell(self, value: object) -> str:
-        return _span(self.name(value, 120)).replace("|", "\\|")
+        return self.name_code(value).replace("|", "\\|")
 
     def tag_text(self, value: object) -> str:
         return escape(self.name(value, 120))
@@ -49,11 +53,15 @@ class Escaper(NamedTuple):
         text = self.literal("\n".join(lines))
         return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
-    def block(self, value: object, most: int = 600) -> str:
-        """Return a fenced block. The end is kept, since that is where a failure's cause is."""
+    def end(self, value: object, most: int = 600, most_lines: int = 12) -> str:
+        """Return the end of a long output, since that is where a failure's cause is."""
         text = printable(self.redactor.text(str(value))).strip()
-        if len(text) > most:
-            text = "…" + text[-most:]
+        kept = "\n".join(text[-most:].split("\n")[-most_lines:])
+        return text if kept == text else f"…{kept}"
+
+    def block(self, value: object) -> str:
+        """Return the end of an output as a fenced block."""
+        text = self.end(value)
         return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
     def xml(self, value: object, most: int = 2000) -> str:
@@ -61,6 +69,20 @@ class Escaper(NamedTuple):
 
     def xml_name(self, value: object) -> str:
         return _xml(self.name(value, 2000))
+
+
+def marked_html(pieces: Iterable[tuple[str, bool]], mark: str = "{}") -> str:
+    """Return masked pieces as HTML on one line, so that GitHub reads no Markdown in it.
+
+    Those that differ go inside the mark.
+    """
+    parts = []
+    for text, is_changed in pieces:
+        html = re.sub(r"(?i)[@#]|GH-", rf"\g<0>{_ZERO_WIDTH}", escape(printable(text), quote=False))
+        html = re.sub(r"(?<=\n) +", lambda indent: "&nbsp;" * len(indent[0]), html)
+        html = html.replace("\n", "<br>").replace("$", "<span>$</span>")  # or it would be maths
+        parts.append(mark.format(html) if is_changed else html)
+    return "".join(parts)
 
 
 def _cut(text: str, most: int) -> str:

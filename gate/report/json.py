@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from gate.model.acceptance import change_document
 from gate.model.report import (
     Accepted,
     CaseDiff,
@@ -51,6 +52,7 @@ def as_data(report: Report) -> Data:
         "partial": report.partial,
         "report_only": report.report_only,
         "pull_request": report.pull_request,
+        "needs_review": report.needs_review,
         "keyless": report.keyless,
     }
 
@@ -95,6 +97,7 @@ def _suite(suite: SuiteReport) -> Data:
         "appeals_left": suite.appeals_left,
         "known": [_known(known) for known in suite.known],
         "question": question and {"cases": question.cases, "after": question.after},
+        "blocks_next": [change_document(change) for change in suite.blocks_next],
         "baseline_edits": [_case(diff) for diff in suite.baseline_edits],
         "cases": [_case(diff) for diff in suite.cases],
     }

@@ -3,35 +3,35 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gate.model.acceptance import CASE_KINDS, AcceptedChange, Drift, Rename, SuiteRename
-from gate.model.report import CaseDiff, Report, SuiteReport
-from gate.report.commands import Accept, Request
+from gate.model.acceptance import Accept, Drift, Rename, SuiteRename
+from gate.model.report import Report, SuiteReport
+from gate.report.commands import AcceptAll, Request, needs_encoding
+from gate.report.offer import LONGEST_ID, Brevity, offer
 from gate.report.phrases import money, plural
 from gate.support.paths import CONFIG
-from gate.verdict.acceptances import (
-    MOST_NAMED,
-    acceptable_as,
-    bulk_change,
-    change_for,
-    change_for_finding,
-    unaccepted,
-)
+from gate.verdict.acceptances import acceptable_as, unaccepted
 from gate.verdict.rules import problem
 
 MORE_TRIALS_LABEL = "casegate: more trials"
 NO_DEPENDABOT_SECRETS = "dependabot-secrets"  # a kind of finding
 CALIBRATION_TRIALS = 10
-MOST_COMMANDS = 5
-LONGEST_ID = 300
-_REBASELINE = (
-    "run the casegate workflow with mode rebaseline; it opens a pull request with the new baseline."
-)
+MOST_RENAMES = 5
+MOST_ASKED = 30
+_MOST_IN_A_COMMAND = 300  # cases that go by a digest each, over all suites and kinds
+_WAYS_OUT = {
+    "check": ("Fix it", "commit the new file"),
+    "promotion": ("Fix or revert the change that did this", "merge the new file"),
+    "release": ("Fix the drops", "merge the new file and tag again"),
+}
 
 
 class Step(NamedTuple):
     text: str
     requests: tuple[Request, ...] = ()
     settings: tuple[str, ...] = ()  # lines for the config
+    # Where the command accepts everything, the words before and after a link that does the same.
+    around_link: tuple[str, str] | None = None
+    is_for_doubt: bool = False  # only for someone who doubts the result
 
 
 def next_steps(report: Report) -> list[Step]:
@@ -44,6 +44,10 @@ def next_steps(report: Report) -> list[Step]:
     steps += _suite_rename(report)
     for suite in report.suites:
         steps += _for_suite(report, suite)
+    steps += _accepting(report)
+    for suite in report.suites:
+        steps += _for_renames(report, suite)
+        steps += _for_doubt(report, suite)
     return list(dict.fromkeys(steps))
 
 
@@ -80,9 +84,6 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
             "since, such as a key or a server, pass --fresh."
         )
     yield from (Step(finding.remedy) for finding in suite.findings if finding.remedy)
-    if changes := _acceptable(suite):
-        yield from _for_acceptable(report, suite, changes)
-        yield from _for_noise(report, suite)
     if (
         report.kind == "check"
         and report.verdict == "pass"
@@ -93,7 +94,7 @@ def _for_suite(report: Report, suite: SuiteReport) -> Iterator[Step]:
 
 
 def _for_incomplete(suite: SuiteReport) -> Iterator[Step]:
-    if any(diff.change == "incomplete" and not acceptable_as(diff) for diff in suite.blocking):
+    if _has_unmeasured(suite):
         yield Step(problem.REMEDY)
     if suite.settings:
         yield _add_settings(suite)
@@ -111,82 +112,95 @@ def _add_settings(suite: SuiteReport) -> Step:
     return Step(f"{text}:", settings=tuple(suite.settings))
 
 
-def _acceptable(suite: SuiteReport) -> list[AcceptedChange]:
-    changes = [*_case_changes(suite.changed), *_case_changes(suite.baseline_edits)]
-    changes += [change_for_finding(finding) for finding in suite.findings if finding.acceptable]
-    return list(dict.fromkeys(changes))
-
-
-def _case_changes(diffs: list[CaseDiff]) -> Iterator[AcceptedChange]:
-    for kind in CASE_KINDS:
-        waiting = unaccepted(diffs, kind)
-        if len(waiting) > MOST_NAMED:  # named as a set, which must be the whole of its kind
-            yield bulk_change(kind, [diff for diff in diffs if acceptable_as(diff) == kind])
-        elif len(waiting) > MOST_COMMANDS or any(len(diff.id) > LONGEST_ID for diff in waiting):
-            yield bulk_change(kind, waiting)
-        else:
-            yield from map(change_for, waiting)
-
-
-def _for_acceptable(
-    report: Report, suite: SuiteReport, changes: list[AcceptedChange]
-) -> Iterator[Step]:
-    if report.kind == "release" and suite.since:
+def _accepting(report: Report) -> Iterator[Step]:
+    is_long = sum(len(suite.blocking) for suite in report.suites) > _MOST_IN_A_COMMAND
+    wanted = offer(report, Brevity(5, 5) if is_long else Brevity(5, 100))
+    if not wanted:
+        return
+    has_drift = any(isinstance(change, Drift) for _, change in wanted)
+    fix, then = _WAYS_OUT.get(report.kind, _WAYS_OUT["promotion"])
+    yield Step(
+        f"{fix}, or accept with this command, which asks for your reason. Then {then}:",
+        (AcceptAll(wanted),),
+        around_link=(f"{fix}, or", f"fill in the reason, then {then}. Or run:"),
+    )
+    if rest := _beyond_accepting(report):
+        yield Step(f"That will not be enough, since this cannot be accepted: {', '.join(rest)}.")
+    if report.needs_review:
+        yield Step("Under require_review, another writer must then approve the latest commit.")
+    if has_drift:
         yield Step(
-            "Fix the drops, or accept the drift since that release, merge the file and tag again:",
-            (Accept(suite.name, Drift("", suite.since)),),
+            "That accepts how far the baseline has fallen. If the release scores lower still, have "
+            "the default branch record that first, and accept what it reports:",
+            (("casegate", "baseline", "update", "--fresh"),),
+            is_for_doubt=True,
         )
-        yield Step(
-            f"If the release also scores less than the current baseline, first {_REBASELINE}"
-        )
-    elif report.kind != "check":
-        yield Step(
-            f"Fix or revert the change that did this. To take the scores as they are, {_REBASELINE}"
-        )
-    else:
-        if any(diff.also_on_base for diff in suite.blocking):
-            yield Step(
-                "What also fails on main is not this change's doing. "
-                f"To take it as it is, {_REBASELINE}"
-            )
-        yield Step(
-            "If a change is deliberate, accept it with your own reason, and commit the new file:",
-            tuple(Accept(suite.name, change) for change in changes),
-        )
-        if renames := _likely_renames(suite):
-            yield Step(
-                "If a case was renamed, say that instead, and its scores are compared as before:",
-                tuple(Accept(suite.name, rename) for rename in renames),
-            )
 
 
-def _for_noise(report: Report, suite: SuiteReport) -> Iterator[Step]:
+def _beyond_accepting(report: Report) -> list[str]:
+    """Name what would still block with everything accepted."""
+    rest = [finding.title for finding in report.findings if finding.kind != "review"]
+    for suite in report.suites:
+        if suite.error:
+            rest.append(f"{suite.name} could not be judged")
+        if _has_unmeasured(suite):
+            rest.append("incomplete cases")
+        # A known regression ends with its own acceptance.
+        fixed = (one for one in suite.findings if one.kind != "known-regression")
+        rest += [finding.title for finding in fixed if not finding.acceptable]
+    return list(dict.fromkeys(rest))
+
+
+def _has_unmeasured(suite: SuiteReport) -> bool:
+    return any(diff.change == "incomplete" and not acceptable_as(diff) for diff in suite.blocking)
+
+
+def _for_renames(report: Report, suite: SuiteReport) -> Iterator[Step]:
+    if report.kind == "check" and (renames := _likely_renames(suite)):
+        yield Step(
+            "If a case was only renamed, say that instead, and its scores are compared as before:",
+            (AcceptAll(tuple(Accept(suite.name, rename) for rename in renames)),),
+        )
+
+
+def _for_doubt(report: Report, suite: SuiteReport) -> Iterator[Step]:
     regressed = unaccepted(suite.changed, "regressed")
     whole_fell = any(finding.kind == "suite-drop" for finding in suite.findings)
-    if report.kind == "check" and suite.appeals_left and (regressed or whole_fell):
-        yield Step(
-            f'If you doubt the result, add the label "{MORE_TRIALS_LABEL}" (locally, pass '
-            f"--more-trials). The new trials are pooled with these; {suite.appeals_left} left."
-        )
-    if regressed and not suite.calibrated:
-        yield _calibrate(suite, "With one baseline trial, any drop blocks.")
-    elif whole_fell and suite.base.trials < CALIBRATION_TRIALS:
-        yield _calibrate(suite, f"A baseline of {suite.base.trials} trials may be a lucky one.")
-    elif regressed and report.pull_request and not any(diff.also_on_base for diff in regressed):
-        yield Step(
-            "If you suspect the provider's model, run the casegate workflow with mode "
-            "auto, then re-run this job. It will say what also fails on main."
-        )
+    if not regressed and not whole_fell:
+        return
+    if suite.question and not report.pull_request:
+        yield _ask_main(suite.name, suite.question.cases)
+    if report.kind == "check" and suite.appeals_left:
+        how = "pass --more-trials"
+        if report.pull_request:
+            how = f'add the label "{MORE_TRIALS_LABEL}"'
+        text = f"For more trials, {how}. They are pooled with these; {suite.appeals_left} left."
+        yield Step(text, is_for_doubt=True)
+    if not suite.calibrated:
+        yield _calibrate(suite)
 
 
-def _calibrate(suite: SuiteReport, why: str) -> Step:
+def _ask_main(suite: str, cases: list[str]) -> Step:
+    chosen = [word for name in cases for word in ("--case", name)]
+    if not cases or len(cases) > MOST_ASKED or any(map(needs_encoding, cases)):
+        chosen = ["--fresh"]
+    return Step(
+        "If you suspect the provider or an earlier merge, measure the default branch, and check "
+        "again. What fails there too does not block. On that branch, run:",
+        (("casegate", "baseline", "update", "-p", suite, *chosen),),
+        is_for_doubt=True,
+    )
+
+
+def _calibrate(suite: SuiteReport) -> Step:
     executions = plural(suite.base.cases * CALIBRATION_TRIALS, "case execution")
     cost = suite.base.cost_usd
     price = "" if cost is None else f", about {money(cost * CALIBRATION_TRIALS)}"
     return Step(
-        f"{why} If this is noise, calibrate on the default branch "
-        f"({CALIBRATION_TRIALS} trials: {executions}{price}):",
+        "With one baseline trial, any drop blocks. Main's history learns the noise with each "
+        f"merge. To learn it now ({executions}{price}), run on the default branch:",
         (("casegate", "baseline", "calibrate", "-p", suite.name),),
+        is_for_doubt=True,
     )
 
 
@@ -201,4 +215,4 @@ def _likely_renames(suite: SuiteReport) -> list[Rename]:
     renames = [Rename(twins[old.definition], old.id) for old in removed if old.definition in twins]
     if not renames and len(removed) == len(new) == 1:
         renames = [Rename(new[0].id, removed[0].id)]
-    return [one for one in renames if len(one.id + one.was) < LONGEST_ID][:MOST_COMMANDS]
+    return [one for one in renames if len(one.id + one.was) < LONGEST_ID][:MOST_RENAMES]

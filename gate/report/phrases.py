@@ -3,7 +3,14 @@
 import json
 
 from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, is_score, judge_name
-from gate.model.report import BLOCKING_CHANGES, CHANGES, CaseDiff, Report, SuiteReport
+from gate.model.report import (
+    BLOCKING_CHANGES,
+    CHANGES,
+    CaseDiff,
+    KnownRegression,
+    Report,
+    SuiteReport,
+)
 from gate.model.scoring import is_number
 from gate.model.verdicts import SHARED, THE_CASE
 from gate.support.numbers import mean
@@ -14,6 +21,9 @@ _STATUS_WORDS = {
     "recomputed": "The new baseline is what the default branch's own run gives. Nothing was run.",
     "deleted": "This suite was removed from the config.",
 }
+
+
+_COUNTED_AS = {"flaky": "lower but not confirmed", "on-main": "also failing on main"}
 
 
 def number(score: float | None) -> str:
@@ -29,6 +39,14 @@ def money(cost: float | None) -> str:
     if cost is None:
         return "unknown"
     return f"${cost:.2g}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 100_000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds / 60_000:,.1f} min"
 
 
 def plural(count: int, noun: str) -> str:
@@ -49,13 +67,14 @@ def headline(report: Report) -> str:
     if not measured:
         return "Calibrated" if report.kind == "calibration" else "Passed, with nothing to measure"
     if any(suite.has_baseline for suite in measured):
-        return "Passed: no regressions"
+        is_known = any(suite.known for suite in report.suites)
+        return "Passed: no new regressions" if is_known else "Passed: no regressions"
     return "Passed: no baseline yet"
 
 
 def _reasons(report: Report) -> list[str]:
     diffs = [diff for suite in report.suites for diff in suite.changed]
-    changes = [diff.change for diff in diffs if diff.blocking and not diff.accepted]
+    changes = [diff.change for diff in diffs if diff.blocking and not diff.is_excused]
     reasons = [f"{changes.count(kind):,} {kind}" for kind in BLOCKING_CHANGES if kind in changes]
     if edits := sum(edit.blocking for suite in report.suites for edit in suite.baseline_edits):
         reasons.append(plural(edits, "baseline edit"))
@@ -63,33 +82,79 @@ def _reasons(report: Report) -> list[str]:
     return reasons + list(dict.fromkeys(finding.title for finding in findings))
 
 
+def is_asking_main(report: Report) -> bool:
+    return bool(report.pull_request) and any(suite.question for suite in report.suites)
+
+
 def totals(suite: SuiteReport) -> list[str]:
+    """Return the outcome, the cost and what was compared, for a report that folds none away."""
+    if suite.status in _STATUS_WORDS or not suite.cases:
+        return outcome(suite)
+    return [*outcome(suite), f"cost {_cost(suite)}", *_trials(suite)]
+
+
+def outcome(suite: SuiteReport) -> list[str]:
+    """Return how many cases did what, and how the mean moved."""
     if suite.status in _STATUS_WORDS:
         return [_STATUS_WORDS[suite.status]]
     if not suite.cases:
         return []
-    base, candidate = suite.base, suite.candidate
-    counts = dict.fromkeys([*CHANGES, "accepted", "quarantined", "skipped"], 0)
+    counts = dict.fromkeys([*CHANGES, "on-main", "accepted", "quarantined", "skipped"], 0)
     counts["unchanged"] = len(suite.cases) - len(suite.changed)
     for diff in suite.changed:
         counts[_counted_as(diff)] += 1
-    parts = [", ".join(f"{count:,} {word}" for word, count in counts.items() if count)]
+    words = (f"{count:,} {_COUNTED_AS.get(word, word)}" for word, count in counts.items() if count)
+    parts = [", ".join(words)]
     if not suite.has_baseline:
-        return [
-            *parts,
-            f"mean {number(candidate.overall_mean)}",
-            f"cost {money(candidate.cost_usd)}",
-        ]
-    if candidate.mean is not None:
-        parts.append(f"mean {number(base.mean)} → {number(candidate.mean)}")
-    if base.cost_usd is None and candidate.cost_usd is None:
-        parts.append("cost unknown")
-    else:
-        parts.append(f"cost {money(base.cost_usd)} → {money(candidate.cost_usd)}")
-    return [
-        *parts,
-        f"{plural(candidate.trials, 'trial')} against {base.trials} in {_source(suite)}",
-    ]
+        parts.append(f"mean {number(suite.candidate.overall_mean)}")
+    elif suite.candidate.mean is not None:
+        means = f"mean {number(suite.base.mean)} → {number(suite.candidate.mean)}"
+        parts.append(means + _difference(suite))
+    return parts
+
+
+def unmeasured(suite: SuiteReport) -> str:
+    return "not measured" if suite.status == "not-measured" or suite.findings else suite.verdict
+
+
+def _difference(suite: SuiteReport) -> str:
+    """Say how far the mean moved, and whether that is real."""
+    difference = suite.difference
+    if difference is None:
+        has_moved = number(suite.base.mean) != number(suite.candidate.mean)
+        return " (too few trials to tell if that is real)" if has_moved else ""
+    moved, low, high = map(_signed, difference)
+    if difference.low == difference.high:
+        return f" ({moved} in every trial)" if difference.is_real else ""
+    verdict = "no clear difference"
+    if difference.is_real:
+        verdict = "a real rise" if difference.mean > 0 else "a real drop"
+    return f", {verdict} ({moved}; 95% interval {low} to {high})"
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.2g}" if abs(value) >= 0.001 else f"{value:+z.4f}".replace("+0.0000", "0")
+
+
+def _cost(suite: SuiteReport) -> str:
+    was, now = suite.base.cost_usd, suite.candidate.cost_usd
+    if not suite.has_baseline or (was is None and now is None):
+        return money(now)
+    return f"{money(was)} → {money(now)}"
+
+
+def _trials(suite: SuiteReport) -> list[str]:
+    if not suite.has_baseline:
+        return []
+    trials = plural(suite.candidate.trials, "trial")
+    return [f"{trials} against {suite.base.trials} in {_source(suite)}"]
+
+
+def compared_with(suite: SuiteReport) -> list[str]:
+    """Return what `totals` has beyond the outcome, as a sentence."""
+    if suite.status in _STATUS_WORDS or not suite.cases:
+        return []
+    return [f"{'; '.join([*_trials(suite), f'cost {_cost(suite)}'])}."]
 
 
 def _counted_as(diff: CaseDiff) -> str:
@@ -100,6 +165,8 @@ def _counted_as(diff: CaseDiff) -> str:
         return "quarantined"
     if diff.accepted:
         return "accepted"
+    if diff.also_on_base:
+        return "on-main"
     return "skipped" if diff.is_skipped else diff.change
 
 
@@ -110,8 +177,15 @@ def _source(suite: SuiteReport) -> str:
 
 
 def remarks(suite: SuiteReport) -> list[str]:
+    return cautions(suite) + bookkeeping(suite)
+
+
+def cautions(suite: SuiteReport) -> list[str]:
+    """Return what changes how the figures should be read."""
     base, candidate = suite.base, suite.candidate
     said = []
+    if suite.only:
+        said.append(f"Only {', '.join(suite.only)} was judged, which says nothing of the rest.")
     if suite.cases and not suite.has_baseline:
         said.append(
             "No baseline on the base commit, so every case is new and no score was compared."
@@ -124,10 +198,18 @@ def remarks(suite: SuiteReport) -> list[str]:
     for what, was, now in labels:
         if was and now and was != now:
             said.append(f"Another {what}: {was} → {now}.")
-    said += [
-        f"{one.name} (only reported): mean {_figure(one.base)} → {_figure(one.candidate)}."
-        for one in suite.reported
-    ]
+    return said + suite.notes
+
+
+def bookkeeping(suite: SuiteReport) -> list[str]:
+    """Return what was run, reused and left out of the cost."""
+    said = []
+    candidate = suite.candidate
+    was, now = ", ".join(suite.base.cost_lacks), ", ".join(candidate.cost_lacks)
+    if now:
+        said.append(f"The cost lacks {now}.")
+    if was and was != now:
+        said.append(f"The baseline's cost lacks {was}.")
     if suite.status == "reused":
         saved = "an unknown cost" if suite.saved_usd is None else money(suite.saved_usd)
         executions = plural(suite.reused_executions, "case execution")
@@ -138,15 +220,34 @@ def remarks(suite: SuiteReport) -> list[str]:
     if suite.executions and (suite.status == "reused" or suite.executions != candidate.cases):
         executions = plural(suite.executions, "case execution")
         said.append(f"Ran {executions} in all; cost {money(suite.spent_usd)}.")
-    return said + suite.notes
+    return said
 
 
-def _figure(value: float | None) -> str:
+def known_fall(known: KnownRegression) -> str:
+    return f"{number(known.level)} → {number(known.now)}, began {began(known)}"
+
+
+def began(known: KnownRegression) -> str:
+    commits = [commit[:7] for commit in known.began]
+    if len(commits) > 3:
+        return f"in one of {len(commits)} commits from {commits[0]} to {commits[-1]}"
+    return f"in {' or '.join(commits)}" if commits else "in no commit that is known"
+
+
+def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4g}"
 
 
 def movement(diff: CaseDiff) -> str:
     return f"{before(diff)} → {after(diff)}"
+
+
+def what_happened(diff: CaseDiff) -> str:
+    if diff.change == "incomplete":
+        return "not measured"
+    if diff.change == "removed":
+        return "removed"
+    return f"redefined, {movement(diff)}" if diff.change == "redefined" else movement(diff)
 
 
 def before(diff: CaseDiff) -> str:
@@ -172,6 +273,7 @@ def note(diff: CaseDiff) -> str:
         diff.quarantined and f"quarantined: {diff.quarantined}",
         diff.was and f"was {diff.was}",
         diff.also_on_base and "also fails on main",
+        diff.passes_on_base and "main was asked, and passes it",
         diff.accepted and "accepted",
     )
     return "; ".join(part for part in parts if part)

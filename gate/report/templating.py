@@ -9,7 +9,7 @@ from jinja2.bccache import Bucket
 
 from gate.report import phrases
 from gate.report.commands import command_line
-from gate.report.escape import Escaper
+from gate.report.escape import Escaper, marked_html
 from gate.support.secrets import Redactor
 
 _PACKAGE = Path(__file__).parent.parent
@@ -38,6 +38,8 @@ def _environment(redactor: Redactor) -> Environment:
     escaper = Escaper(redactor)
     for name in (
         "line",
+        "name",
+        "name_code",
         "prose",
         "code",
         "cell",
@@ -49,6 +51,7 @@ def _environment(redactor: Redactor) -> Environment:
     ):
         environment.filters[name] = getattr(escaper, name)
     environment.filters["xml_name"] = escaper.xml_name
+    environment.filters["marked_html"] = marked_html
     environment.filters["commands"] = lambda step: [
         command_line(request, redactor) for request in step.requests
     ]

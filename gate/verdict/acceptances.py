@@ -1,5 +1,6 @@
 """Which acceptance covers which change."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -23,7 +24,6 @@ from gate.support.hashing import digest
 from gate.support.numbers import mean
 
 PRINTED_PRECISION = 1e-6  # a printed command carries six decimals
-MOST_NAMED = 100  # cases that a bulk acceptance names one by one
 MOST_LISTED = 8
 
 
@@ -70,11 +70,20 @@ def open_changes(report: SuiteReport) -> list[AcceptedChange]:
 
 
 def bulk_change(kind: CaseKind, diffs: list[CaseDiff]) -> BulkChange:
-    """Name these changes for one command: each with its score if that fits, else just this set."""
-    if len(diffs) > MOST_NAMED:
-        return BulkChange(kind, _set_digest(diffs))
-    named = (f"{_case_digest(diff)}:{change_for(diff).to or 0:.6g}" for diff in diffs)
+    """Name each of these changes by a digest, with its score."""
+    named = (f"{_case_digest(diff)}:{rounded_down(change_for(diff).to or 0):.6g}" for diff in diffs)
     return BulkChange(kind, ",".join(named))
+
+
+def set_change(kind: CaseKind, diffs: list[CaseDiff]) -> BulkChange:
+    """Name just the set of all changes of this kind among the diffs, by one digest."""
+    alike = (diff for diff in diffs if acceptable_as(diff) == kind and not diff.also_on_base)
+    return BulkChange(kind, _set_digest(alike))
+
+
+def rounded_down(score: float) -> float:
+    """Return the score with six decimals. Rounded up, it would allow less than was measured."""
+    return math.floor(round(score * 1e6, 3)) / 1e6
 
 
 def _case_digest(diff: CaseDiff) -> str:
@@ -230,7 +239,8 @@ def describe(change: AcceptedChange) -> str:
     if isinstance(change, MethodChange):
         return "the way of measuring changed"
     if isinstance(change, BulkChange):
-        return f"every case that was {change.kind}"
+        count = change.matching.count(":")
+        return f"{count} {change.kind}" if count else f"every case that was {change.kind}"
     for measure in MEASURES:
         if isinstance(change, RuleChange) and change.kind == measure.kind and change.to is not None:
             start = "" if change.base is None else f" from {measure.show(change.base)}"

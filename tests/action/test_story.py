@@ -127,7 +127,7 @@ def test_drift_on_main_is_named_and_one_manual_run_takes_it_in(world, toy):
     toy.log.with_suffix(".drift").write_text('{"refund": 0}')
     assert outcome(world.schedule().gate) == REGRESSED
     pull = world.open_pull_request({"agent/prompt.txt": "Be brief"})
-    assert "also fails on main" in pull.comment and "mode rebaseline" in pull.comment
+    assert "also fails on main" in pull.comment
     world.dispatch(WORKFLOW, {"mode": "rebaseline"})
     [rebaseline] = open_bot_pulls(world)
     assert any(path.startswith(".casegate/accepted/") for path in world.paths(rebaseline.head_sha))

@@ -1,10 +1,14 @@
 """`casegate accept`."""
 
+import os
+import pty
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from tests.toy import GOOD, INPUTS, agent, commands_in, priced
+from tests.toy import BASELINE, GOOD, INPUTS, agent, commands_in, priced
 
 AWKWARD = [
     'it\'s "x" $(touch owned) `id`; a|b',
@@ -47,7 +51,7 @@ def test_the_way_out_of_each_kind_is_promoted_too(repo, table):
 def test_many_changes_get_one_command(repo):
     names = [f"case-{index}" for index in range(30)]
     repo.gated(dict.fromkeys(names, 1)).commit(agent(dict.fromkeys(names[:20], 0.5)))
-    assert len(commands_in(repo("check", code=1).out)) == 2
+    assert len(commands_in(repo("check", code=1).out)) == 1
     assert repo.unblock().suite["counts"]["accepted"] == 30
 
 
@@ -122,3 +126,63 @@ def test_an_acceptance_that_covers_nothing_is_pointed_out(repo):
     )
     repo("accept", "greeting", "--to", "0", "--reason", "x")
     assert "covers nothing" in repo("check", code=1).out
+
+
+def test_one_command_covers_awkward_names_of_several_kinds(repo):
+    names = AWKWARD[:5]
+    repo.gated(dict.fromkeys([*names, "gone", "kept"], 1))
+    repo.commit(agent(dict.fromkeys(names, 2 / 3) | {"kept": 1}))
+    (command,) = commands_in(repo("check", "-o", "markdown", code=1).out)
+    shutil.rmtree(repo.path / "eval-runs")
+    said = repo.paste(command).out
+    assert "Accepted in support:" in said and "退款 🙂 from 1 to 0.667" in said
+    assert "gone removed" in said and "\x1b" not in said and "##[" not in said
+    assert "Passed with 6 accepted" in repo("check").out
+    assert not (repo.path / "owned").exists()
+
+
+def test_the_reason_is_asked_for_at_a_terminal_and_never_made_up(repo):
+    repo.gated().commit(agent(GOOD | {"refund": 0}))
+    (command,) = commands_in(repo("check", code=1).out)
+    words = command.split()[1:]
+    assert "--reason" not in words and 'add --reason "..."' in repo(*words, code=2).err
+    assert not (repo.path / ".casegate").exists()
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"Receipts are now needed\n")
+    argv = [sys.executable, "-m", "gate", *words]
+    subprocess.run(argv, cwd=repo.path, env=repo.env, stdin=terminal, check=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Receipts are now needed" in repo("check").out
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "[]", "{}", '{"support":[]}', '{"support":[{"kind":"regressed"}]}']
+)
+def test_changes_that_were_not_copied_whole_are_refused(repo, text):
+    repo.gated()
+    assert "--changes" in repo("accept", "--changes", text, "--reason", "x", code=2).err
+    assert not (repo.path / ".casegate").exists()
+
+
+def test_a_file_for_two_suites_is_spent_by_each_and_deleted_by_the_last(repo, toy):
+    config = {"casegate.toml": toy.config() + toy.config(name="billing")}
+    repo.commit(toy.files() | toy.files(name="billing") | config)
+    repo.promote()
+    repo.git("checkout", "-b", "change")
+    worse = GOOD | {"refund": 0}
+    repo.commit(agent(worse) | agent(worse, "billing"))
+    repo.unblock()
+    (file,) = repo.path.glob(".casegate/accepted/*.json")
+    repo.merge()
+    repo("baseline", "promote", "-p", "support")
+    repo.merge()
+    assert file.exists() and file.stem in repo.read(BASELINE)
+    assert [one["counts"]["accepted"] for one in repo.check(0).json["suites"]] == [0, 1]
+    repo("baseline", "promote", "-p", "billing")
+    assert not file.exists()
+
+
+def test_it_says_that_an_acceptance_will_need_a_review(repo):
+    repo.gated(GOOD, "require_review = true").commit(agent(GOOD | {"refund": 0}))
+    assert "another writer must then approve" in repo("check", code=1).out

@@ -32,8 +32,7 @@ def test_it_passes_unchanged_and_blocks_when_one_case_breaks(repo, toy):
     )
     assert len(toy.executed) - executed <= 4 * len(NOISY) and toy.launches - launches <= 6
     assert (
-        "| `steady-3` | passed 10 of 10 | passed 0 of "
-        in repo("check", "-o", "markdown", code=1).out
+        "`steady-3`: passed 10 of 10 → passed 0 of " in repo("check", "-o", "markdown", code=1).out
     )
     assert len(repo("compare", "--baseline", "-o", "json").cases) == len(NOISY)
     repo("accept", "steady-3", "--reason", "dropped the feature")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.model.acceptance import load_acceptance
+from gate.model.acceptance import load_acceptances
 from gate.model.baseline import load_baseline
 from gate.model.config import POLICY_KEYS, RUN_KEYS, TOP_KEYS, parse_config
 from gate.support.errors import Refusal
@@ -101,7 +101,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(repo, content, message
 
 READERS = {
     "baseline.json": load_baseline,
-    "acceptance.json": load_acceptance,
+    "acceptance.json": load_acceptances,
     "casegate.toml": parse_config,
 }
 SPLICES = [b"null", b"[]", b"{}", b"-1", b"1e999", b'"x"', b"true", b"\xff", b"", b"[[0]]"]

@@ -27,6 +27,7 @@ from gate.repo.trees import Tree
 from gate.support.errors import Refusal
 from gate.support.paths import ACCEPTED, CONFIG, is_under
 from gate.verdict.acceptances import accepted, describe
+from gate.verdict.blocks_next import with_blocks_next
 from gate.verdict.gate_edits import config_changes, judge_edit
 from gate.verdict.judge import judge
 from gate.verdict.policy_source import with_base_policy
@@ -54,6 +55,7 @@ def check_stored_runs(project: Project, base: Tree, conditions: Conditions, plan
     checking = _Check(project, base, conditions, plan)
     for one in checking.session.suites:
         if evidence := _stored_evidence(checking.session, one):
+            one.evidence = evidence
             one.report = judge(one.suite.name, one.baseline, evidence, one.suite, one.acceptances)
         else:
             one.pass_unmeasured("not-measured")
@@ -124,6 +126,9 @@ class _Check:
         one = self._add_session(suite, old or suite, found, pending)
         edit = judge_baseline_edit(one, changes, found, after, acceptances)
         noted = edit.report
+        if edit.is_verified:
+            judge_again = partial(judge_baseline_edit, one, changes, found, after)
+            noted = with_blocks_next(noted, lambda more: judge_again([*acceptances, more]).report)
         if old and (afterwards := baseline if is_same else after):
             noted = with_policy_effects(noted, old, own_policy, afterwards)
         if status := self._skip_reason(one, old, edit.is_verified):
@@ -204,6 +209,7 @@ class _Check:
             base_commit=self.base.commit,
             gate_changes=self.gate_changes,
             findings=self._review(),
+            needs_review=self._requires_review(),
         )
 
     def _with_changes(self, one: SuiteSession, report: SuiteReport) -> SuiteReport:
@@ -211,10 +217,13 @@ class _Check:
         suite, changes = one.suite, self.changes
         if on_main := self.on_main.get(suite.name):
             report = on_main.explain(report)
+            if report.calibrated or report.known:
+                report = with_blocks_next(report, partial(_judged_with, one, on_main))
         if noted := self.edits.get(suite.name):
             report = replace(
                 report.with_accepted(noted.accepted),
                 baseline_edits=noted.baseline_edits,
+                blocks_next=[*report.blocks_next, *noted.blocks_next],
                 findings=[*report.findings, *noted.findings],
                 warnings=[*noted.warnings, *report.warnings],
             )
@@ -251,14 +260,25 @@ class _Check:
         ]
         return replace(report, accepted=marked)
 
+    def _requires_review(self) -> bool:
+        return any(suite.require_review for suite in self.changes.base_config.suites.values())
+
     def _review(self) -> list[Finding]:
         changes = self.changes
-        required = any(suite.require_review for suite in changes.base_config.suites.values())
-        if not required or not (self.gate_changes or changes.acceptances):
+        if not self._requires_review() or not (self.gate_changes or changes.acceptances):
             return []
         return [
             findings.needs_review("acceptances" if changes.acceptances else "changes to the gate")
         ]
+
+
+def _judged_with(one: SuiteSession, on_main: OnMain, more: Acceptance) -> SuiteReport:
+    """Judge the same trials with one more acceptance."""
+    assert one.evidence is not None
+    on_main, suite = on_main.accepting(more), one.suite
+    baseline = one.baseline if suite.only or one.selection else on_main.baseline
+    report = judge(suite.name, baseline, one.evidence, suite, [*one.acceptances, more])
+    return on_main.explain(report)
 
 
 def _with_lifted_quarantine(

@@ -31,6 +31,11 @@ class OnMain:
     ) -> None:
         self._source, self._latest, self._baseline = source, standing.latest, standing.baseline
         self._acceptances, self._base, self._base_digest = acceptances, base, base_digest
+        self._standing = standing
+
+    def accepting(self, more: Acceptance) -> "OnMain":
+        acceptances = [*self._acceptances, more]
+        return OnMain(self._source, self._standing, acceptances, self._base, self._base_digest)
 
     @cached_property
     def _speaks_for_the_base(self) -> bool:

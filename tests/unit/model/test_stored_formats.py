@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from gate.model.acceptance import dump_acceptance, load_acceptance
+from gate.model.acceptance import dump_acceptance, load_acceptances
 from gate.model.baseline import dump_baseline, load_baseline
 from gate.model.run import Run, dump_run, load_run
 from gate.support.fast_validator import validator
@@ -19,14 +19,16 @@ RETIRED = ("format", "role", "own_files")
 FILES = {
     "run.json": (load_run, lambda run: dump_run(run, Redactor())),
     "baseline.json": (load_baseline, lambda baseline: dump_baseline(baseline, Redactor())),
-    "acceptance.json": (load_acceptance, dump_acceptance),
+    "acceptance.json": (load_acceptances, lambda parts: dump_acceptance(*parts)),
 }
 
 
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-@pytest.mark.parametrize("name", ["baseline.json", "run.json", "acceptance.json"])
-def test_nothing_is_lost_by_reading_and_writing(folder, name):
-    stored = (folder / name).read_bytes()
+FROZEN = [folder / name for folder in VERSIONS for name in FILES if (folder / name).exists()]
+
+
+@pytest.mark.parametrize("file", FROZEN, ids=lambda file: f"{file.parent.name}/{file.name}")
+def test_nothing_is_lost_by_reading_and_writing(file):
+    stored, name = file.read_bytes(), file.name
     read, write = FILES[name]
     written = write(read(stored, name))
     assert holds(json.loads(written), json.loads(stored))
@@ -74,5 +76,6 @@ def test_the_quick_validator_agrees_with_pydantic_s_own(name):
             return [fault["loc"] for fault in error.errors()]
 
     quick, own = validator(Run).validate_python, TypeAdapter(Run).validate_python
-    for document in variations(json.loads((VERSIONS[-1] / name).read_text())):
+    latest = [file for file in FROZEN if file.name == name][-1]
+    for document in variations(json.loads(latest.read_text())):
         assert outcome(quick, document) == outcome(own, document)

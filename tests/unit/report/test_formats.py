@@ -12,7 +12,15 @@ from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.model.report import CaseDiff, Difference, Group, Report, Side, SuiteReport
+from gate.model.report import (
+    CaseDiff,
+    Difference,
+    Group,
+    KnownRegression,
+    Report,
+    Side,
+    SuiteReport,
+)
 from gate.model.run import dump_run
 from gate.report import formats
 from gate.report.json import parse_report
@@ -20,6 +28,7 @@ from gate.support.secret_variables import secret_values
 from gate.support.secrets import Redactor
 from tests.records import accepting, run, verdict
 from tests.rig.logs import parse_commands
+from tests.unit.report.samples import with_cases
 
 PIECES = [
     *"`|\\\n\r*_<>&#@[]()!~$:- \x1b\x00\u202e",
@@ -53,7 +62,7 @@ OWN_TAGS = {
     "ul",
     "li",
 }
-OWN_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+OWN_TAGS |= {"b", "i", "br", "del", "ins", "span", "table", "thead", "tbody", "tr", "th", "td"}
 
 
 REDACTOR = Redactor(secret_values({"VENDOR_API_KEY": 'p@ss"<w*rd>-é-123'}))
@@ -67,14 +76,25 @@ def report_with(text):
     judge = {"name": text, "score": 0, "reasoning": text}
     base = {f"r{text}": 1, f"i{text}": 1, f"x{text}": 1, f"a{text}": 1}
     broken = {"error": text, "error_message": text, "verifier_output": text}
+    same = "Thank you for asking."
+    shown = {"input": text, "tool_calls": [{"name": text, "arguments": {text: text}}]}
+    before = {"id": "r", "output": f"{text} {same}", "tool_calls": [{"name": f"a{text}"}]}
     candidate = {
-        f"r{text}": {"scores": [judge], "output": text},
+        f"r{text}": {"scores": [judge], "output": f"{same} {text}", **shown},
         f"i{text}": broken,
         f"a{text}": 0,
         text: 1,
     }
     suite = verdict(base, candidate, accepting(("regressed", f"a{text}", 1, 0), reason=text))
-    suite = replace(suite, edited_files=[text], notes=[text])
+    suite = replace(
+        with_cases(suite, f"r{text}", before=before),
+        edited_files=[text],
+        notes=[text],
+        known=[KnownRegression(text, 1, 0, ["a1b2c3d"])],
+        by_judge=[Group(text, 1, 0, 1, 0, 1)],
+        by_tag=[Group(text, 1, 0, 1, 0, 1)],
+        candidate=replace(suite.candidate, cost_lacks=[text]),
+    )
     return Report(suites=[suite], gate_changes=[text])
 
 
@@ -86,7 +106,8 @@ class Rendered(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
-        self.open.append(tag)
+        if tag != "br":
+            self.open.append(tag)
 
     def handle_endtag(self, tag):
         assert self.open.pop() == tag
@@ -191,9 +212,9 @@ def test_the_comment_quotes_failing_criteria_and_keeps_broken_cases_apart():
     text = render(Report(suites=[verdict({"refund": 1, "cancel": 1}, candidate)]), "markdown")
     order = [
         "[!CAUTION]",
-        "### Regressed",
+        "### `refund`: 1 → 0.5",
         "`reply: no_date` scored 0: It promised Friday.",
-        "### Not measured",
+        "Not measured (1)",
     ]
     positions = [
         text.index(part) for part in (*order, "7 is no score", "Traceback here", "### What next")

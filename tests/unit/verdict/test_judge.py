@@ -22,6 +22,7 @@ from gate.verdict.acceptances import (
     bulk_change,
     change_for,
     describe,
+    set_change,
     unaccepted,
 )
 from gate.verdict.judge import judge
@@ -313,7 +314,7 @@ def test_a_bulk_acceptance_covers_exactly_its_set():
 
 def test_a_very_large_set_is_accepted_by_one_digest():
     base = {str(index): 1 for index in range(101)}
-    digest = matching_digest(verdict(base, dict.fromkeys(base, 0)).cases)
+    digest = set_change("regressed", verdict(base, dict.fromkeys(base, 0)).cases).matching
     bulk = accepting(BulkChange("regressed", matching=digest))
     assert (len(digest), verdict(base, dict.fromkeys(base, 0), bulk).verdict) == (8, "pass")
     assert verdict(base, dict.fromkeys(base, 0) | {"0": 0.5}, bulk).verdict == "block"
