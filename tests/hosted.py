@@ -69,6 +69,8 @@ def outcome(step):
         causes += [block["kind"] for block in suite["blocks"]]
         cases = suite["cases"] + suite["baseline_edits"]
         causes += [f"{case['id']} {case['change']}" for case in cases if case["blocking"]]
+    if any(cause.endswith(" regressed") for cause in causes):  # on main, it is known as well
+        causes = [cause for cause in causes if cause != "known-regression"]
     return step.exit_code, *dict.fromkeys(causes)
 
 
@@ -78,3 +80,8 @@ def open_bot_pulls(world):
         for pull in world.pull_requests
         if pull.state == "open" and pull.branch.startswith("casegate/")
     ]
+
+
+def refuse_the_history(world):
+    """Act as a ruleset that covers every branch but casegate's pull requests."""
+    world.github.protected.add("casegate/history")

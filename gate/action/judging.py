@@ -95,7 +95,9 @@ def run(context: Context, job: Judge) -> Result:
     """Run one of the jobs above, with earlier jobs' artifacts to reuse."""
     git, _ = context.checkout()
     event, project = context.event, context.project
-    project.history = History(RemoteBranch(context.client, event.default_branch, git))
+    project.history = History(
+        RemoteBranch(context.client, event.default_branch, git, event.server_url)
+    )
     merged = event.sha if event.on_default_branch else None
     earlier = ArtifactRuns(project, context.client, event.default_branch, merged)
     conditions = Conditions(

@@ -71,12 +71,17 @@ class ArtifactRuns(LocalRuns):
 
     def _is_trusted(self, artifact: Artifact) -> bool:
         run = artifact["workflow_run"]
-        if self._merged and run["head_sha"] != self._merged and not self._is_of_the_merged(run):
-            return self._is_of_default_branch(artifact)
+        if self._merged and self._is_of_default_branch(artifact):
+            return True
+        if self._merged and not self._is_of_the_merged(run):
+            return False
         return self._event_of(artifact) in _TRUSTED_EVENTS
 
     def _is_of_the_merged(self, run: dict[str, Any]) -> bool:
         """Return True for a run of the merged pull request, or one that a maintainer started."""
+        git, merged = self.project.git, str(self._merged)
+        if git and run["head_sha"] in (merged, *git.parents(merged)[1:]):
+            return True
         pull = self._merged_pull
         return pull is not None and (
             run["head_sha"] == pull.head or run["head_branch"].endswith(pull.head)

@@ -1,11 +1,12 @@
 """The history branch, through the API: the job that writes it checks nothing out."""
 
+from base64 import b64encode
 from functools import cached_property
 
 from gate.github import commits
 from gate.github.client import Client, GitHubError, calling
 from gate.repo.git import Git
-from gate.repo.history_branch import Changes
+from gate.repo.history_branch import Changes, origin_lacks_the_branch
 from gate.support.errors import Refusal
 from gate.support.paths import BRANCH
 
@@ -15,7 +16,10 @@ class RefusedBranch(Refusal):
 
 
 class RemoteBranch:
-    def __init__(self, client: Client, default_branch: str, git: Git | None) -> None:
+    def __init__(
+        self, client: Client, default_branch: str, git: Git | None = None, server_url: str = ""
+    ) -> None:
+        self._server_url = server_url
         self.client, self._default_branch, self._git = client, default_branch, git
 
     def tip(self) -> str | None:
@@ -29,12 +33,28 @@ class RemoteBranch:
         try:
             return commits.branch_head(self.client, BRANCH)
         except GitHubError as error:
-            if error.status != 404:
+            if error.status != 404 and not self._git_knows_of_none:
                 raise
         return None
 
+    @cached_property
+    def _git_knows_of_none(self) -> bool:
+        """Return True if there is no history, so that the API's trouble changes no verdict."""
+        login = b64encode(f"x-access-token:{self.client.token}".encode()).decode()
+        # The empty header takes the place of any that the checkout left.
+        env = {"GIT_CONFIG_COUNT": "2"}
+        for index, header in enumerate(("", f"Authorization: basic {login}")):
+            env[f"GIT_CONFIG_KEY_{index}"] = f"http.{self._server_url}/.extraheader"
+            env[f"GIT_CONFIG_VALUE_{index}"] = header
+        return self._git is not None and origin_lacks_the_branch(self._git, env)
+
     def read(self, path: str, commit: str | None = None) -> bytes | None:
-        return commits.read_if_present(self.client, path, commit or f"refs/heads/{BRANCH}")
+        try:
+            return commits.read_if_present(self.client, path, commit or f"refs/heads/{BRANCH}")
+        except GitHubError:
+            if not self._git_knows_of_none:
+                raise
+        return None
 
     def parent(self, commit: str) -> str | None:
         with calling(f"read a commit of {BRANCH}"):

@@ -10,6 +10,7 @@ from gate.support.files import check_size
 from gate.support.paths import BRANCH
 
 FETCH_SECONDS = 120
+_ANSWER_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Git:
         done = self._run(args, stdin, timeout)
         return done.stdout if done and done.returncode == 0 else None
 
-    def exit_code(self, *args: str) -> int | None:
-        done = self._run(args, b"", FETCH_SECONDS)
+    def exit_code(self, *args: str, env: dict[str, str] | None = None) -> int | None:
+        done = self._run(args, b"", _ANSWER_SECONDS, env)
         return done.returncode if done else None
 
     def output(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> bytes:

@@ -37,6 +37,11 @@ class Branch(Protocol):
         """Return True if a commit of the project leads to `of`, or to the default branch's tip."""
 
 
+def origin_lacks_the_branch(git: Git, env: dict[str, str] | None = None) -> bool:
+    """Return True if origin answers, and has no such branch."""
+    return git.exit_code("ls-remote", "--exit-code", "origin", _LOCAL, env=env) == _NO_SUCH_REF
+
+
 class LocalBranch:
     """The local branch or origin's, whichever is ahead. Where they have parted, origin's."""
 
@@ -75,7 +80,7 @@ class LocalBranch:
     def fetch(self) -> None:
         """Bring origin's branch up to date, or forget it if origin has none."""
         if not self.git.fetch("--no-tags", "origin", f"+{_LOCAL}:{_REMOTE}"):
-            if self.git.exit_code("ls-remote", "--exit-code", "origin", _LOCAL) != _NO_SUCH_REF:
+            if not origin_lacks_the_branch(self.git):
                 raise Refusal(
                     f"Could not fetch {BRANCH} from origin. Give this job access to origin."
                 )

@@ -181,7 +181,7 @@ def _for_doubt(report: Report, suite: SuiteReport) -> Iterator[Step]:
 
 
 def _ask_main(suite: str, cases: list[str]) -> Step:
-    chosen = [word for name in cases for word in ("--case", name)]
+    chosen = [word for name in cases for word in ("--case", name)] + ["--controls"]
     if not cases or len(cases) > MOST_ASKED or any(map(needs_encoding, cases)):
         chosen = ["--fresh"]
     return Step(

@@ -26,10 +26,10 @@ def test_it_blocks_explains_and_updates_one_comment_in_few_calls(world, toy):
         for text in (pull.comment, step.summary, step.read("report-html"))
     )
     assert [note.name for note in step.annotations] == ["error"]
-    assert len(world.server.calls) <= 6
+    assert len(world.server.calls) <= 8
     world.server.calls.clear()
     assert outcome(world.action(pull.push(agent(GOOD | {"added": 1})))) == (0,)
-    assert "Passed" in pull.comment and len(world.server.calls) <= 6
+    assert "Passed" in pull.comment and len(world.server.calls) <= 8
 
 
 def test_the_base_is_the_merge_commit_s_first_parent_not_the_event_s(world, toy):
@@ -120,9 +120,9 @@ def test_failing_to_publish_never_changes_the_verdict(world, toy, fault, table, 
     seeded(world, toy, GOOD, INPUTS)
     pull = world.open_pull_request(agent(table))
     if fault == "down":
-        world.server.fail("", 502)
+        world.server.fail(" /repos/", 502)
     if fault == "rate limit":
-        world.server.rate_limit("")
+        world.server.rate_limit(" /repos/")
     if fault == "lost answer":
         world.server.lose_answer("POST .*/comments", times=1)
     token = {"permissions": READ_ONLY} if fault == "read-only" else {}

@@ -30,6 +30,7 @@ TAG = event("push", "refs/tags/v1")
 CHOICES = [
     (PULL, "auto", "check"),
     (PULL, "run", "check"),
+    (event("workflow_dispatch"), "ask", "ask"),
     (PULL, "publish", "publish"),
     (PULL, "report", "report"),
     (MERGED, "auto", "nothing"),

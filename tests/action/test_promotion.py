@@ -7,6 +7,7 @@ from tests.hosted import (
     accepted,
     open_bot_pulls,
     outcome,
+    refuse_the_history,
     scores,
     seeded,
     with_baseline,
@@ -124,7 +125,7 @@ def test_a_fault_at_any_call_leaves_the_old_baseline_or_the_new(world, toy, faul
         world.server.faults.clear()
         assert scores(world) in (old, new) and "Traceback" not in step.log
         if fault != "kill" and scores(world) == old:
-            assert step.exit_code == 2 and "was not promoted" in step.summary
+            assert step.exit_code == 2 and "GitHub answered" in step.summary
         elif fault != "kill":
             assert step.exit_code == 0 and "Committed" in step.summary
 
@@ -163,7 +164,8 @@ def test_a_promotion_deletes_the_acceptance_that_it_spends(world, toy):
     assert changed == ["D", *acceptance, "M", BASELINE]
 
 
-def test_under_default_settings_a_protected_main_s_first_baseline_is_one_link_away(world, toy):
+def test_with_no_history_a_protected_main_s_first_baseline_is_one_link_away(world, toy):
+    refuse_the_history(world)
     world.commit({"README.md": "Empty"})
     world.protect("casegate")
     adoption = world.open_pull_request(toy.files(GOOD, INPUTS) | workflows())
@@ -177,6 +179,7 @@ def test_under_default_settings_a_protected_main_s_first_baseline_is_one_link_aw
 
 
 def test_one_pull_request_is_kept_up_to_date_and_closed_when_it_is_not_needed(world, toy):
+    refuse_the_history(world)
     with_workflows(world, toy, GOOD, INPUTS)
     protected(world)
     for table in (MORE, MORE | {"another": 1}):

@@ -107,7 +107,7 @@ def test_a_release_s_verdict_is_recorded_on_the_tag_s_commit(world, toy):
     )
 
 
-def test_the_weekly_run_finds_drift_and_writes_nothing(world, toy):
+def test_the_weekly_run_finds_drift_and_promotes_nothing(world, toy):
     with_workflows(world, toy, GOOD, INPUTS)
     toy.log.with_suffix(".drift").write_text('{"refund": 0, "warranty": 1}')
     weekly = world.schedule()

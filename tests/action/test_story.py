@@ -10,6 +10,7 @@ from tests.hosted import (
     initialised,
     open_bot_pulls,
     outcome,
+    refuse_the_history,
     scores,
     with_workflows,
 )
@@ -28,8 +29,9 @@ def test_the_whole_story(world, toy):
         return world.open_pull_request(agent(table))
 
     # The first pull request, and the first baseline.
-    # With one trial a check, the baseline follows each drop within the tolerance.
+    # With one trial a check and no history, the baseline follows each drop within the tolerance.
     settings = INPUTS, "tolerance = 0.1", "max_runs = 1"
+    refuse_the_history(world)
     first = world.open_pull_request(initialised(world, toy, GOOD, *settings))
     assert first.checks["casegate"] == "success" and "no baseline yet" in first.comment
     first.merge()
@@ -99,13 +101,14 @@ def test_rerunning_all_jobs_cannot_reroll_though_it_drops_the_artifacts(world, t
 
 def test_with_shards_a_release_and_the_weekly_run_measure_in_one_job(world, toy):
     with_workflows(world, toy, GOOD, INPUTS, shards=2)
-    for event in (world.tag("v1"), world.schedule()):
+    for event in (world.schedule(), world.tag("v1")):
         assert (event.run.job("measure").result, outcome(event.gate)) == ("skipped", (0,))
     assert toy.launches == 2
 
 
 def test_others_are_not_blamed_while_an_accepted_change_waits_for_its_promotion(world, toy):
     with_workflows(world, toy, GOOD, INPUTS)
+    refuse_the_history(world)
     world.protect("casegate")
     pull = world.open_pull_request(agent(WORSE))
     pull.push(accepted(world, toy, pull.comment))
@@ -127,7 +130,7 @@ def test_drift_on_main_is_named_and_one_manual_run_takes_it_in(world, toy):
     toy.log.with_suffix(".drift").write_text('{"refund": 0}')
     assert outcome(world.schedule().gate) == REGRESSED
     pull = world.open_pull_request({"agent/prompt.txt": "Be brief"})
-    assert "also fails on main" in pull.comment
+    assert pull.checks["casegate"] == "success" and "refund" in pull.comment
     world.dispatch(WORKFLOW, {"mode": "rebaseline"})
     [rebaseline] = open_bot_pulls(world)
     assert any(path.startswith(".casegate/accepted/") for path in world.paths(rebaseline.head_sha))

@@ -1,5 +1,6 @@
 """Serves the endpoints over HTTP, records every call and violation, and injects faults."""
 
+import base64
 import contextlib
 import json
 import math
@@ -16,6 +17,7 @@ from tests.rig import contract
 from tests.rig.api.actions import zipped
 from tests.rig.api.routing import Refusal, Request, Response, find_route, found
 from tests.rig.github import GitHub
+from tests.rig.repository import git
 
 LONGEST_HANG_SECONDS = 300
 
@@ -135,7 +137,7 @@ class Server:
 
     def _serve(self, call: Call, headers) -> Response:
         if call.path.endswith("/info/refs"):
-            raise Refusal(401, "The checkout left git no credentials")
+            return self._list_refs(headers.get("Authorization", ""))
         if call.path.startswith("/storage/"):
             return self._serve_storage(call, headers)
         match = find_route(call.method, call.path)
@@ -153,6 +155,17 @@ class Server:
             self.github, token, call.path, call.query, call.body, headers.get("Accept", "")
         )
         return route.handler(request, *arguments)
+
+    def _list_refs(self, authorization: str) -> Response:
+        """Answer `git ls-remote`. Nothing can be fetched."""
+        login = base64.b64decode(authorization.rpartition(" ")[2]).decode()
+        if login.removeprefix("x-access-token:") not in self.github.tokens:
+            raise Refusal(401, "The checkout left git no credentials")
+        options = "upload-pack", "--stateless-rpc", "--advertise-refs", "."
+        refs = b"001e# service=git-upload-pack\n0000" + git(self.github.repository.path, *options)
+        return Response(
+            refs, headers={"Content-Type": "application/x-git-upload-pack-advertisement"}
+        )
 
     def _serve_storage(self, call: Call, headers) -> Response:
         if "Authorization" in headers:
