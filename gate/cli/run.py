@@ -52,7 +52,7 @@ def run(
 
     If the latest run of this state is incomplete, it measures only what that run lacks.
     """
-    from gate.flows.run import RunRequest, run_suites
+    from gate.flows.run import RunRequest, earlier_series, run_suites
     from gate.measure.session import Plan
     from gate.model.shards import parse_shard
     from gate.report.run_summary import render
@@ -70,7 +70,8 @@ def run(
     conditions = shared.conditions(project, agent, (*args, *words), runner)
     plan = Plan(choice, fresh="drift" if fresh else None, shard=parse_shard(shard), only=only)
     runs = run_suites(project, conditions, plan, RunRequest(trials, retry_errors))
-    click.echo(render(runs, project.store.path, form, project.log.redactor), nl=False)
+    earlier = {suite.name: earlier_series(project, own[0]) for suite, own in runs}
+    click.echo(render(runs, earlier, project.store.path, form, project.log.redactor), nl=False)
 
 
 def _as_words(options: dict[str, str | bool | None]) -> list[str]:

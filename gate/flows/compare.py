@@ -12,7 +12,7 @@ from gate.model.evidence import Evidence, last_revisions, measured_by_case, scor
 from gate.model.policy import Policy
 from gate.model.prices import Prices, priced
 from gate.model.report import Report, SuiteReport
-from gate.model.run import Run
+from gate.model.run import WHOLE_ROLES, Run
 from gate.model.verdicts import has_passed
 from gate.repo import run_lookup
 from gate.repo.run_store import RunStore
@@ -92,7 +92,8 @@ def compare_trials(
     name: str, before: list[Run], after: list[Run], policy: Policy, only: Sequence[str] = ()
 ) -> SuiteReport:
     """Compare two sides' runs. Where a side has several, cases are weighed against their noise."""
-    before = [scored_run(run, policy) for run in before]
+    whole = [run for run in before if run.casegate.role in WHOLE_ROLES]  # reruns follow low scores
+    before = [scored_run(run, policy) for run in whole or before]
     baseline, is_repeated = _as_baseline(before, policy), len(before) > 1 or len(after) > 1
     comparison = Comparison(baseline, Evidence(after), policy, is_final=is_repeated)
     report = judge_part(name, comparison, only, before[0].casegate.selection)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from gate.flows.standing import current_baseline
 from gate.measure import trials
@@ -16,6 +17,8 @@ from gate.model.run import WHOLE_ROLES, Run
 from gate.model.selection import NothingSelected
 from gate.repo.project import Project
 from gate.support.errors import Refusal
+
+_MOST_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,13 @@ def run_suites(
         for warning in one.budget.warnings():
             one.say(warning)
     return [(one.suite, [scored_run(run, one.suite) for run in runs]) for one, runs in made.items()]
+
+
+def earlier_series(project: Project, run: Run) -> str | None:
+    """Return a run of the `run --trials` before the one that made this run, if there was one."""
+    own = run.casegate.series
+    recent = islice(project.store.whole_runs(run.casegate.suite), _MOST_LOOKED_AT if own else 0)
+    return next((one.id for one in recent if one.casegate.series not in (None, own)), None)
 
 
 def _add(session: Session, suite: Suite, request: RunRequest) -> None:

@@ -1,6 +1,7 @@
 """What `casegate run` prints: each case's scores, with no verdict."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,17 @@ MOST_ROWS = 200
 Data = dict[str, Any]
 
 
-def render(runs: list[tuple[Suite, list[Run]]], folder: Path, form: str, redactor: Redactor) -> str:
-    """Describe each suite's runs, which are stored under `folder`."""
+def render(
+    runs: list[tuple[Suite, list[Run]]],
+    earlier: Mapping[str, str | None],
+    folder: Path,
+    form: str,
+    redactor: Redactor,
+) -> str:
+    """Describe each suite's runs, which are stored under `folder`.
+
+    `earlier` has, by suite, the id of a run to offer a comparison with.
+    """
     suites = [_suite(suite, own, folder) for suite, own in runs]
     if form == "json":
         return as_json({"suites": suites}, redactor)
@@ -35,7 +45,9 @@ def render(runs: list[tuple[Suite, list[Run]]], folder: Path, form: str, redacto
     def rows(cases: list[Data]) -> list[str]:
         return aligned([(line(c["id"], 100), line(c["summary"], 300)) for c in cases[:MOST_ROWS]])
 
-    return inert(fill("run.txt.j2", redactor, suites=suites, rows=rows, most=MOST_ROWS))
+    return inert(
+        fill("run.txt.j2", redactor, suites=suites, earlier=earlier, rows=rows, most=MOST_ROWS)
+    )
 
 
 def _suite(suite: Suite, runs: list[Run], folder: Path) -> Data:

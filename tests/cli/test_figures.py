@@ -28,8 +28,9 @@ def test_is_b_better_than_a(repo, toy):
     assert repo("compare", *second[:2], "-o", "json").suite["base"]["trials"] == 1
 
     repo.write(agent(NOISY | {"refund": 0}))
-    repo("run", "--trials", 5)
-    cases = repo("compare", first, "-o", "json").cases
+    (offered,) = re.findall(r"casegate compare .*", repo("run", "--trials", 5).out)
+    assert offered.split()[2] in second
+    cases = repo.paste(f"{offered} -o json").cases
     assert [name for name, case in cases.items() if case["blocking"]] == ["refund"]
     assert (cases["refund"]["before"]["score"], len(cases["refund"]["attempts"])) == (1, 5)
 

@@ -147,7 +147,9 @@ def test_a_reported_judge_is_compared_and_never_blocks():
     lines = "[suites.suite.judges]", "turns = { report_only = true }"
     report = gate({"a": judged(ok=1, turns=1)}, {"a": judged(ok=1, turns=0)}, *lines)
     assert report.verdict == "pass"
-    assert [(one.name, one.base, one.candidate) for one in report.reported] == [("turns", 1, 0)]
+    assert [(one.name, one.base, one.candidate) for one in report.by_judge if one.report_only] == [
+        ("turns", 1, 0)
+    ]
 
 
 def test_an_optional_judge_may_not_apply_but_may_not_lose_its_score():
