@@ -126,7 +126,7 @@ def _difference(suite: SuiteReport) -> str:
     moved, low, high = map(_signed, difference)
     if difference.low == difference.high:
         return f" ({moved} in every trial)" if difference.is_real else ""
-    verdict = "no clear difference"
+    verdict = "no clear difference overall"
     if difference.is_real:
         verdict = "a real rise" if difference.mean > 0 else "a real drop"
     return f", {verdict} ({moved}; 95% interval {low} to {high})"
@@ -184,8 +184,6 @@ def cautions(suite: SuiteReport) -> list[str]:
     """Return what changes how the figures should be read."""
     base, candidate = suite.base, suite.candidate
     said = []
-    if suite.only:
-        said.append(f"Only {', '.join(suite.only)} was judged, which says nothing of the rest.")
     if suite.cases and not suite.has_baseline:
         said.append(
             "No baseline on the base commit, so every case is new and no score was compared."

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.cli.test_history import drift, start
 from tests.toy import BASELINE, GOOD, INPUTS, agent, commands_in, priced
 
 AWKWARD = [
@@ -186,3 +187,47 @@ def test_a_file_for_two_suites_is_spent_by_each_and_deleted_by_the_last(repo, to
 def test_it_says_that_an_acceptance_will_need_a_review(repo):
     repo.gated(GOOD, "require_review = true").commit(agent(GOOD | {"refund": 0}))
     assert "another writer must then approve" in repo("check", code=1).out
+
+
+def test_it_covers_a_drop_of_the_suite_that_shows_only_without_the_named_cases(repo):
+    high, low = ([f"{kind}-{number}" for number in range(10)] for kind in ("high", "low"))
+    repo.gated(dict.fromkeys(high, 0.95) | dict.fromkeys(low, 0.3), trials=10)
+
+    def with_noise(cases):
+        for number, case in enumerate(cases.values()):
+            wobbles = [(turn * 3 + number) % 5 - 2 for turn in range(10)]
+            case["history"] = [case["score"] + wobble / 50 for wobble in wobbles]
+
+    repo.edit_baseline(with_noise)
+    repo.merge()
+    repo.commit(agent(dict.fromkeys(high, 0.6) | dict.fromkeys(low, 0.255)))
+    (next_block,) = repo.check(1).suite["blocks_next"]
+    assert (next_block["kind"], round(next_block["to"], 3)) == ("suite-drop", 0.255)
+    repo.unblock()
+
+
+def test_one_command_covers_the_drift_of_two_suites(repo, toy):
+    config = toy.config("tolerance = 0.1") + toy.config("tolerance = 0.1", name="billing")
+    repo.commit(toy.files() | toy.files(name="billing") | {"casegate.toml": config})
+    repo.promote()
+    repo.git("tag", "v1")
+    for score in (0.92, 0.84):
+        repo.commit(agent(GOOD | {"refund": score}) | agent(GOOD | {"billing": score}, "billing"))
+        repo.promote()
+    (command,) = commands_in(repo("release", code=1).out)
+    said = repo.paste(command).out
+    assert "refund from 1 to 0.84" in said and "billing from 1 to 0.84" in said
+    repo.commit()
+    repo("release")
+
+
+@pytest.mark.parametrize("job", [("baseline", "update", "--fresh"), ("release",)])
+def test_the_command_for_a_known_regression_ends_it(repo, job):
+    start(repo).git("tag", "v1")
+    repo.commit({"README.md": "Later"})
+    drift(repo, {"refund": 0})
+    repo("baseline", "update", "--fresh", code=1)
+    (command,) = commands_in(repo(*job, code=1).out)
+    assert "refund from 1 to 0" in repo.paste(command).out
+    repo.commit()
+    assert repo(*job, "-o", "json").suite["known"] == []

@@ -92,7 +92,7 @@ def test_a_secret_is_masked_before_the_answers_are_compared():
 @pytest.mark.parametrize(
     ("difference", "words"),
     [
-        ((0.01, -0.04, 0.06), "no clear difference (+0.01; 95% interval -0.04 to +0.06)"),
+        ((0.01, -0.04, 0.06), "no clear difference overall (+0.01; 95% interval -0.04 to +0.06)"),
         ((-0.05, -0.08, -0.02), "a real drop (-0.05; 95% interval -0.08 to -0.02)"),
         ((0.05, 0.0002, 0.1), "a real rise (+0.05; 95% interval +0.0002 to +0.1)"),
     ],
