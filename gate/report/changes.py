@@ -9,12 +9,16 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from operator import itemgetter
 
+from pydantic_core import from_json
+
 from gate.model.case import Case
 from gate.support.text import printable
 
 Piece = tuple[str, bool]  # some text, and whether the other side lacks it
 
 _MOST_COMPARED = 1500  # words or lines on one side; the time grows with their square
+_LEAST_SHARED = 0.3  # with less in common, marks would only cover both texts
+_JSON_TOKEN = r'"(?:[^"\\]|\\.)*"|\{\}|\[\]|[][{},:]|[^][{},:"\s]+'
 _WITHOUT_SPACES = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, a character is a word
 _WORD = rf"(?:[^\W{_WITHOUT_SPACES}]+|\S)\s*|\s+"
 
@@ -25,7 +29,34 @@ def as_text(value: object) -> str:
         return ""
     if not isinstance(value, str):
         value = json.dumps(value, ensure_ascii=False, indent=2)
+    elif _is_a_line_of_json(value):
+        value = _indented(value)
     return printable(value)
+
+
+def _is_a_line_of_json(text: str) -> bool:
+    if not text.startswith(('{"', '[{"')) or "\n" in text.rstrip():
+        return False
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _indented(document: str) -> str:
+    """Lay JSON text out by its spaces alone. Decoding it could unescape a secret."""
+    parts, depth = [], 0
+    for token in re.findall(_JSON_TOKEN, document):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        line = "\n" + "  " * depth
+        if token in ("{", "[", ","):
+            parts.append(token + line)
+        elif token in ("}", "]"):
+            parts.append(line + token)
+        else:
+            parts.append(": " if token == ":" else token)
+    return "".join(parts)
 
 
 def tool_call_lines(case: Case | None) -> list[str]:
@@ -55,6 +86,15 @@ def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     """
     old, new = _marked(re.findall(_WORD, before), re.findall(_WORD, after), are_lines=False)
     return _joined(old), _joined(new)
+
+
+def marked_if_alike(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
+    """Mark two texts, unless they have too little in common for marks to help."""
+    old, new = marked(before, after)
+    shared = sum(len(text) for text, is_changed in new if not is_changed)
+    if shared < _LEAST_SHARED * min(len(before), len(after)):
+        return [(before, False)], [(after, False)]
+    return old, new
 
 
 def _marked(old: list[str], new: list[str], are_lines: bool) -> tuple[list[Piece], list[Piece]]:

@@ -67,6 +67,9 @@ class Escaper(NamedTuple):
     def xml(self, value: object, most: int = 2000) -> str:
         return _xml(self.line(value, most))
 
+    def xml_literal(self, text: str) -> str:
+        return _xml(self.literal(text))
+
     def xml_name(self, value: object) -> str:
         return _xml(self.name(value, 2000))
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 from gate.model.case import Case
 from gate.model.report import CaseDiff
 from gate.report import phrases
-from gate.report.changes import Piece, as_text, marked, tool_call_lines
+from gate.report.changes import Piece, as_text, marked, marked_if_alike, tool_call_lines
 from gate.support.secrets import Redactor
 
 MOST_FAILINGS = 4
 _MOST_SHOWN = 600  # characters of one side
 _CONTEXT = 70  # characters beside a difference, in a text that has to be cut
 _MOST_LINES = 14
-_LEAST_SHARED = 0.3  # with less in common, marks would only cover both texts
 
 
 class Sides(NamedTuple):
@@ -72,10 +71,7 @@ def _texts(case: Case) -> tuple[str, str]:
 def _compared(is_tools: bool, was: str | None, now: str) -> Sides:
     if was is None:
         return Sides(is_tools, None, _excerpt([(now, False)]))
-    old, new = marked(was, now)
-    shared = sum(len(text) for text, is_changed in new if not is_changed)
-    if not is_tools and shared < _LEAST_SHARED * min(len(was), len(now)):
-        old, new = [(was, False)], [(now, False)]
+    old, new = marked(was, now) if is_tools else marked_if_alike(was, now)
     return Sides(is_tools, _excerpt(old), _excerpt(new), was == now)
 
 

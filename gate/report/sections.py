@@ -7,7 +7,7 @@ from gate.model.report import CaseDiff, Report, SuiteReport
 from gate.model.verdicts import has_passed
 from gate.support.numbers import EPSILON
 
-_TITLES = {
+TITLES = {
     "regressed": "Regressed",
     "incomplete": "Not measured",
     "removed": "Removed",
@@ -51,7 +51,7 @@ class Section:
 
 
 def sections(suite: SuiteReport) -> list[Section]:
-    groups: dict[str, list[CaseDiff]] = {kind: [] for kind in _TITLES}
+    groups: dict[str, list[CaseDiff]] = {kind: [] for kind in TITLES}
     for diff in suite.changed:
         groups[_kind(diff)].append(diff)
     groups["edits"] = [edit for edit in suite.baseline_edits if edit.blocking]
@@ -60,7 +60,7 @@ def sections(suite: SuiteReport) -> list[Section]:
         sign = -1 if kind in _RISES else 1
         diffs.sort(key=lambda diff: (sign * _rise(diff), diff.id))
     return [
-        Section(kind, _TITLES[kind], kind in _BLOCKING, len(diffs), diffs)
+        Section(kind, TITLES[kind], kind in _BLOCKING, len(diffs), diffs)
         for kind, diffs in groups.items()
         if diffs
     ]

@@ -48,6 +48,7 @@ def _environment(redactor: Redactor) -> Environment:
         "literal",
         "verbatim",
         "xml",
+        "xml_literal",
     ):
         environment.filters[name] = getattr(escaper, name)
     environment.filters["xml_name"] = escaper.xml_name

@@ -4,6 +4,7 @@ from socket import AF_INET
 import psutil
 import pytest
 
+from tests.real.browser import chromium, visit  # noqa: F401
 from tests.real.project import export
 
 
