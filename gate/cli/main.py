@@ -11,7 +11,7 @@ from gate.support.errors import explain
 from gate.support.streams import Outlet
 
 COMMANDS = (
-    *("accept", "action", "baseline", "check", "compare", "doctor"),
+    *("accept", "action", "baseline", "check", "compare", "doctor", "history"),
     *("init", "measure", "release", "run", "runs", "view"),
 )
 

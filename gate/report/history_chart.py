@@ -1,4 +1,4 @@
-"""Draws scores over the default branch's commits as an SVG chart."""
+"""Draws scores over the default branch's commits, as a chart or as a sparkline."""
 
 from collections.abc import Sequence
 from math import ceil, floor
@@ -7,8 +7,10 @@ from typing import NamedTuple
 from gate.model.trend import Point
 from gate.report import history_phrases
 from gate.report.templating import fill
+from gate.support.numbers import mean_or_none
 from gate.support.secrets import Redactor
 
+_BARS = "▁▂▃▄▅▆▇█"
 LEFT, RIGHT, TOP, BOTTOM = 44, 708, 16, 168
 # These read on a light page and on a dark one, since an image cannot tell which it is on.
 _RED, _AMBER, _GREEN, _GREY = "#e5534b", "#c69026", "#2da44e", "#848d97"
@@ -50,6 +52,37 @@ def chart(points: Sequence[Point], title: str, redactor: Redactor) -> str:
         marks=marks,
         box={"left": LEFT, "right": RIGHT, "top": TOP, "bottom": BOTTOM},
     )
+
+
+def sparkline(means: Sequence[float | None], width: int, *, zoomed: bool = False) -> str:
+    """Return a bar for each stretch of updates, on a scale of 0 to 1 unless it is zoomed."""
+    scores = _stretches(means, width)
+    low, high = _axis([one for one in scores if one is not None]) if zoomed else (0, 1)
+    top = len(_BARS) - 1
+    return "".join(
+        "·" if score is None else _BARS[round((score - low) / (high - low) * top)]
+        for score in scores
+    )
+
+
+def small_line(means: Sequence[float | None], width: int) -> str:
+    """Return the points of an SVG line in a box of 100 by 20, on a scale of 0 to 1."""
+    scores = _stretches(means, width)
+    return " ".join(
+        f"{100 * edge / len(scores):.0f},{20 - 20 * score:.0f}"
+        for position, score in enumerate(scores)
+        if score is not None
+        for edge in (position, position + 1)
+    )
+
+
+def _stretches(means: Sequence[float | None], most: int) -> list[float | None]:
+    """Return at most so many means, each of a stretch of neighbouring updates."""
+    count = min(most, len(means))
+    parts = (
+        means[len(means) * at // count : len(means) * (at + 1) // count] for at in range(count)
+    )
+    return [mean_or_none([one for one in part if one is not None]) for part in parts]
 
 
 def _axis(scores: list[float]) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from gate.model.history_log import Update
-from gate.model.trend import suite_points
+from gate.model.trend import moved, suite_points
 from gate.report import history_phrases
 from gate.report.history_chart import chart
 from gate.report.templating import fill
@@ -26,7 +26,7 @@ def suite_pages(
         words=history_phrases,
         name=name,
         measured=[point for point in points if point.trials],
-        moved=[point for point in reversed(points) if point.events][:LISTED_MOVES],
+        moved=moved(points)[:LISTED_MOVES],
     )
     return {
         f"{folder}/README.md": readme,
