@@ -45,7 +45,7 @@ def _limit(measure: Measure, comparison: Comparison, increase: float) -> Iterato
 def _warnings(measure: Measure, comparison: Comparison) -> Iterator[Note]:
     usage = comparison.usage
     if (change := usage.change(measure)) and change.is_a_notable_rise:
-        yield Note(f"{_rise(change)}. Set {measure.setting} to block on that.", True)
+        yield Note(f"{_rise(change)}. A whole check can limit that with {measure.setting}.", True)
     elif measure is TOKENS and (own := usage.change(measure, ["agent"])) and own.is_a_notable_rise:
         yield Note(_rise(own, "Without the judges, the") + ".", True)
 

@@ -71,7 +71,8 @@ def test_one_runaway_case_is_not_taken_for_noise():
 def test_with_no_limit_a_large_rise_is_a_warning():
     report = verdict(suite(), suite(5))
     assert report.verdict == "pass"
-    assert "rose from 20,000 to 100,000 (+400%). Set max_token_increase" in report.warnings[0]
+    assert "rose from 20,000 to 100,000 (+400%)" in report.warnings[0]
+    assert "max_token_increase" in report.warnings[0]
     assert verdict(suite(), suite(1.1)).warnings == verdict(suite(5), suite()).warnings == []
 
 
