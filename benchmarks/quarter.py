@@ -1,5 +1,7 @@
 """Plays 100 pull requests through `init`'s workflows: a noisy 40-case suite on a protected main.
 
+GitHub's settings are its defaults, so no promotion's pull request is ever opened, let alone merged.
+
 python -m benchmarks.quarter [SEED]
 """
 
@@ -12,22 +14,23 @@ from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from tests.hosted import WORKFLOW, accepted, initialised
+from tests.hosted import accepted, initialised
 from tests.rig.pull_request import PullRequest
 from tests.rig.world import World
-from tests.toy import INPUTS, Toy, agent
+from tests.toy import BASELINE, INPUTS, Toy, agent
 
 PLAN = {
     "docs": 30,
-    "harmless": 52,
+    "harmless": 51,
     "new case": 8,
     "fix": 3,
     "break": 4,
     "all worse": 1,
     "deliberate break": 2,
 }
-REGRESSIONS = ("break", "all worse", "deliberate break")
-DRIFT_AT, PULLS_A_WEEK, INFRASTRUCTURE_ERRORS = 60, 8, 0.01
+DELIBERATE = ("deliberate break", "model swap")
+REGRESSIONS = ("break", "all worse", *DELIBERATE)
+SWAP_AT, DRIFT_AT, PULLS_A_WEEK, INFRASTRUCTURE_ERRORS = 30, 60, 8, 0.01
 
 
 class Team:
@@ -44,15 +47,16 @@ class Team:
         }
         self.tally: Counter[str] = Counter()
         self.drifted: str | None = None
+        self.model = "first-model"
 
     def table(self, rates: dict[str, float]) -> dict[str, object]:
-        return {name: {"p": rate, "outage": INFRASTRUCTURE_ERRORS} for name, rate in rates.items()}
+        case = {"outage": INFRASTRUCTURE_ERRORS, "usage": {"agent": {"model": self.model}}}
+        return {name: case | {"p": rate} for name, rate in rates.items()}
 
     def adopt(self) -> None:
-        self.world.github.actions_may_create_pull_requests = True
         self.world.commit({"README.md": "Start"})
-        self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
         self.world.protect("casegate")
+        self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
 
     def reliable_case(self) -> str:
         return self.chance.choice(
@@ -64,6 +68,8 @@ class Team:
             return self.rates | {f"added-{number}": self.chance.choice([1, 1, 0.9, 0.5])}
         if kind == "fix":
             return self.rates | {min(self.rates, key=self.rates.__getitem__): 1}
+        if kind == "model swap":
+            return swapped(self.rates, self.reliable_case(), self.chance)
         if kind == "all worse":
             return {name: rate * 0.8 for name, rate in self.rates.items()}
         return self.rates | ({self.reliable_case(): 0} if kind in REGRESSIONS else {})
@@ -71,42 +77,33 @@ class Team:
     def play(self, number: int, kind: str) -> None:
         if number == DRIFT_AT:
             self.drifted = self.reliable_case()
-            self.toy.log.with_suffix(".drift").write_text(json.dumps({self.drifted: 0}))
+            drifted = self.table({self.drifted: 0})
+            self.toy.log.with_suffix(".drift").write_text(json.dumps(drifted))
         if number % PULLS_A_WEEK == 0:
-            self.watch_main()
+            self.look_at_main()
+        if kind == "model swap":
+            self.model = "second-model"
         rates = self.changed(kind, number)
         note = "README.md" if kind == "docs" else "agent/prompt.txt"
         pull = self.world.open_pull_request(agent(self.table(rates)) | {note: f"Change {number}"})
         if kind in REGRESSIONS:
             self.tally["regressions missed" if passes(pull) else "regressions caught"] += 1
-            if not passes(pull) and kind != "deliberate break":
+            if not passes(pull) and kind not in DELIBERATE:
                 pull.close()
                 return
             if not passes(pull):
                 self.step("accept a deliberate change")
                 pull.push(accepted(self.world, self.toy, pull.comment))
+        elif pull.event.run.attempt > 1 and passes(pull):
+            self.tally["innocent changes cleared by asking main"] += 1
         self.unblock(pull)
         self.rates = rates
-        if pull.merge().gate.exit_code:
-            self.tally["promotions that failed on main"] += 1
-        self.merge_promotions()
+        pull.merge()
 
     def unblock(self, pull: PullRequest) -> None:
-        if (
-            not passes(pull)
-            and self.drifted
-            and f"`{self.drifted}`" in pull.comment.partition("<details>")[0]
-        ):
-            self.tally[
-                "blocked by the drift, told so"
-                if "also fails on main" in pull.comment
-                else "blocked by the drift"
-            ] += 1
-            self.rebaseline()
-            pull.update_branch()
         if passes(pull):
             return
-        self.tally["false blocks"] += 1
+        self.tally["innocent changes left blocked"] += 1
         print(pull.comment, file=sys.stderr)
         self.step("ask for more trials")
         pull.label("casegate: more trials")
@@ -115,27 +112,26 @@ class Team:
                 self.step("push again")
                 pull.push({"agent/retry.txt": f"{pull.number} {attempt}"})
 
-    def watch_main(self) -> None:
-        if self.world.schedule().gate.exit_code:
-            self.tally["weekly alarms, true" if self.drifted else "weekly alarms, false"] += 1
-            if self.drifted:
-                self.rebaseline()
-
-    def rebaseline(self) -> None:
-        self.step("start a rebaseline")
-        self.world.dispatch(WORKFLOW, {"mode": "rebaseline"})
-        self.merge_promotions()
-        self.rates[str(self.drifted)], self.drifted = 0, None
-
-    def merge_promotions(self) -> None:
-        self.world.approve_runs()
-        for pull in self.world.pull_requests:
-            if pull.state == "open" and pull.author.endswith("[bot]"):
-                self.step("merge a baseline pull request")
+    def look_at_main(self) -> None:
+        """Once a week the schedule runs, and someone accepts what the issue lists."""
+        self.world.schedule()
+        for issue in self.world.github.issues:
+            if issue["state"] == "open":
+                print(issue["body"], file=sys.stderr)
+                self.step("accept a known regression")
+                pull = self.world.open_pull_request(accepted(self.world, self.toy, issue["body"]))
+                self.unblock(pull)
                 pull.merge()
 
     def step(self, what: str) -> None:
         self.tally[f"manual: {what}"] += 1
+
+
+def swapped(rates: dict[str, float], broken: str, chance: random.Random) -> dict[str, float]:
+    """Return another model's rates: one reliable case breaks, and a fifth trade places."""
+    names = chance.sample(sorted(rates.keys() - {broken}), len(rates) // 5)
+    moved = {name: rates[other] for name, other in zip(names, [*names[1:], names[0]], strict=True)}
+    return rates | moved | {broken: 0}
 
 
 def passes(pull: PullRequest) -> bool:
@@ -146,19 +142,18 @@ def play_quarter(seed: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch, "world")) as world:
         team = Team(world, Toy(Path(scratch, "executions.log")), seed)
         team.adopt()
-        first_baseline = len(team.toy.executed)
         kinds = list(Counter(PLAN).elements())
         team.chance.shuffle(kinds)
-        paid = 0.0
+        kinds.insert(SWAP_AT - 1, "model swap")
+        paid = len(team.toy.executed) / len(team.rates)
         for number, kind in enumerate(kinds, 1):
             before = len(team.toy.executed)
             team.play(number, kind)
             paid += (len(team.toy.executed) - before) / len(team.rates)
             # The rig limits their number, to catch workflows that start each other.
             world.runs.clear()
-    return team.tally + Counter(
-        {"suite runs paid": round(paid), "suite runs, first baseline": round(first_baseline / 40)}
-    )
+        assert world.read(BASELINE) is None
+    return team.tally + Counter({"suite runs paid, the first baseline included": round(paid)})
 
 
 if __name__ == "__main__":

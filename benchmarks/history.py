@@ -1,0 +1,80 @@
+"""What a long history costs: its size to fetch, and the time that it adds to each command.
+
+python -m benchmarks.history [--merges N] [--cases N] [--keep FOLDER]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks.speed import CASEGATE, timed
+from gate.support.paths import BRANCH
+from tests.toy import Repo, Toy
+
+# A quarter of the cases are noisy, a quarter graded, and all have two judges and a new answer.
+SUITE = """
+import json, os, random, sys
+words = ["".join(random.Random(n).choices("etaoinshrdlu", k=2 + n % 7)) for n in range(2000)]
+ids = [f"support/case-{number}" for number in range(int(sys.argv[1]))]
+if "CASEGATE_CASES" in os.environ:
+    ids = json.load(open(os.environ["CASEGATE_CASES"]))
+with open(os.environ["CASEGATE_OUTPUT"], "w") as output:
+    for name in ids:
+        kind = int(name.rpartition("-")[2]) % 4
+        correct = int(kind > 0 or random.random() < 0.7)
+        tone = round(random.uniform(0.7, 0.95), 2) if kind == 1 else 1
+        case = {"id": name, "input": f"Question {name}", "output": " ".join(random.sample(words, 60))}
+        case["scores"] = [{"name": "correct", "score": correct}, {"name": "tone", "score": tone}]
+        print(json.dumps(case), file=output)
+"""
+CONFIG = """[suites.support]
+path = "evals"
+command = "python -I -S evals/run.py {cases}"
+inputs = ["agent/**"]
+"""
+
+
+def measure(folder: Path, merges: int, cases: int) -> None:
+    repo = Repo(folder / "project", Toy(folder / "log"))
+
+    def seconds(*args: str, rounds: int = 5) -> float:
+        return median(timed([CASEGATE, *args], repo.path, repo.env)[0] for _ in range(rounds))
+
+    repo.commit({"casegate.toml": CONFIG.format(cases=cases), "evals/run.py": SUITE})
+    updates = []
+    for number in range(merges + 1):
+        repo.commit({"agent/prompt.txt": str(number)})
+        updates.append(seconds("baseline", "update", rounds=1))
+        repo.execute(["rm", "-r", "eval-runs"], 0)
+    clone = folder / "clone.git"
+    repo.git("gc", "-q")
+    repo.git(
+        "clone", "-q", "--bare", "--single-branch", "-b", BRANCH, f"file://{repo.path}", str(clone)
+    )
+    size = sum(pack.stat().st_size for pack in clone.glob("objects/pack/*.pack"))
+    repo.commit()
+    repo.git("checkout", "-q", "-b", "change")
+    repo.commit({"agent/prompt.txt": "A change"})
+    figures = {
+        "To fetch": f"{size / 1e6:.1f} MB",
+        "`baseline update`": f"{median(updates[-20:]):.2f} s",
+        "`history`": f"{seconds('history'):.2f} s",
+        "`history -o html`": f"{seconds('history', '-o', 'html'):.2f} s",
+        "`check`, reusing": f"{seconds('check'):.2f} s",
+    }
+    repo.git("branch", "-m", BRANCH, "aside")
+    figures["The same, with no history"] = f"{seconds('check'):.2f} s"
+    repo.git("branch", "-m", "aside", BRANCH)
+    print(f"| Merges | Cases | {' | '.join(figures)} |\n{'|--:' * (len(figures) + 2)}|")
+    print(f"| {merges:,} | {cases:,} | {' | '.join(figures.values())} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--merges", type=int, default=1000)
+    parser.add_argument("--cases", type=int, default=500)
+    parser.add_argument("--keep", type=Path, help="an empty folder to leave the repository in")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(options.keep or Path(scratch), options.merges, options.cases)
