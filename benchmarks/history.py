@@ -24,7 +24,8 @@ with open(os.environ["CASEGATE_OUTPUT"], "w") as output:
         kind = int(name.rpartition("-")[2]) % 4
         correct = int(kind > 0 or random.random() < 0.7)
         tone = round(random.uniform(0.7, 0.95), 2) if kind == 1 else 1
-        case = {"id": name, "input": f"Question {name}", "output": " ".join(random.sample(words, 60))}
+        answer = " ".join(random.sample(words, 60))
+        case = {"id": name, "input": f"Question {name}", "output": answer}
         case["scores"] = [{"name": "correct", "score": correct}, {"name": "tone", "score": tone}]
         print(json.dumps(case), file=output)
 """

@@ -59,9 +59,10 @@ class Team:
         self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
 
     def reliable_case(self) -> str:
-        return self.chance.choice(
-            [name for name, rate in self.rates.items() if rate >= 0.95 and name != self.drifted]
-        )
+        """Return a case that passes 95% of the time, or else the best that is left."""
+        rates = {name: rate for name, rate in self.rates.items() if name != self.drifted}
+        least = min(0.95, max(rates.values()))
+        return self.chance.choice([name for name, rate in rates.items() if rate >= least])
 
     def changed(self, kind: str, number: int) -> dict[str, float]:
         if kind == "new case":
