@@ -19,6 +19,7 @@ from gate.verdict.comparison import Comparison
 from gate.verdict.judge import report_on
 from gate.verdict.usage_levels import with_usage_levels
 
+_FIRST_LOOK = 2  # trials of every case, after a change that was meant to alter one
 _STARTS_ANEW = ("new", "redefined")
 
 
@@ -141,25 +142,29 @@ class Promotion:
         return fresh
 
     def _enough(self, name: str) -> int:
-        """Return how many fresh trials a case needs. Doubting all costs one check's budget."""
-        if name in self._doubted:
-            return min(self.full_history, int(self.policy.max_runs))
-        return self.full_history
+        """Return how many fresh trials a case needs."""
+        return self._enough_if_doubted if name in self._doubted else self.full_history
+
+    @cached_property
+    def _enough_if_doubted(self) -> int:
+        """Return two while nothing else seems to have changed, and else one check's budget."""
+        is_broad = self._has_new_model or len(self.accepted_drops) > 1 or self._changed(_FIRST_LOOK)
+        most = min(self.full_history, int(self.policy.max_runs))
+        return most if is_broad else min(most, _FIRST_LOOK)
+
+    def _changed(self, trials: int) -> set[str]:
+        """Return the doubted cases that their first fresh trials show to have changed."""
+        fresh = {name: self._fresh_trials.get(name, []) for name in self._doubted}
+        scores = {n: measured_scores(own[:trials]) for n, own in fresh.items() if own[trials - 1 :]}
+        history = {diff.id: diff.history or [] for diff in self._promoted if diff.id in scores}
+        return changed_cases(history, scores, new_model=self._has_new_model) if scores else set()
 
     @cached_property
     def _restarted(self) -> set[str]:
         """Return the cases whose history starts anew. All other history stays as it is."""
-        fresh = self._fresh_trials
-        measured = {name for name, had in fresh.items() if len(had) >= max(2, self._enough(name))}
-        doubted = [d for d in self._promoted if d.id in self._doubted and d.id in measured]
-        if not doubted:
-            return self._moved | (self._outdated & measured)
-        changed = changed_cases(
-            {diff.id: diff.history or [] for diff in doubted},
-            {diff.id: measured_scores(fresh[diff.id]) for diff in doubted},
-            new_model=self._has_new_model,
-        )
-        return self._moved | (self._outdated & measured) | changed
+        fresh, full = self._fresh_trials, self.full_history
+        outdated = {name for name in self._outdated if len(fresh.get(name, ())) >= full}
+        return self._moved | outdated | self._changed(max(_FIRST_LOOK, self._enough_if_doubted))
 
     @property
     def renewed(self) -> set[str]:

@@ -14,11 +14,12 @@ from gate.verdict.next_baseline import Promotion
 Measure = Callable[[Mapping[str, int] | None, Role, float], list[Run]]
 
 _MOST_FIRST_TRIALS = 10
+_LOOKS = 2  # the first may show that more has changed than was accepted
 
 
 def renewed(promotion: Promotion, measure: Measure) -> Promotion:
     """Return the promotion with the trials that its renewed histories lack."""
-    for _ in range(1 + promotion.policy.retry_errors):
+    for _ in range(_LOOKS + promotion.policy.retry_errors):
         wanted = promotion.wanted()
         runs = measure(wanted, "history", inf) if wanted else []
         if not runs:
