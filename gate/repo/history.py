@@ -51,6 +51,7 @@ class History:
     def __init__(self, branch: Branch | None, commit: str | None = None) -> None:
         self.branch, self.commit = branch, commit
         self._states: dict[tuple[str, str | None], SuiteHistory | None] = {}
+        self._samples: dict[str, Samples] = {}
         self._index: Index | None = None
         self._ancestry: dict[tuple[str, str | None], bool] = {}
         self._is_absent = branch is None
@@ -132,7 +133,10 @@ class History:
         return [line for line in (self.read(path) or b"").splitlines() if line.strip()]
 
     def samples(self, history: SuiteHistory) -> Samples:
-        return parse_samples(self.read(f"{history.folder}/{SAMPLES}") or b"")
+        path = f"{history.folder}/{SAMPLES}"
+        if path not in self._samples:
+            self._samples[path] = parse_samples(self.read(path) or b"")
+        return self._samples[path]
 
     def readable(self, suite: str, aliases: Collection[str], others: Collection[str]) -> "History":
         """Return the branch at its last commit in which the suite can be read."""

@@ -48,8 +48,14 @@ class CaseTest(NamedTuple):
         return _drop(self, tuple(sorted(history)), tuple(sorted(trials)), True)
 
     def rise(self, history: Sequence[float], trials: Sequence[float]) -> TestResult:
-        """Test the mirror image, but pay only to confirm a large rise."""
-        return _drop(self, _mirrored(history), _mirrored(trials), False)
+        """Test the mirror image, but pay only to confirm a large rise.
+
+        One good trial earns no rerun unless it is the best ever. Later merges show the others.
+        """
+        result = _drop(self, _mirrored(history), _mirrored(trials), False)
+        if len(trials) < REPEATS and min(trials) <= max(history):
+            return result._replace(in_doubt=False)
+        return result
 
     def must_settle(
         self, history: Sequence[float], first: Sequence[float], trials: Sequence[float]

@@ -5,7 +5,8 @@ The log is searched after every merge, so what is found is only a suspicion: a r
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from gate.stats.onset import Fall, best_fall, split
@@ -21,6 +22,7 @@ GRADED_DISCOUNT = 4
 # A graded series that a fall explains this well needs no p-value, which a short one cannot have.
 PLAIN_FALL = 0.85
 SUITE_P_VALUE = 0.003
+RISE_P_VALUE, LEAST_RISE = 0.005, 0.25
 
 
 class Suspects(NamedTuple):
@@ -143,3 +145,12 @@ def _totals(runs: Mapping[int, Scores], weights: Mapping[str, float]) -> Timelin
                 totals[run] += weights[case] * (score - levels[case])
         timeline += [(update, total) for total in totals]
     return timeline
+
+
+def is_rising(scores: Sequence[float]) -> bool:
+    """Return True if the latest scores are all above the earlier mean, for too long to be luck."""
+    level = mean(scores)
+    streak = sum(1 for _ in takewhile(lambda score: score > level + EPSILON, reversed(scores)))
+    earlier = scores[: len(scores) - streak]
+    share = (sum(score > level for score in earlier) + 1) / (len(earlier) + 2)
+    return streak > 1 and share**streak <= RISE_P_VALUE and mean(earlier) <= 1 - LEAST_RISE

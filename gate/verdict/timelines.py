@@ -3,14 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gate.model.case import Case
+from gate.model.case import Case, measured_scores
 from gate.model.entry import BaselineEntry, entry_scores, trials_of
+from gate.model.evidence import Evidence
 from gate.model.history import SuiteHistory
 from gate.model.history_log import DECIMALS, THE_SUITE, Observation, Update
 from gate.model.run import WHOLE_ROLES, Run
 from gate.model.verdicts import THE_CASE, outcomes
 from gate.stats import watch
 from gate.stats.suite_test import run_dispersion
+from gate.support.numbers import mean
 
 Timeline = list[tuple[int, float]]
 _FEWEST_RUNS = 6  # that say more of the dispersion than a baseline's own
@@ -95,3 +97,12 @@ def dispersion_in(updates: Sequence[Update]) -> float | None:
     """Return how far recent whole runs moved together, once there are enough of them."""
     runs = [one.scores for _, one in _observations(updates) if one.role in WHOLE_ROLES]
     return round(run_dispersion(runs), 2) if len(runs) >= _FEWEST_RUNS else None
+
+
+def rising(history: SuiteHistory, updates: Sequence[Update], evidence: Evidence) -> list[str]:
+    """Return the cases that are above their level in run after run, this one included."""
+    levels = {entry["id"]: mean(entry_scores(entry)) for entry in history.baseline.entries}
+    trials = {name: measured_scores(own) for name, own in evidence.measured_trials.items()}
+    higher = [name for name, level in levels.items() if min(trials.get(name, [0])) > level]
+    found = timelines(history, updates, higher).scores
+    return [name for name in higher if watch.is_rising([s for _, s in found[name]] + trials[name])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import NamedTuple
 
 from gate.model.acceptance import Acceptance
@@ -16,21 +17,24 @@ from gate.model.entry import (
     trials_of,
     with_trials,
 )
-from gate.model.evidence import Evidence, measured_by_case, scored_run
+from gate.model.evidence import Evidence, as_scored, measured_by_case, scored_run
 from gate.model.history import Facts, Known, SuiteHistory
 from gate.model.history_log import THE_SUITE, Event, Update, rename_cases
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
 from gate.model.run import Run
+from gate.stats.case_test import REPEATS
 from gate.stats.summary import varies
 from gate.stats.watch import Span
 from gate.support.numbers import EPSILON
+from gate.verdict.comparison import Comparison
+from gate.verdict.confirmation import confirm
 from gate.verdict.known import accepted_names
 from gate.verdict.next_baseline import Promotion, differs
 from gate.verdict.next_level import Level, can_promote, fallen_in, next_level
 from gate.verdict.rechecking import Answer, Rechecking
 from gate.verdict.renewing import Measure
-from gate.verdict.timelines import Timelines, dispersion_in, observed, timelines
+from gate.verdict.timelines import Timelines, dispersion_in, observed, rising, timelines
 
 # A history keeps a case's first trials. If it rolled, small drops would become the norm.
 MOST_HISTORY = 50
@@ -67,6 +71,7 @@ def update(job: Job, evidence: Evidence | None, report: SuiteReport, measure: Me
     """Record the evidence, if there is any. `report` judges it as the default branch now is."""
     old = job.history.baseline if job.history else None
     if evidence and can_promote(report):
+        evidence = _with_rises_tried(job, evidence, measure)
         promotion = Promotion(job.name, old, evidence, job.policy, job.acceptances)
         level = next_level(promotion, measure)
     elif old:
@@ -75,6 +80,21 @@ def update(job: Job, evidence: Evidence | None, report: SuiteReport, measure: Me
     else:
         return Outcome(None, job.entry, Answer(), evidence, [])
     return _Updating(job, level, report, measure).outcome()
+
+
+def _with_rises_tried(job: Job, evidence: Evidence, measure: Measure) -> Evidence:
+    """Confirm the rises that no single run could show, so that they are protected."""
+    history = job.history
+    if history is None or history.known:
+        return evidence
+    names = rising(history, job.recent, as_scored(evidence, job.policy))
+    if not names:
+        return evidence
+    evidence = evidence.plus(measure(dict.fromkeys(names, REPEATS), "confirmation", inf))
+    comparison = Comparison(history.baseline, evidence, job.policy, job.acceptances, True)
+    return confirm(
+        comparison, lambda wanted, most: measure(wanted, "confirmation", most)
+    ).raw_evidence
 
 
 @dataclass

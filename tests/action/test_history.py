@@ -51,8 +51,8 @@ def test_under_github_s_defaults_nothing_waits_for_a_person(world, toy):
     with world.hold():
         pull = world.open_pull_request(agent(TABLE | {"added": 0}))
     assert outcome(world.action(pull.event, {"publish": "false"})) == (1, "added regressed")
-    ours = [call for call in world.server.calls if "history" in str(call.query) + call.path]
-    assert len(ours) + sum("/compare/" in call.path for call in world.server.calls) <= 3
+    ours = [call.path for call in world.server.calls if "history" in f"{call.query}{call.path}"]
+    assert len(ours) + sum("/compare/" in call.path for call in world.server.calls) <= 3, ours
 
 
 def test_a_drift_blames_nobody_and_stays_in_one_issue_until_it_is_accepted(world, toy):
@@ -112,7 +112,7 @@ def test_a_change_s_artifact_writes_no_history(world, toy):
     adopt(world, toy)
     drift(toy, {"refund": 0})
     with world.hold():
-        on_a_bad_day = world.dispatch(WORKFLOW)
+        on_a_bad_day = world.commit({"agent/prompt.txt": "Be brief "}, "[skip ci]")
     step = world.action(on_a_bad_day, {"publish": "false"}, upload=True)
     drift(toy, {})
     handover = world.github.artifacts.pop().files["handover.json"]

@@ -138,7 +138,8 @@ def test_it_says_what_main_answered():
 
 
 @pytest.mark.parametrize(
-    ("cases", "flags"), [(["refund", "faq 1"], "--case refund --case 'faq 1'"), ([], "--fresh")]
+    ("cases", "flags"),
+    [(["refund", "faq 1"], "--case refund --case 'faq 1' --controls"), ([], "--fresh")],
 )
 def test_main_is_asked_for_a_pull_request_and_offered_locally(cases, flags):
     report = check(regressed(question=Question(cases, 3)))
