@@ -1,6 +1,7 @@
 """`casegate history`: how the suites and their cases have scored on the default branch."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -8,7 +9,7 @@ from gate.flows.standing import aliases_of, other_suites
 from gate.model.config import Suite
 from gate.model.entry import BaselineEntry, baseline_score, entry_scores, trials_of
 from gate.model.history import SuiteHistory
-from gate.model.history_log import Update
+from gate.model.history_log import DECIMALS, THE_SUITE, Update
 from gate.model.trend import (
     STATES,
     CaseRecord,
@@ -19,9 +20,9 @@ from gate.model.trend import (
     case_points,
     suite_points,
 )
+from gate.repo.history import RECENT_UPDATES
 from gate.repo.project import Project
 from gate.stats.power import blind_cases
-from gate.stats.summary import varies
 from gate.support.errors import Refusal
 from gate.support.paths import BRANCH
 from gate.support.text import one_form
@@ -71,11 +72,25 @@ def _latest(project: Project, suite: Suite) -> SuiteHistory | None:
 def _trend(project: Project, name: str, history: SuiteHistory, limit: int | None) -> SuiteTrend:
     log = project.history.log(history)
     updates = log.updates[-limit:] if limit else log.updates
-    cases = _cases(history, updates)
+    cases = _cases(history, updates, _recent_scores(log.updates))
     return SuiteTrend(name, suite_points(updates), cases, listed(history), log.damaged)
 
 
-def _cases(history: SuiteHistory, updates: Sequence[Update]) -> list[CaseTrend]:
+def _recent_scores(updates: Sequence[Update]) -> dict[str, set[float]]:
+    """Return the scores that each case has had lately, since its level last moved."""
+    scores: defaultdict[str, set[float]] = defaultdict(set)
+    for update in updates[-RECENT_UPDATES:]:
+        for observation in update.observations:
+            for name, score in observation.scores.items():
+                scores[name].add(score)
+        for name in list(scores) if THE_SUITE in update.events else update.events:
+            scores.pop(name, None)
+    return scores
+
+
+def _cases(
+    history: SuiteHistory, updates: Sequence[Update], recent: Mapping[str, set[float]]
+) -> list[CaseTrend]:
     entries = history.baseline.by_id()
     by_update = [case_means(update) for update in updates]
     blind = blind_cases({name: entry_scores(entry) for name, entry in entries.items()})
@@ -83,23 +98,27 @@ def _cases(history: SuiteHistory, updates: Sequence[Update]) -> list[CaseTrend]:
     for name in set(entries).union(*by_update):
         means = [measured.get(name) for measured in by_update]
         if entry := entries.get(name):
-            state = _state(entry, history.known, blind)
+            state = _state(entry, recent.get(name, set()), history.known, blind)
             cases.append(CaseTrend(name, state, baseline_score(entry), entry_scores(entry), means))
         else:
             cases.append(CaseTrend(name, "removed", None, [], means))
     return sorted(cases, key=lambda case: (STATES.index(case.state), case.level or 0, case.id))
 
 
-def _state(entry: BaselineEntry, known: Collection[str], blind: Collection[str]) -> State:
+def _state(
+    entry: BaselineEntry, recent: set[float], known: Collection[str], blind: Collection[str]
+) -> State:
+    """Return the case's state. Its entry keeps only its first trials, so later scores count too."""
     if entry["id"] in known:
         return "regressed"
-    trials = trials_of(entry)
+    verdicts = {trial.get("passed") for trial in trials_of(entry)} - {None}
+    scores = recent | {round(score, DECIMALS) for score in entry_scores(entry)}  # as in the log
     # With no verdict from the runner, a graded score short of 1 is no failure.
-    if all(not one["score"] if one.get("passed") is None else not one["passed"] for one in trials):
+    if (scores == {0} and not verdicts) or (verdicts == {False} and 1 not in recent):
         return "always-failing"
     if entry["id"] in blind:
         return "too-noisy"
-    if varies(entry_scores(entry)) or len({trial.get("passed") for trial in trials} - {None}) > 1:
+    if len(scores) > 1 or len(verdicts) > 1:
         return "flaky"
     return "steady"
 

@@ -22,15 +22,15 @@ STATE_WORDS: dict[State, str] = {
 }
 STATE_MEANINGS: dict[State, str] = {
     "regressed": "Not protected until main passes again, or the fall is accepted.",
-    "always-failing": "No trial in the history passed. Fix the agent or the case.",
+    "always-failing": "No recent trial passed. Fix the agent or the case.",
     "too-noisy": "Failures are so common that a check would likely miss a total break.",
     "flaky": "The score varies from trial to trial, and a check allows for that.",
-    "steady": "Every trial in the history scored the same.",
+    "steady": "Every recent trial scored the same.",
     "removed": "No longer in the suite.",
 }
 # Worst first.
 EVENT_WORDS: dict[Event, str] = {
-    "regressed": "regressed",
+    "regressed": "found regressed",  # it may have begun in an earlier merge
     "accepted": "accepted lower",
     "removed": "removed",
     "recovered": "recovered",
@@ -103,13 +103,12 @@ def level(case: CaseTrend) -> str:
 
 def standing(case: CaseTrend) -> str:
     state = f"{STATE_WORDS[case.state].capitalize()}. {STATE_MEANINGS[case.state]}"
-    return f"{state} Its history: {level(case)}." if case.history else state
+    return f"{state} Its level: {level(case)}." if case.history else state
 
 
 def sample(case: Case) -> list[tuple[str, str]]:
     """Return the parts that a sample has, each with its title."""
     parts = [
-        ("Score", number(case["score"])),
         ("Input", as_text(case.get("input"))),
         ("Tool calls", "\n".join(tool_call_lines(case))),
         ("Answer", as_text(case.get("output"))),

@@ -42,7 +42,9 @@ def _movement(diff: CaseDiff) -> str:
 def _reason(diff: CaseDiff) -> str:
     """Return in one line why the case fell short."""
     case = diff.detail
-    if not case or not (diff.blocking or diff.change in ("regressed", "incomplete", "flaky")):
+    if not case or not (
+        diff.blocking or diff.change in ("regressed", "incomplete", "flaky", "new")
+    ):
         return ""
     judged = [
         f"{name}: {reasoning or result}" for name, result, reasoning in phrases.failings(case)

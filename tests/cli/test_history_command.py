@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.cli.test_history import BRANCH, merge, prompt, start
+from tests.cli.test_history import BRANCH, drift, merge, prompt, start
 from tests.toy import Repo, Toy, agent
 
 GOOD = {"score": 1, "input": "Can I return it?", "output": "You have 30 days."}
@@ -107,6 +107,14 @@ def test_noisy_cases_are_named(repo):
     repo("baseline", "update")
     found = states(repo("history", "-o", "json"))
     assert (found["flaky"], found["coin"], found["case-0"]) == ("flaky", "too-noisy", "steady")
+
+
+def test_a_case_that_begins_to_vary_is_flaky_before_its_level_shows_it(repo):
+    start(repo)
+    drift(repo, {"tone": {"series": [0, 1]}})
+    merge(repo, prompt("another"))
+    found = states(repo("history", "-o", "json"))
+    assert (found["tone"], found["refund"]) == ("flaky", "steady")
 
 
 def test_a_damaged_update_is_said_and_costs_only_itself(repo):

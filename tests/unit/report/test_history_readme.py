@@ -40,8 +40,8 @@ def test_a_merge_where_a_level_moved_is_named_and_marked():
     moved = update(2, ("trial", {"refund": 0}), events=events, subject="Shorten the prompt")
     readme, chart = pages([update(1, ("trial", {"refund": 1})), moved])
     assert f"`{moved.commit[:7]}` Shorten the prompt" in readme
-    assert "the suite regressed; regressed: `refund`; 4 cases new" in readme
-    assert f"<title>{moved.commit[:7]}: the suite regressed" in chart
+    assert "the suite found regressed; found regressed: `refund`; 4 cases new" in readme
+    assert f"<title>{moved.commit[:7]}: the suite found regressed" in chart
 
 
 def test_a_suite_with_no_whole_run_has_pages():
