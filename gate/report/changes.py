@@ -59,6 +59,11 @@ def _indented(document: str) -> str:
     return "".join(parts)
 
 
+def holds_outputs(case: Case | None) -> bool:
+    """Return False for a trial stored without its answer, and so without its tool calls."""
+    return case is not None and (case.get("output") is not None or "tool_calls" in case)
+
+
 def tool_call_lines(case: Case | None) -> list[str]:
     """Return a line for each tool call, such as `refund(order=12, note="late")`."""
     calls = (case.get("tool_calls") if case else None) or []

@@ -6,7 +6,14 @@ from typing import NamedTuple
 from gate.model.case import Case
 from gate.model.report import CaseDiff
 from gate.report import phrases
-from gate.report.changes import Piece, as_text, marked, marked_if_alike, tool_call_lines
+from gate.report.changes import (
+    Piece,
+    as_text,
+    holds_outputs,
+    marked,
+    marked_if_alike,
+    tool_call_lines,
+)
 from gate.support.secrets import Redactor
 
 MOST_FAILINGS = 4
@@ -57,9 +64,7 @@ def explain(diff: CaseDiff, redactor: Redactor) -> Explanation | None:
 
 
 def _sides(before: Case | None, after: Case) -> list[Sides]:
-    # A sample without an output was stored without one, and its tool calls with it.
-    is_known = before is not None and (before.get("output") is not None or "tool_calls" in before)
-    old = _texts(before) if before and is_known else (None, None)
+    old = _texts(before) if before and holds_outputs(before) else (None, None)
     pairs = zip((False, True), old, _texts(after), strict=True)
     return [_compared(is_tools, was, now) for is_tools, was, now in pairs if was or now]
 

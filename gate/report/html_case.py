@@ -4,7 +4,7 @@ from gate.model.report import CaseDiff
 from gate.report import phrases
 from gate.report.changes import as_text
 from gate.report.html_trial import Data, sides, spent, stated, trial
-from gate.support.numbers import mean
+from gate.support.text import printable
 
 KEPT_OF_REASON = 120  # characters at each end of a long one
 _SCORE_ALONE = {"id", "score", "complete"}
@@ -12,7 +12,7 @@ _SCORE_ALONE = {"id", "score", "complete"}
 
 def row(diff: CaseDiff, *, with_marks: bool) -> Data:
     """Return the row of a case whose secrets are masked."""
-    facts: Data = {"id": as_text(diff.id), "movement": _movement(diff)}
+    facts: Data = {"id": printable(diff.id), "movement": _movement(diff)}
     if diff.base is not None and diff.candidate is not None:
         facts["base"], facts["candidate"] = diff.base, diff.candidate
     is_plain = diff.change == "unchanged" and not (diff.trials or diff.before or diff.was)
@@ -70,16 +70,18 @@ def _evidence(diff: CaseDiff) -> list[str]:
             "Those count as neither a pass nor a failure."
         )
     if diff.p_value is not None and diff.change in ("regressed", "flaky"):
-        said.append(_chance(diff.p_value, diff))
+        said.append(_chance(diff.p_value, "low"))
+    elif diff.p_value is not None and diff.change == "improved":
+        said.append(_chance(diff.p_value, "high"))
     if total := spent(diff.attempts):
         said.append(f"All {len(diff.attempts):,} trials together: {total}.")
     return said
 
 
-def _chance(p_value: float, diff: CaseDiff) -> str:
-    if not diff.history or not diff.trials or mean(diff.trials) >= mean(diff.history):
-        return "Its score did not fall, but one of its verdicts did."
+def _chance(p_value: float, direction: str) -> str:
     often = "more often than not"
     if p_value <= 0.5:
-        often = f"about 1 time in {float(f'{1 / max(p_value, 1e-9):.2g}'):,.0f}"
-    return f"If nothing had changed, chance would give so low a result {often} (p = {p_value:.2g})."
+        times = float(f"{1 / max(p_value, 1e-9):.2g}")
+        often = f"about 1 time in {times:,.0f}"
+    result = f"so {direction} a result {often} (p = {p_value:.2g})"
+    return f"If nothing had changed, chance would give {result}."

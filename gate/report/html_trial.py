@@ -6,7 +6,7 @@ from typing import Any
 from gate.model.case import NOT_APPLICABLE, Case, Criterion, is_score, judge_name, total_cost
 from gate.model.scoring import is_number
 from gate.report import phrases
-from gate.report.changes import as_text, marked, marked_if_alike, tool_call_lines
+from gate.report.changes import as_text, holds_outputs, marked, marked_if_alike, tool_call_lines
 from gate.report.json import as_json
 from gate.support.secrets import Redactor
 
@@ -46,6 +46,9 @@ def sides(before: Case | None, after: Case | None, *, with_marks: bool) -> Data:
         if key in old and key in new and old[key] != new[key]:
             mark = marked if key == "tools" else marked_if_alike
             old[key], new[key] = mark(old[key], new[key])
+    if holds_outputs(before) and holds_outputs(after):
+        for key in {"output", "tools"} & (old.keys() ^ new.keys()):
+            (new if key in old else old)[key] = [("(none)", True)]
     return stated({"before": old or None, "after": new or None})
 
 

@@ -11,6 +11,7 @@ from gate.model.report import CaseDiff, Difference, KnownRegression, Report, Sid
 from gate.report.formats import render
 from gate.support.secret_variables import secret_values
 from gate.support.secrets import Redactor
+from tests.cli.test_history import TABLE, propose, start
 from tests.real.browser import MARKUP, PHONE, box_of, scrolls_sideways
 from tests.records import verdict
 from tests.toy import Repo, Toy, agent
@@ -108,9 +109,18 @@ def test_a_lone_broken_case_is_open_with_its_difference_marked(visit, repo):
     expect(page.get_by_role("button", name="Copy accept command")).to_have_count(0)
 
 
+def test_a_check_shows_mains_answer_and_a_tool_that_is_no_longer_called(visit, repo):
+    start(repo, TABLE | {"refund": GOOD})
+    propose(repo, agent(TABLE | {"refund": BAD | {"tool_calls": []}}))
+    page = visit(repo("check", "-o", "html", code=1).out)
+    before, after = page.locator(".sides .trial").all()
+    expect(before.locator("pre")).to_have_text(["policy(days=30)", GOOD["output"]])
+    expect(after.locator("pre")).to_have_text(["(none)", BAD["output"]])
+
+
 def test_a_closed_row_shows_where_the_answers_part(visit):
-    start = "The same words. " * 30
-    page = visit(one_case(BAD | {"output": f"{start}No."}, {"output": f"{start}Yes."}))
+    same = "The same words. " * 30
+    page = visit(one_case(BAD | {"output": f"{same}No."}, {"output": f"{same}Yes."}))
     page.locator(".case > summary .name").click()
     for mark, word in (("del", "Yes"), ("ins", "No")):
         expect(page.locator(f"summary {mark}", has_text=word)).to_be_in_viewport(ratio=1)
@@ -203,8 +213,8 @@ def test_a_long_log_shows_its_end(visit, key):
 
 
 def test_a_long_answer_shows_where_it_differs(visit):
-    start = "The same line.\n" * 200
-    page = visit(one_case(BAD | {"output": f"{start}No."}, {"output": f"{start}Yes."}))
+    same = "The same line.\n" * 200
+    page = visit(one_case(BAD | {"output": f"{same}No."}, {"output": f"{same}Yes."}))
     assert box_of(page.locator("pre:has(ins)"), "No")["seen"]
 
 
