@@ -86,13 +86,6 @@ def is_asking_main(report: Report) -> bool:
     return bool(report.pull_request) and any(suite.question for suite in report.suites)
 
 
-def totals(suite: SuiteReport) -> list[str]:
-    """Return the outcome, the cost and what was compared, for a report that folds none away."""
-    if suite.status in _STATUS_WORDS or not suite.cases:
-        return outcome(suite)
-    return [*outcome(suite), f"cost {_cost(suite)}", *_trials(suite)]
-
-
 def outcome(suite: SuiteReport) -> list[str]:
     """Return how many cases did what, and how the mean moved."""
     if suite.status in _STATUS_WORDS:
@@ -151,7 +144,7 @@ def _trials(suite: SuiteReport) -> list[str]:
 
 
 def compared_with(suite: SuiteReport) -> list[str]:
-    """Return what `totals` has beyond the outcome, as a sentence."""
+    """Return what was compared and what it cost, as a sentence."""
     if suite.status in _STATUS_WORDS or not suite.cases:
         return []
     return [f"{'; '.join([*_trials(suite), f'cost {_cost(suite)}'])}."]
@@ -174,10 +167,6 @@ def _source(suite: SuiteReport) -> str:
     if suite.since:
         return f"release {suite.since}"
     return f"the baseline from {suite.base.commit[:7]}" if suite.base.commit else "the baseline"
-
-
-def remarks(suite: SuiteReport) -> list[str]:
-    return cautions(suite) + bookkeeping(suite)
 
 
 def cautions(suite: SuiteReport) -> list[str]:

@@ -14,7 +14,7 @@ from gate.model.config import parse_config
 from gate.model.entry import to_entry
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
-from gate.report.phrases import totals
+from gate.report.phrases import outcome
 from gate.support.secrets import Redactor
 from gate.verdict.acceptances import bulk_change, open_changes
 from gate.verdict.comparison import Comparison
@@ -403,5 +403,5 @@ def test_one_broken_judge_among_five_noisy_ones_is_named():
 def test_a_skipped_case_is_counted_as_incomplete_only_where_it_blocks():
     skipped = {"error": "Skipped"}
     report = gate({"a": 1, "b": 1}, {"a": 1, "b": skipped, "c": skipped})
-    assert totals(report)[0] == "1 incomplete, 1 unchanged, 1 skipped"
+    assert outcome(report)[0] == "1 incomplete, 1 unchanged, 1 skipped"
     assert report.counts["incomplete"] == 2
