@@ -1,4 +1,4 @@
-"""Simulated agents: five fitted to published runs, and synthetic families of other shapes."""
+"""Simulated agents: some fitted to published runs, and synthetic families of other shapes."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -26,8 +26,16 @@ class Behaviour:
         score = min(1.0, max(0.0, self.level + self.spread * luck))
         return round(4 * score) / 4 if self.kind == "quarters" else score
 
-    def somewhat_worse(self) -> "Behaviour":
-        return replace(self, level=self.level * (0.8 if self.kind == "pass-rate" else 0.95))
+    def somewhat_worse(self, share: float = 1.0) -> "Behaviour":
+        loss = 0.2 if self.kind == "pass-rate" else 0.05
+        return replace(self, level=self.level * (1 - share * loss))
+
+    def swapped(self, rng: Random) -> "Behaviour":
+        """Return the case under another model, which is about as good on the whole."""
+        if self.kind != "pass-rate":
+            return replace(self, level=self.level + rng.gauss(0, 0.04))
+        ease = NormalDist().inv_cdf(min(0.995, max(0.005, self.level)))
+        return replace(self, level=NormalDist().cdf(rng.gauss(ease, 1)))
 
 
 def passing(rate: float) -> Behaviour:
@@ -39,6 +47,7 @@ class Agent:
     cases: Mapping[str, Behaviour]
     shared_luck: float = 0.0  # the correlation between all draws of one launch
     errors: float = 0.0  # the share of executions lost to the infrastructure
+    model: str = "first"
 
     def launch(
         self, rng: Random, wanted: Mapping[str, int] | None = None
@@ -56,10 +65,14 @@ class Agent:
     def with_case(self, name: str, behaviour: Behaviour) -> "Agent":
         return replace(self, cases={**self.cases, name: behaviour})
 
+    def with_each(self, change: Callable[[Behaviour], Behaviour]) -> "Agent":
+        return replace(self, cases={name: change(case) for name, case in self.cases.items()})
+
+    def swapped(self, rng: Random) -> "Agent":
+        return replace(self.with_each(lambda case: case.swapped(rng)), model="second")
+
     def somewhat_worse(self) -> "Agent":
-        return replace(
-            self, cases={name: case.somewhat_worse() for name, case in self.cases.items()}
-        )
+        return self.with_each(Behaviour.somewhat_worse)
 
     def reliable_cases(self) -> list[str]:
         """Pass/fail cases with a rate of 0.95 or more, and the better half of the graded ones."""
@@ -89,7 +102,16 @@ def agent_of(behaviours: list[Behaviour]) -> Agent:
 
 
 def profiles() -> dict[str, Agent]:
-    document = json.loads(Path(__file__).with_name("profiles.json").read_text())
+    return _read("profiles.json")
+
+
+def fitted() -> dict[str, Agent]:
+    """The voice agents have their measured rates; the others, draws from a fitted beta model."""
+    return _read("fitted.json")
+
+
+def _read(name: str) -> dict[str, Agent]:
+    document = json.loads(Path(__file__).with_name(name).read_text())
     return {
         name: agent_of(
             [

@@ -1,7 +1,7 @@
 """Drives the product's own verdict and sampling loop with a simulated agent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.noise_agents import Agent
@@ -12,7 +12,7 @@ from gate.model.entry import BaselineEntry
 from gate.model.evidence import Evidence
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
-from gate.model.run import Role, Run, new_run
+from gate.model.run import Candidate, Role, Run, new_run
 from gate.stats.summary import Scores
 from gate.verdict.comparison import Comparison
 from gate.verdict.confirmation import confirm
@@ -54,7 +54,8 @@ def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Ro
             failed = rng.random() < agent.errors
             cases.append(mark_incomplete(case, "Infrastructure") if failed else case)
     launch = f"{rng.getrandbits(64):x}"
-    return [new_run(cases, role=role, launch=launch) for cases in repeats]
+    runs = [new_run(cases, role=role, launch=launch) for cases in repeats]
+    return [replace(run, candidate=Candidate(model=agent.model)) for run in runs]
 
 
 def check(

@@ -1,6 +1,7 @@
 """A simulated repository, driven through the product's own check and update."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from random import Random
 
@@ -15,6 +16,7 @@ from gate.model.report import SuiteReport
 from gate.model.run import Role, Run
 from gate.repo.history import RECENT_UPDATES
 from gate.verdict import known
+from gate.verdict.acceptances import open_changes
 from gate.verdict.comparison import Comparison
 from gate.verdict.confirmation import confirm
 from gate.verdict.judge import judge, report_on
@@ -34,6 +36,34 @@ class Repository:
         while (report := judge(SUITE, None, evidence, POLICY)).verdict != "pass":
             evidence = Evidence(self._measure(None, "trial"))  # an execution failed
         self._update(evidence, report)
+
+    def fork(self, agent: Agent | None = None) -> "Repository":
+        """Return a copy to experiment on. With an agent, main has drifted to that."""
+        other = copy(self)
+        other.log, other.agent = list(self.log), agent or self.agent
+        return other
+
+    @property
+    def regressions(self) -> set[str]:
+        return set(self.history.known) if self.history else set()
+
+    def propose(self, agent: Agent) -> tuple[Check, Check]:
+        """Check a change, and merge it if it passes. Return it before and after asking main."""
+        first = self.check(agent)
+        final = self.ask_main(agent, first)
+        if not final.blocked:
+            self.merge(agent, final)
+        return first, final
+
+    def insist_on(self, agent: Agent) -> Check:
+        """Accept whatever blocks a change, and merge it."""
+        checked, acceptances = self.ask_main(agent, self.check(agent)), []
+        while changes := open_changes(checked.report):
+            name = f"{self.rng.getrandbits(32):x}"
+            acceptances.append(Acceptance(SUITE, "Deliberate", changes, name))
+            checked = self.check_again(agent, checked, acceptances)
+        self.merge(agent, checked, acceptances)
+        return checked
 
     def check(self, agent: Agent, acceptances: Sequence[Acceptance] = ()) -> Check:
         return check(self._as_on_main(acceptances), agent, self.rng, acceptances)

@@ -62,6 +62,7 @@ def describe(suite: Suite, baseline: Baseline) -> dict[str, Any]:
         max_runs=suite.max_runs,
         min_score=suite.min_score,
         must_pass=must_pass,
+        dispersion=baseline.info.dispersion,
     )
     return facts | {
         "flaky": [{"id": name, "history": history[name]} for name in seen.flaky],

@@ -1,12 +1,13 @@
 """Shares the executions that are left among the open questions."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gate.stats.suite_test import QUORUM, whole_trials
 from gate.stats.summary import Scores, TestResult
 
 MOST_BATCHES = 6  # of a check, the first included; enough to double up to the most trials
+STRONG_DOUBT = 0.02  # a p-value
 
 
 class Allowance(NamedTuple):
@@ -31,14 +32,21 @@ class Allocation:
             self.wanted[case] = self.wanted.get(case, 0) + more
             self._spare -= more
 
-    def add_cases(self, results: Mapping[str, TestResult], most_trials: int) -> None:
-        """Bring each case in doubt to its next look, strongest evidence first."""
-        doubts = [(result.p_value, case) for case, result in results.items() if result.in_doubt]
-        for _, case in sorted(doubts):
-            self.raise_to(case, results[case].next_look)
+    def add_cases(
+        self, results: Mapping[str, TestResult], most_trials: int, blocking: Collection[str] = ()
+    ) -> None:
+        """Bring each case in doubt to its next look, strongest evidence first.
+
+        The last batch has to settle a doubt outright, which is too dear for a weak one, unless it
+        would block.
+        """
+        doubts = sorted((one.p_value or 0.0, case) for case, one in results.items() if one.in_doubt)
         if self._is_last:
-            for _, case in sorted(doubts):
-                self.raise_to(case, most_trials)
+            doubts = [(p, case) for p, case in doubts if p <= STRONG_DOUBT or case in blocking]
+        for _, case in doubts:
+            self.raise_to(case, results[case].next_look)
+        for _, case in doubts if self._is_last else ():
+            self.raise_to(case, most_trials)
 
     def add_suite_trial(self, cases: Scores) -> None:
         """Bring these cases up to one more trial of the suite, or enough of them to count."""

@@ -18,11 +18,13 @@ GRADED_DISCOUNT = 4  # graded p-values are not coarse, so their threshold is thi
 NEARLY_CONFIRMED = 5  # times the threshold
 
 MOST_TRIALS = 40  # unless the suite is so large that a confirmation needs more
+MOST_TRIALS_OF_A_RISE = 20  # in a last batch
 REPEATS = 4  # identical trials that confirm a change in a deterministic suite
 
 # What earns a rerun. The p-value is divided by the number of trials, since a real drop keeps
 # gaining evidence. One failure of a case that passed 3 of 4 has p = 0.4, and may be a break.
 SUSPECT_P_VALUE = 0.4
+SUSPECT_RISE = 0.3
 SUSPECT_ERRORS = 3
 # A case that still passes at times is rerun while "half as good" explains it this much better.
 HALVED_ODDS = 2
@@ -80,7 +82,7 @@ def _mirrored(scores: Sequence[float]) -> tuple[float, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def _drop(
-    test: CaseTest, history: tuple[float, ...], trials: tuple[float, ...], seek_halving: bool
+    test: CaseTest, history: tuple[float, ...], trials: tuple[float, ...], is_drop: bool
 ) -> TestResult:
     counts, size, most = tally(history, trials), len(trials), test.most_trials
     p_value = rank_p_value(counts)
@@ -93,9 +95,10 @@ def _drop(
         return TestResult(p_value, confirmed=True)
 
     doubt = TestResult(p_value, in_doubt=True, next_look=min(most, 2 * size))
-    if seek_halving and pass_fail and size < most and _may_be_halved(test, history, trials):
+    if is_drop and pass_fail and size < most and _may_be_halved(test, history, trials):
         return doubt._replace(next_look=max(REPEATS, doubt.next_look))
-    if p_value > SUSPECT_P_VALUE / size + EPSILON or not _is_large_drop(history, trials):
+    suspect = SUSPECT_P_VALUE if is_drop else SUSPECT_RISE
+    if p_value > suspect / size + EPSILON or not _is_large_drop(history, trials):
         return TestResult(p_value)
     if below_history:  # never let go, even if the history is too short to confirm it
         return doubt

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from gate.stats.accepted import trials_to_rule_out_a_break
 from gate.stats.allocate import Allocation, Allowance
-from gate.stats.case_test import REPEATS, CaseTest
+from gate.stats.case_test import MOST_TRIALS_OF_A_RISE, REPEATS, CaseTest
 from gate.stats.series import Batch as Batch
 from gate.stats.series import Series, series_of, shared_test, strongest
 from gate.stats.series import Verdicts as Verdicts
@@ -131,17 +131,15 @@ class _Results:
             if case in self.all_trials and mean(self.all_trials[case]) < accepted:
                 history = self.engine.history[case]
                 batch.raise_to(case, trials_to_rule_out_a_break(history, accepted))
-        # Once the suite has dropped, only a doubt that would block too is worth more trials.
-        drops = {
-            case: self._strongest(case)
-            for case in self.drops
-            if not self.suite.confirmed or self._drop_outcome(case).state == "unsettled"
-        }
-        batch.add_cases(drops, most)
+        doubts = {case: one for case in self.drops if (one := self._strongest(case)).in_doubt}
+        blocking = {case for case in doubts if self._drop_outcome(case).state == "unsettled"}
+        if self.suite.confirmed:  # the check blocks anyway, so other doubts change nothing
+            doubts = {case: doubts[case] for case in blocking}
+        batch.add_cases(doubts, most, blocking)
         if self.suite.in_doubt and not (self.test.deterministic and batch.wanted):
             batch.add_suite_trial(self.rerun)
         if self.engine.seek_improvements:
-            batch.add_cases(self.rises, most)
+            batch.add_cases(self.rises, min(most, MOST_TRIALS_OF_A_RISE))
         return batch.wanted
 
     def outcome(self) -> Done:

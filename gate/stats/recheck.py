@@ -130,7 +130,7 @@ class _Results:
             batch.add_suite_trial({case: self.trials.get(case, ()) for case in cases})
         named = {case: one for case, one in self.results.items() if case in self.named}
         most = REPEATS if self.test.deterministic else MOST_TRIALS
-        batch.add_cases(named, most)
+        batch.add_cases(named, most, self.named)
         if not self.suite.in_doubt and not self.suite.confirmed:
             batch.add_cases(self.results, most)
         return batch.wanted

@@ -197,7 +197,9 @@ class Comparison:
             return 1
         from gate.stats.suite_test import whole_trials
 
-        return whole_trials({diff.id: diff.trials or [0.0] for diff in self.measured})
+        sitting_out = self.noise.engine.sitting_out if self.noise else ()
+        rerun = [diff for diff in self.measured if diff.id not in sitting_out] or self.measured
+        return whole_trials({diff.id: diff.trials or [0.0] for diff in rerun})
 
     def candidate_mean(self, diffs: Sequence[CaseDiff]) -> float | None:
         return rounded_mean(self.candidate_scores(diffs))

@@ -133,7 +133,9 @@ def _with_judges(
     diff: CaseDiff, entry: BaselineEntry, case: Case, trials: list[Case], limit: float
 ) -> CaseDiff:
     """Add what the verdicts and the judges show beyond the score."""
-    before = trials_of(entry)
+    # A long history is slow to spell out, and only verdicts need it.
+    has_verdicts = entry.get("scores") or any(one.get("passed") is not None for one in trials)
+    before: list[Case] = trials_of(entry) if has_verdicts else [entry]
     fallen = _fallen_verdicts(before, trials, limit)
     if shared := shared_judges(before, trials):
         was, now = mean_scores(before, shared), mean_scores(trials, shared)
