@@ -1,20 +1,24 @@
 """Measures the gate's error rates and cost on simulated agents, and prints Markdown tables. Seeded.
 
-python -m benchmarks.noise [--checks N] [TABLE...]
+python -m benchmarks.noise [--repositories N] [--checks N] [TABLE...]
 """
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from random import Random
+from statistics import median
 
-from benchmarks.noise_agents import Agent, families, passing, profiles
+from benchmarks.noise_agents import Agent, families, fitted, passing, profiles
 from benchmarks.noise_gate import Check, baseline_of, check
-from benchmarks.noise_policies import OTHER_POLICIES, Policy, paired_t_test
+from benchmarks.noise_life import Repository
+from benchmarks.noise_policies import OTHER_POLICIES, Policy
+from benchmarks.noise_study import AGES, CHANGED_CHECKS, Seen, Study
 from gate.stats.summary import Scores
 from gate.support.numbers import mean
 
-LARGE = 150  # cases; a larger suite gets a fifth of the checks
+LARGE = 150  # cases; a larger suite gets a fifth of the checks, and fewer repositories
+HELD_OUT = ("swebench", "hotpotqa")  # no constant was chosen by them
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ def one_falls(was: float, now: float) -> Scenario:
 
 @dataclass(frozen=True)
 class Experiment:
+    """Single checks, each against a fresh history of whole runs."""
+
     agent: Agent
     checks: int
     history_trials: int = 10
@@ -72,36 +78,6 @@ class Experiment:
             [policy(history, change.after, rng) for change, history, rng in self._draws(scenario)]
         )
 
-    def figures(self) -> list[str]:
-        """One row under `COLUMNS`."""
-        shares, suite_runs, launches = [], [], 0
-        for scenario in (unchanged, one_broken, one_falls(0.8, 0), all_worse):
-            blocks = []
-            for blocked, result in self.run(scenario):
-                blocks.append(blocked)
-                launches = max(launches, result.launches)
-                if scenario is unchanged:
-                    suite_runs.append(result.suite_runs)
-            shares.append(mean(blocks))
-        shares.append(self.share_blocked_by(paired_t_test, all_worse))
-        return [
-            f"{shares[0]:.1%}",
-            *(f"{share:.0%}" for share in shares[1:]),
-            f"{mean(suite_runs):.2f}",
-            str(launches),
-        ]
-
-
-COLUMNS = [
-    "Unchanged",
-    "One broken",
-    "80% case broken",
-    "All worse",
-    "t-test, all worse",
-    "Suite runs",
-    "Launches",
-]
-
 
 def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
     print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
@@ -109,28 +85,93 @@ def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> Non
         print(f"| {' | '.join(row)} |", flush=True)
 
 
-def print_figures(
-    title: str, agents: Mapping[str, Agent], checks: int, history_trials: int = 10
-) -> None:
-    rows = (
-        [name, *Experiment(agent, checks, history_trials).figures()]
-        for name, agent in agents.items()
-    )
-    print_table(title, ["Agent", *COLUMNS], rows)
+def percent(*measures: str) -> Callable[[Seen, int], str]:
+    def cell(seen: Seen, age: int) -> str:
+        share = 100 * mean([one for measure in measures for one in seen[measure, age]])
+        return f"{share:.1f}" if 0 < share < 9.95 else f"{share:.0f}"
+
+    return cell
 
 
-def targets(checks: int) -> None:
-    print_figures("Default settings", profiles(), checks)
+CHECKS = {
+    "Unchanged": percent("unchanged"),
+    "One broken": percent("broken"),
+    "0.8 to 0": percent("0.8 to 0"),
+    "0.95 to 0.5": percent("0.95 to 0.5"),
+    "All worse": percent("all worse"),
+    "Suite runs": lambda seen, age: f"{mean(seen['runs', age]):.2f}",
+}
+INNOCENTS = {
+    "No change": percent("asked"),
+    "Swap": percent("after a swap"),
+    "Unnamed swap": percent("after an unnamed swap"),
+    "Broken case": percent("after a break"),
+    "Drift": percent("after a drift"),
+    "Half-broken case": percent("after a halving"),
+}
+MAIN: dict[str, Callable[[Seen, int], str]] = {
+    "Half-broken case found": percent("watched"),
+    "Lost to a creep": lambda seen, age: f"{100 * median(seen['lost', age]):.0f}",
+    "False alarms": percent("false alarm"),
+    "All worse, then excused": percent("excused"),
+    "Suite runs a merge": lambda seen, age: f"{mean(seen['runs on main', age]):.2f}",
+}
 
 
-def errors(checks: int) -> None:
-    failing = {name: replace(agent, errors=0.01) for name, agent in profiles().items()}
-    print_figures("1% of executions fail", failing, checks)
+def print_studies(agents: Mapping[str, Agent], repositories: int) -> None:
+    studies = {}
+    for name, agent in agents.items():
+        count = max(2, round(repositories * min(1, LARGE / 2 / len(agent.cases))))
+        studies[f"{name} ({len(agent.cases)}; {count})"] = Study(agent).run(count)
+    for title, columns, ages in (
+        ("Checks blocked, after the first update / after 25 merges", CHECKS, AGES),
+        ("Innocent and still blocked once main was asked", INNOCENTS, AGES),
+        ("Main's watch, after 25 merges", MAIN, AGES[1:]),
+    ):
+        rows = (
+            [name, *(" / ".join(cell(seen, age) for age in ages) for cell in columns.values())]
+            for name, seen in studies.items()
+        )
+        print_table(title, ["Agent (cases; repositories)", *columns], rows)
+    launches = max(max(seen["launches", age]) for seen in studies.values() for age in AGES)
+    print(f"\nMost launches in a check: {launches}")
 
 
-def policies(checks: int) -> None:
+def targets(options: argparse.Namespace) -> None:
+    tuned = {name: agent for name, agent in fitted().items() if name not in HELD_OUT}
+    print_studies(profiles() | tuned, options.repositories)
+
+
+def held_out(options: argparse.Namespace) -> None:
+    print_studies({name: fitted()[name] for name in HELD_OUT}, options.repositories)
+
+
+def conditions(options: argparse.Namespace) -> None:
+    small, judged = profiles()["small-suite"], profiles()["judge-scores"]
+    agents = {
+        "small-suite, 1% errors": replace(small, errors=0.01),
+        "small-suite, shifts of 1.5": small.shifting_together(1.5),
+        "judge-scores, shifts of 1.5": judged.shifting_together(1.5),
+    }
+    print_studies(agents, options.repositories)
+
+
+def voice(options: argparse.Namespace) -> None:
+    before, after, rng = fitted()["voice-qwen"], fitted()["voice-gemma"], Random(0)
+    blocked = []
+    for _ in range(2 * options.repositories):
+        repository = Repository(before, rng)
+        Study(before, rng).grow(repository, AGES[-1])
+        blocked += [repository.check(after).blocked for _ in range(2 * CHANGED_CHECKS)]
+    print(f"\nThe voice agent's swap is blocked in {mean(blocked):.0%} of {len(blocked)} checks.")
+
+
+def policies(options: argparse.Namespace) -> None:
     def cell(policy: Policy, agent: Agent) -> str:
-        experiment, scenarios = Experiment(agent, checks), (unchanged, one_broken, all_worse)
+        experiment, scenarios = (
+            Experiment(agent, options.checks),
+            (unchanged, one_broken, all_worse),
+        )
         return "/".join(
             f"{100 * experiment.share_blocked_by(policy, scenario):.0f}" for scenario in scenarios
         )
@@ -147,38 +188,22 @@ def policies(checks: int) -> None:
     )
 
 
-def short_history(checks: int) -> None:
-    for trials in (4, 2):
-        print_figures(f"{trials} trials of history", profiles(), checks, trials)
+def synthetic(options: argparse.Namespace) -> None:
+    def row(agent: Agent) -> Iterator[str]:
+        experiment = Experiment(agent, options.checks, history_trials=30)
+        harmless = [result for _, result in experiment.run(unchanged)]
+        yield f"{mean([result.blocked for result in harmless]):.1%}"
+        for scenario in (one_broken, one_falls(0.8, 0), all_worse):
+            yield f"{mean([blocked for blocked, _ in experiment.run(scenario)]):.0%}"
+        yield f"{mean([result.suite_runs for result in harmless]):.2f}"
 
-
-def shifts(checks: int) -> None:
-    def cell(agent: Agent, scenario: Scenario) -> str:
-        return f"{mean([blocked for blocked, _ in Experiment(agent, checks).run(scenario)]):.1%}"
-
-    rows = (
-        [
-            name,
-            *(cell(agent.shifting_together(dispersion), unchanged) for dispersion in (1.3, 2)),
-            cell(agent, one_falls(0.95, 0.5)),
-        ]
-        for name, agent in profiles().items()
-    )
-    header = [
-        "Agent",
-        "Unchanged, totals 1.3 times as variable",
-        "Unchanged, 2 times",
-        "One case 0.95 to 0.5",
-    ]
-    print_table("Runs that shift together, and a case that only degrades", header, rows)
-
-
-def synthetic(checks: int) -> None:
-    print_figures("Synthetic families", families(), checks)
+    header = ["Agent", "Unchanged", "One broken", "0.8 to 0", "All worse", "Suite runs"]
+    rows = ([name, *row(agent)] for name, agent in families().items())
+    print_table("Other shapes, with 30 trials of history", header, rows)
 
 
 TABLES = {
-    table.__name__: table for table in (targets, errors, policies, short_history, shifts, synthetic)
+    table.__name__: table for table in (targets, held_out, conditions, voice, synthetic, policies)
 }
 
 
@@ -187,13 +212,13 @@ def main() -> None:
     parser.add_argument(
         "tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; all by default"
     )
-    parser.add_argument("--checks", type=int, default=1000)
+    parser.add_argument("--checks", type=int, default=300, help="for synthetic and policies")
+    parser.add_argument("--repositories", type=int, default=20, help="for the other tables")
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(sorted(unknown))}")
-    print(f"{options.checks} checks a cell; a fifth of that for suites of over {LARGE} cases.")
     for name in options.tables or TABLES:
-        TABLES[name](options.checks)
+        TABLES[name](options)
 
 
 if __name__ == "__main__":

@@ -58,26 +58,30 @@ def sample(agent: Agent, rng: Random, wanted: Mapping[str, int] | None, role: Ro
     return [replace(run, candidate=Candidate(model=agent.model)) for run in runs]
 
 
+def first_trial(agent: Agent, rng: Random) -> tuple[Run, int]:
+    """Run the suite once, retrying what fails. Return the run and its executions."""
+    (first,) = sample(agent, rng, None, "trial")
+    executions = len(first.cases)
+    for _ in range(POLICY.retry_errors):
+        for position, case in enumerate(first.cases):
+            if case["score"] is None:
+                first.cases[position] = sample(agent, rng, {case["id"]: 1}, "trial")[0].cases[0]
+                executions += 1
+    return first, executions
+
+
 def check(
     baseline: Baseline,
     agent: Agent,
     rng: Random,
     acceptances: Sequence[Acceptance] = (),
-    *,
-    on_merge: bool = False,
 ) -> Check:
-    (first,) = sample(agent, rng, None, "trial")
-    retries = 0
-    for _ in range(POLICY.retry_errors):
-        for position, case in enumerate(first.cases):
-            if case["score"] is None:
-                first.cases[position] = sample(agent, rng, {case["id"]: 1}, "trial")[0].cases[0]
-                retries += 1
-    comparison = Comparison(baseline, Evidence([first]), POLICY, acceptances, on_merge)
+    first, paid = first_trial(agent, rng)
+    comparison = Comparison(baseline, Evidence([first]), POLICY, acceptances)
     comparison = confirm(
         comparison, lambda wanted, most: sample(agent, rng, wanted, "confirmation")
     )
     evidence = comparison.evidence
-    executions = retries + sum(len(run.cases) for run in evidence.runs)
+    executions = paid + sum(len(run.cases) for run in evidence.runs[1:])
     launches = len(evidence.judged_batches)
     return Check(report_on(SUITE, comparison), evidence, executions / len(agent.cases), launches)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from benchmarks.noise_agents import Agent
-from benchmarks.noise_gate import POLICY, SUITE, Check, check, sample
+from benchmarks.noise_gate import POLICY, SUITE, Check, check, first_trial, sample
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.evidence import Evidence
@@ -31,11 +31,10 @@ class Repository:
         self.agent, self.rng = agent, rng
         self.history: SuiteHistory | None = None
         self.log: list[Update] = []
-        self.executions = 0  # paid on main, beyond what its pull requests paid
-        evidence = Evidence(self._measure(None, "trial"))
-        while (report := judge(SUITE, None, evidence, POLICY)).verdict != "pass":
-            evidence = Evidence(self._measure(None, "trial"))  # an execution failed
-        self._update(evidence, report)
+        # Executions count what is paid on main, beyond what its pull requests paid.
+        first, self.executions = first_trial(agent, rng)
+        evidence = Evidence([first])
+        self._update(evidence, judge(SUITE, None, evidence, POLICY))
 
     def fork(self, agent: Agent | None = None) -> "Repository":
         """Return a copy to experiment on. With an agent, main has drifted to that."""

@@ -24,7 +24,6 @@ REPEATS = 4  # identical trials that confirm a change in a deterministic suite
 # What earns a rerun. The p-value is divided by the number of trials, since a real drop keeps
 # gaining evidence. One failure of a case that passed 3 of 4 has p = 0.4, and may be a break.
 SUSPECT_P_VALUE = 0.4
-SUSPECT_RISE = 0.3
 SUSPECT_ERRORS = 3
 # A case that still passes at times is rerun while "half as good" explains it this much better.
 HALVED_ODDS = 2
@@ -97,8 +96,7 @@ def _drop(
     doubt = TestResult(p_value, in_doubt=True, next_look=min(most, 2 * size))
     if is_drop and pass_fail and size < most and _may_be_halved(test, history, trials):
         return doubt._replace(next_look=max(REPEATS, doubt.next_look))
-    suspect = SUSPECT_P_VALUE if is_drop else SUSPECT_RISE
-    if p_value > suspect / size + EPSILON or not _is_large_drop(history, trials):
+    if p_value > SUSPECT_P_VALUE / size + EPSILON or not _is_large_drop(history, trials):
         return TestResult(p_value)
     if below_history:  # never let go, even if the history is too short to confirm it
         return doubt

@@ -9,7 +9,9 @@ from gate.stats.summary import Scores, normal_cdf, varies
 from gate.support.numbers import mean
 
 CASE_P_VALUE = 0.02  # either way. A needless restart only costs one case some power for a while.
-SUITE_P_VALUE = 0.02
+# A needless restart of the suite is from trials that were lucky or unlucky. After lucky ones every
+# change looks worse, and a rise that is missed blocks no one, so a rise needs more evidence.
+SUITE_P_VALUE, RISE_P_VALUE = 0.01, 0.0005
 FEW_CASES = 3  # this many may have changed on their own, and say nothing about the others
 
 
@@ -26,23 +28,25 @@ def changed_cases(history: Scores, trials: Scores, *, new_model: bool) -> set[st
     Four trials cannot show which cases a broad change has moved, so then it is all of them.
     """
     measured = {case for case, own in trials.items() if own}
-    known = sorted(case for case in measured if history.get(case))
     if new_model:
         return measured
-    deterministic = not any(varies(history[case]) for case in known)
-    moves = {
-        case: _move(history[case], trials[case])
-        for case in known
-        if varies([*history[case], *trials[case]])
-    }
-    if deterministic and not any(varies(trials[case]) for case in known):
+    known = sorted(case for case in measured if history.get(case))
+    moves = _moves(history, trials)
+    if not any(varies(history[case]) or varies(trials[case]) for case in known):
         return measured.difference(known).union(moves)
     clear = {case for case in moves if _differs(history[case], trials[case])}
-    furthest = sorted(clear, key=lambda case: (-abs(moves[case].errors), case))
-    excused = set(furthest[:FEW_CASES])
+    excused = sorted(clear, key=lambda case: (-abs(moves[case].errors), case))[:FEW_CASES]
     if _moved_broadly([move for case, move in moves.items() if case not in excused]):
         return measured
     return measured.difference(known) | clear
+
+
+def _moves(history: Scores, trials: Scores) -> dict[str, _Move]:
+    return {
+        case: _move(history[case], own)
+        for case, own in sorted(trials.items())
+        if own and history.get(case) and varies([*history[case], *own])
+    }
 
 
 def _differs(history: Sequence[float], trials: Sequence[float]) -> bool:
@@ -65,7 +69,8 @@ def _moved_broadly(moves: Sequence[_Move]) -> bool:
     """Return True if the cases moved one way together, or each its own way, beyond chance."""
     if not moves:
         return False
-    together = abs(sum(move.errors for move in moves)) / sqrt(len(moves))
+    together = sum(move.errors for move in moves) / sqrt(len(moves))
     spread = sqrt(sum(move.variance_of_square for move in moves))
     apart = sum(move.errors**2 - 1 for move in moves) / spread
-    return min(2 * normal_cdf(-together), normal_cdf(-apart)) <= SUITE_P_VALUE
+    has_risen = normal_cdf(-together) <= RISE_P_VALUE
+    return has_risen or min(normal_cdf(together), normal_cdf(-apart)) <= SUITE_P_VALUE

@@ -21,7 +21,7 @@ CASE_LEVEL, UNSEEN = 0.03, 15  # shared by the scores and verdicts that vary, an
 GRADED_DISCOUNT = 4
 # A graded series that a fall explains this well needs no p-value, which a short one cannot have.
 PLAIN_FALL = 0.85
-SUITE_P_VALUE = 0.003
+SUITE_P_VALUE = 0.002
 RISE_P_VALUE, LEAST_RISE = 0.005, 0.25
 
 

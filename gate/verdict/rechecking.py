@@ -66,7 +66,7 @@ class Rechecking:
         if already:
             self._batches.append(self._take(already))
         self._run_once(everything if THE_SUITE in {*suspects, *known} else {*suspects, *known})
-        if controls and self._many_fell(answer.trials):
+        if controls and self._many_fell(answer.trials.keys() - set(known)):
             self._run_once(everything)
         if not self._is_outage():
             tried = [name for name in known if self._was_tried(name)]
@@ -125,7 +125,9 @@ class Rechecking:
         if not cases and not whole:
             return
         engine, dispersion = self._noise.engine, self._baseline.info.dispersion
-        test = Recheck(self._history, cases, whole, engine.tolerance, engine.verdicts, dispersion)
+        # A known regression that is still down must not count again as a fall of the suite.
+        history = {n: own for n, own in self._history.items() if n not in self.answer.fallen}
+        test = Recheck(history, cases, whole, engine.tolerance, engine.verdicts, dispersion)
         executions = max(_SUITE_RUNS * len(self._history), MOST_TRIALS * len(cases))
         allowance = Allowance(executions, MOST_BATCHES - 1)
         self._note(sample_until_decided(test, self._batches, allowance, self._run), cases, whole)

@@ -1,6 +1,5 @@
 """Small samples of the benchmarks: enough to notice a broken method, not to measure it."""
 
-from collections import defaultdict
 from dataclasses import replace
 from random import Random
 
@@ -8,8 +7,7 @@ import pytest
 
 from benchmarks.noise import Experiment, Scenario, all_worse, one_broken, one_falls, unchanged
 from benchmarks.noise_agents import Agent, families, profiles
-from benchmarks.noise_gate import baseline_of
-from benchmarks.noise_merges import Repository
+from benchmarks.noise_study import Study
 from gate.stats.summary import pooled_variance
 from gate.support.numbers import mean
 
@@ -38,13 +36,15 @@ def test_an_unreliable_case_and_a_general_decline_are_mostly_caught() -> None:
     assert share_blocked(AGENTS["small-suite"], all_worse) > 0.7
 
 
-def test_only_merges_that_change_something_commit() -> None:
-    agent, rng = AGENTS["small-suite"], Random(0)
-    repository = Repository(agent, baseline_of(agent.history(rng, 10)), rng, defaultdict(list))
-    while repository.merges < 40:
-        repository.take_pull_request(late=False)
-    assert mean(repository.seen["commit: nothing"]) < 0.1
-    assert mean(repository.seen["commit: adds cases"]) > 0.8
+def test_a_repository_learns_from_its_merges_and_blames_no_innocent() -> None:
+    seen = Study(AGENTS["small-suite"]).run(2)
+    innocent = [one for (measure, _), own in seen.items() if "after" in measure for one in own]
+    assert mean(innocent) < 0.03
+    assert mean(seen["false alarm", 25]) <= 0.02
+    assert mean(seen["runs", 25]) + mean(seen["runs on main", 25]) < 1.6
+    assert min(mean(seen[measure, 25]) for measure in ("broken", "0.8 to 0", "watched")) > 0.9
+    assert mean(seen["0.95 to 0.5", 25]) > 0.2 > mean(seen["0.95 to 0.5", 0])
+    assert mean(seen["lost", 25]) < 0.15
 
 
 def test_a_simulated_shift_is_as_large_as_it_says() -> None:
