@@ -49,13 +49,17 @@ class Study:
         )
         for age in AGES:
             self.grow(repository, age)
-            for _ in range(CHANGED_CHECKS):
+            for sampled in self.samples(repository, age, CHANGED_CHECKS):
                 for name in shaky:
-                    self.seen["0.8 to 0", age].append(names_a_fall(repository, name, 0))
+                    self.seen["0.8 to 0", age].append(names_a_fall(sampled, name, 0))
                 for name in reliable:
-                    self.seen["0.95 to 0.5", age].append(names_a_fall(repository, name, 0.5))
+                    self.seen["0.95 to 0.5", age].append(names_a_fall(sampled, name, 0.5))
             for name in reliable:
                 self.half_broken(repository.fork(), name, age)
+
+    def samples(self, repository: Repository, age: int, count: int) -> list[Repository]:
+        """Return a repository for each check. New ones are cheap, and differ most by their luck."""
+        return [repository if age else Repository(repository.agent, self.rng) for _ in range(count)]
 
     def grow(self, repository: Repository, merges: int) -> None:
         for _ in range(merges):
@@ -65,26 +69,25 @@ class Study:
             runs = (repository.executions - paid) / len(self.agent.cases)
             self.seen["runs on main", merges].append(runs)
 
-    def unchanged(self, repository: Repository, age: int) -> None:
-        for _ in range(UNCHANGED_CHECKS):
+    def unchanged(self, grown: Repository, age: int) -> None:
+        for repository in self.samples(grown, age, UNCHANGED_CHECKS):
             check = repository.check(self.agent)
             self.seen["unchanged", age].append(check.blocked)
             self.seen["runs", age].append(check.suite_runs)
             self.seen["launches", age].append(check.launches)
             self.seen["asked", age].append(repository.fork().ask_main(self.agent, check).blocked)
 
-    def regressions(self, repository: Repository, age: int) -> None:
+    def regressions(self, grown: Repository, age: int) -> None:
         worse = self.agent.somewhat_worse()
-        for _ in range(CHANGED_CHECKS):
+        for turn, repository in enumerate(self.samples(grown, age, CHANGED_CHECKS)):
             name = self.rng.choice(self.agent.reliable_cases())
             self.seen["broken", age].append(names_a_fall(repository, name, 0))
             check = repository.check(worse)
             self.seen["all worse", age].append(check.blocked)
             self.seen["launches", age].append(check.launches)
-        # Asking main must not let a real regression through.
-        self.seen["excused", age].append(
-            check.blocked and not repository.fork().ask_main(worse, check).blocked
-        )
+            if check.blocked and turn % 2:  # asking main must not let a real regression through
+                excused = not repository.fork().ask_main(worse, check).blocked
+                self.seen["excused", age].append(excused)
 
     def swap_and_drift(self, repository: Repository, age: int) -> None:
         other = self.agent.swapped(self.rng)

@@ -32,9 +32,9 @@ CLEARED, CLEARED_IF_GRADED = 4.8, 1.2
 
 # After 1, 2, 3... trials of the suite: the p-value that confirms a fall, and the one that may buy
 # another trial. It is bought if half of a check's loss could look this mild, or if p is small.
-CONFIRM = (0.002, 0.01, 0.025, 0.025, 0.025, 0.025)
-CONTINUE = (1.0, 0.5, 0.3, 0.15, 0.08, 0.0)
-SHARE_OF_LOSS, MILD_DEVIATIONS = 0.5, 1.5
+CONFIRM = (0.002, 0.008, 0.02, 0.025, 0.035, 0.035)
+CONTINUE = (1.0, 0.6, 0.35, 0.2, 0.1, 0.0)
+SHARE_OF_LOSS, MILD_DEVIATIONS = 0.5, 2.0
 ALWAYS_CONTINUE = 0.1
 ENOUGH_RUNS = 3  # a doubt that outlasts these is no fall
 

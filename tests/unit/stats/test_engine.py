@@ -127,11 +127,10 @@ def test_a_drop_within_the_tolerance_is_held() -> None:
 
 
 def test_a_rise_is_an_improvement_only_once_confirmed() -> None:
-    assert settle(NOISY, lambda _: 1.0)[0].cases["hard"].state == "held"
-    found, _ = settle(NOISY, lambda _: 1.0, seek=True)
-    assert {case for case, finding in found.cases.items() if finding.state == "improved"} == {
-        "hard"
-    }
+    history = NOISY | {"stuck": passed(0)}
+    assert settle(history, lambda _: 1.0)[0].cases["stuck"].state == "held"
+    found, _ = settle(history, lambda _: 1.0, seek=True)
+    assert {case for case, one in found.cases.items() if one.state == "improved"} == {"stuck"}
 
 
 def test_a_drop_spread_too_thinly_for_any_case_blocks_the_suite() -> None:
