@@ -4,7 +4,7 @@ Cases are typed dicts because pydantic builds those twice as fast as objects.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from operator import itemgetter
 from typing import Annotated, Any, Required, TypeGuard, TypeVar
@@ -100,6 +100,7 @@ class Case(TypedDict, total=False):
 
 
 AnyCase = TypeVar("AnyCase", bound=Case)
+Value = TypeVar("Value")
 
 
 def is_score(value: object) -> TypeGuard[float]:
@@ -153,3 +154,10 @@ def total_cost(cases: Iterable[Case]) -> float | None:
 def fingerprint(*declared: object) -> str:
     """Return the fingerprint of what a case's author declared: its input and expectation."""
     return f"sha256:{digest(*declared)}"
+
+
+def of_each(read: Callable[[Case], Value], trials: Sequence[Case]) -> list[Value]:
+    """Return what `read` gives for each trial. Trials that share a record are read once."""
+    distinct = {id(trial): trial for trial in trials}
+    values = {key: read(trial) for key, trial in distinct.items()}
+    return [values[id(trial)] for trial in trials]

@@ -122,17 +122,16 @@ def trials_of(entry: BaselineEntry) -> list[Case]:
         return [entry]
     first, columns = _row(entry), entry.get("columns", {})
     described = {"id": entry["id"], "complete": True} | _stated(entry, (*_DESCRIBING, *USAGE_KEYS))
-    trials = []
-    for index, score in enumerate(scores):
-        row = first | {key: _at(column, index) for key, column in columns.items()}
+    padded = [column + [None] * (len(scores) - len(column)) for column in columns.values()]
+    measured = list(zip(scores, *padded, strict=False))
+    trials = {}  # most trials of a long history are alike, and share one record
+    for values in set(measured):
+        row = first | dict(zip(columns, values[1:], strict=True))
         judges = [_with_values(one, judge_name(one), row) for one in entry.get("scores") or ()]
-        trial = described | _stated(row, _MEASURED) | {"score": score, "scores": judges}
-        trials.append(cast(Case, trial))
-    return trials
-
-
-def _at(column: list[Any], index: int) -> Any:
-    return column[index] if index < len(column) else None
+        trials[values] = (
+            described | _stated(row, _MEASURED) | {"score": values[0], "scores": judges}
+        )
+    return cast(list[Case], [trials[values] for values in measured])
 
 
 def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:

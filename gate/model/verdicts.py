@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.model.case import Case, judge_name
+from gate.model.case import Case, judge_name, of_each
 from gate.model.scoring import counts
 from gate.support.numbers import EPSILON, mean
 
@@ -24,17 +24,24 @@ def outcomes(trials: Sequence[Case], *, only_whole: bool = False) -> Outcomes:
     that did neither in some trial is left out: it is a graded judge.
     """
     found: dict[str, list[float | None]] = {}
-    for case in trials:
-        found.setdefault(THE_CASE, []).append(_outcome(case.get("passed"), case["score"]))
-        for judge in filter(counts, case.get("scores") or ()):
-            outcome = _outcome(judge.get("passed"), judge.get("score"))
-            found.setdefault(judge_name(judge) or "judge", []).append(outcome)
+    for own in of_each(_outcomes_of, trials):
+        for name, outcome in own:
+            found.setdefault(name, []).append(outcome)
     return {
         name: stated
         for name, all_trials in found.items()
         if (stated := [outcome for outcome in all_trials if outcome is not None])
         and not (only_whole and None in all_trials)
     }
+
+
+def _outcomes_of(case: Case) -> list[tuple[str, float | None]]:
+    found = [(THE_CASE, _outcome(case.get("passed"), case["score"]))]
+    for judge in filter(counts, case.get("scores") or ()):
+        found.append(
+            (judge_name(judge) or "judge", _outcome(judge.get("passed"), judge.get("score")))
+        )
+    return found
 
 
 def _outcome(passed: bool | None, score: float | None) -> float | None:
@@ -51,7 +58,7 @@ def judge_scores(case: Case) -> dict[str, float]:
 
 def shared_judges(before: Sequence[Case], after: Sequence[Case]) -> set[str]:
     """Return the judges on both sides, if the sides differ: others can then hide their fall."""
-    had, has = ({name for case in side for name in judge_scores(case)} for side in (before, after))
+    had, has = (set[str]().union(*of_each(judge_scores, side)) for side in (before, after))
     return set() if had == has else had & has
 
 

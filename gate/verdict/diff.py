@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from gate.model.case import ASSERTION, NOT_REPORTED, Case, judge_name, mark_incomplete
+from gate.model.case import ASSERTION, NOT_REPORTED, Case, judge_name, mark_incomplete, of_each
 from gate.model.entry import BaselineEntry, baseline_score, knows_its_judges, trials_of
 from gate.model.evidence import Evidence
 from gate.model.report import CaseDiff, Change, VerdictDrop
@@ -170,7 +170,7 @@ def _why_redefined(entry: BaselineEntry, before: list[Case], case: Case) -> str 
         return "its input or expectation changed"
     if case.get("cut_short"):
         return None
-    always = set(judge_scores(entry)).intersection(*map(judge_scores, _known(entry, before)))
+    always = set(judge_scores(entry)).intersection(*of_each(judge_scores, _known(entry, before)))
     # A plain assertion leaves a trace only when it fails, or when no judge follows it.
     dropped = always - judge_scores(case).keys() - {ASSERTION}
     if not dropped:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import sub
 
-from gate.model.case import Case, Score, judge_name
+from gate.model.case import Case, Score, judge_name, of_each
 from gate.model.entry import trials_of
 from gate.model.report import COMPARED_CHANGES, Group
 from gate.model.scoring import is_number
@@ -56,10 +56,15 @@ def _judges_by_case(comparison: Comparison) -> Iterator[tuple[list[Score], list[
 
 def _averaged(trials: list[Case]) -> list[Score]:
     scored: defaultdict[str, list[Score]] = defaultdict(list)
-    for judge in (judge for trial in trials for judge in trial.get("scores") or ()):
-        if is_number(judge.get("score")):
-            scored[judge_name(judge)].append(judge)
+    for judges in of_each(_scored_judges, trials):
+        for name, judge in judges:
+            scored[name].append(judge)
     return [own[0] | {"score": mean([one["score"] or 0 for one in own])} for own in scored.values()]
+
+
+def _scored_judges(trial: Case) -> list[tuple[str, Score]]:
+    judges = trial.get("scores") or ()
+    return [(judge_name(judge), judge) for judge in judges if is_number(judge.get("score"))]
 
 
 def _values(judges: list[Score], unscored: set[_Judge]) -> Iterator[tuple[_Judge, float]]:

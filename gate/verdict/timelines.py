@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gate.model.case import Case, measured_scores
+from gate.model.case import Case, measured_scores, of_each
 from gate.model.entry import BaselineEntry, entry_scores, trials_of
 from gate.model.evidence import Evidence
 from gate.model.history import SuiteHistory
@@ -88,7 +88,7 @@ def _observations(updates: Sequence[Update]) -> Iterator[tuple[int, Observation]
 def _verdict_timelines(entry: BaselineEntry, numbers: Sequence[int]) -> dict[str, Timeline]:
     if entry.get("passed") is None and not entry.get("scores"):
         return {}
-    by_trial = list(zip(numbers, map(_verdicts, trials_of(entry)), strict=True))
+    by_trial = list(zip(numbers, of_each(_verdicts, trials_of(entry)), strict=True))
     always = (name for name in by_trial[0][1] if all(name in own for _, own in by_trial))
     return {name: [(number, own[name]) for number, own in by_trial] for name in always}
 
