@@ -21,7 +21,9 @@ _MOST_ATTEMPTS = 10  # of one check, so that workflows can never keep starting e
 
 def can_ask(context: Context) -> bool:
     """Return True for the check of a pull request from this repository, which can be run again."""
-    return context.event.name == "pull_request" and not context.event.from_fork
+    event = context.event
+    is_for_main = event.fact("pull_request.base.ref") == event.default_branch
+    return event.name == "pull_request" and is_for_main and not event.from_fork
 
 
 def without_questions(report: Report) -> Report:
@@ -79,12 +81,12 @@ def questions(context: Context) -> dict[str, set[str]]:
 
 
 def run_checks_again(context: Context, history: History) -> str:
-    """Run each waiting check again, if the history has changed since it looked."""
+    """Run each waiting check again, if main has answered since it looked."""
     again = 0
     for run, own in _waiting(context):
         latest = {suite: history.latest(suite) for suite in own}
         is_answered = any(
-            one and one.facts.number != own[name].after for name, one in latest.items()
+            one and one.facts.answered > own[name].after for name, one in latest.items()
         )
         if is_answered and run["conclusion"] and run["run_attempt"] < _MOST_ATTEMPTS:
             runs.rerun(context.client, run)

@@ -44,11 +44,18 @@ def update_and_record(
 
 
 def _fetched(project: Project) -> PushedBranch:
-    git = head_of_default_branch(project).git
+    head = head_of_default_branch(project)
+    git = head.git
     branch = PushedBranch(git, project.log)
     if not branch.has_origin:
         raise Refusal("There is no remote named origin to push to. Add it, or leave out --push.")
     branch.fetch()
+    name = git.default_branch()
+    if not git.is_ancestor(head.commit, f"refs/remotes/origin/{name}"):
+        raise Refusal(
+            f"Only what is merged gets into origin's history, and {head.commit[:7]} is not on "
+            f"origin/{name}. Push it first, or leave out --push."
+        )
     return branch
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from gate.flows.promotion import files_for, unmerged_acceptances
 from gate.flows.result import Result
+from gate.flows.standing import current_baseline
 from gate.flows.update.job import record_stored_runs
 from gate.measure import trials
 from gate.measure.conditions import Conditions
@@ -66,9 +67,11 @@ def calibrate(
         varying = sum(varies(entry_scores(entry)) for entry in baseline.entries)
         notes = [f"Calibrated {len(baseline.entries)} cases on {count} trials; {varying} vary."]
         warnings = []
-        if one.baseline and (
-            changes := open_changes(lowered(one.baseline, baseline, one.suite, one.acceptances))
-        ):
+        held_to = current_baseline(project, one.suite)
+        judged = held_to and lowered(
+            held_to, baseline, one.suite, project.unspent(one.suite, held_to)
+        )
+        if judged and (changes := open_changes(judged)):
             needs_review, warnings = True, [lowering(changes)]
         one.report = SuiteReport(
             one.suite.name, has_baseline=bool(one.baseline), warnings=warnings, notes=notes

@@ -6,7 +6,8 @@ from contextlib import suppress
 from gate.measure.suite_session import SuiteSession
 from gate.model.baseline import Baseline, dump_baseline
 from gate.model.config import Suite
-from gate.model.run import WHOLE_ROLES
+from gate.model.evidence import Evidence
+from gate.model.run import WHOLE_ROLES, Run
 from gate.repo.project import Project
 from gate.support.errors import Refusal
 from gate.verdict.judge import settings_hint
@@ -14,13 +15,22 @@ from gate.verdict.next_baseline import Promotion, differs
 
 
 def require_fit(one: SuiteSession, promotion: Promotion) -> None:
-    if cause := _why_unfit(one, promotion):
-        name = promotion.evidence.lead.id or "given"
-        raise Refusal(f"Cannot promote: run {name} {cause}.{settings_hint(promotion.report)}")
+    require_usable(one, promotion.evidence)
+    if cause := _why_incomplete(one, promotion):
+        _refuse(promotion.evidence, f"{cause}.{settings_hint(promotion.report)}")
 
 
-def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:
-    first, report = promotion.evidence.first, promotion.report
+def require_usable(one: SuiteSession, evidence: Evidence) -> None:
+    """Refuse all but a run of the whole suite on this commit."""
+    if cause := _why_unusable(one, evidence.first):
+        _refuse(evidence, f"{cause}.")
+
+
+def _refuse(evidence: Evidence, cause: str) -> None:
+    raise Refusal(f"Cannot promote: run {evidence.lead.id or 'given'} {cause}")
+
+
+def _why_unusable(one: SuiteSession, first: list[Run]) -> str | None:
     info = first[0].casegate
     for run in first:
         if why := one.provenance.why_unusable(run):
@@ -37,6 +47,11 @@ def _why_unfit(one: SuiteSession, promotion: Promotion) -> str | None:
         return "is partial: it covers only some of the suite. Run the whole suite"
     if not first[0].cases:
         return "is empty. Run a suite that has cases"
+    return None
+
+
+def _why_incomplete(one: SuiteSession, promotion: Promotion) -> str | None:
+    info, report = promotion.evidence.lead.casegate, promotion.report
     if problems := [finding.message for finding in report.findings if finding.kind == "problem"]:
         return f"is incomplete. {problems[0]} Fix that and run again"
     if gaps := [diff.id for diff in report.blocking if diff.change == "incomplete"]:

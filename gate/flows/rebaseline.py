@@ -62,11 +62,9 @@ def _known_changes(one: SuiteSession, history: SuiteHistory | None) -> list[Acce
     """Return the known regressions that this run happened not to show."""
     if history is None or history.in_outage:
         return []
-    accepted = known.accepted_names(one.acceptances)
     return [
         CaseChange("regressed", each.id, each.level, each.now)
         if each.id
         else RuleChange("suite-drop", each.level, each.now)
-        for each in known.listed(history)
-        if (each.id or "") not in accepted
+        for each in known.still_open(history, one.suite, one.acceptances)
     ]

@@ -1,12 +1,13 @@
 """The one source of what a suite is held to at a commit: its baseline.json, and main's history."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gate.model.acceptance import Acceptance, former_names
 from gate.model.baseline import Baseline
 from gate.model.config import Suite
-from gate.model.history import SuiteHistory
+from gate.model.history import SuiteHistory, key_of
 from gate.repo.baselines import baseline_at
 from gate.repo.project import Project
 from gate.repo.trees import Tree
@@ -23,13 +24,19 @@ class Standing(NamedTuple):
         return self.history.baseline if self.history else self.file
 
 
-def aliases_of(suite: Suite, acceptances: Sequence[Acceptance]) -> list[str]:
-    """Return what else the history may know the suite by."""
-    return [*former_names(acceptances, suite.name), suite.baseline]
+class Names(NamedTuple):
+    """How to find a suite on the history branch."""
+
+    key: str
+    aliases: list[str]  # its baseline's path, then its former names
+    others: set[str]  # the keys of the project's other suites
 
 
-def other_suites(project: Project, suite: Suite) -> Collection[str]:
-    return project.config.suites.keys() - {suite.name}
+def names_of(project: Project, suite: Suite, acceptances: Sequence[Acceptance] = ()) -> Names:
+    aliases = [suite.baseline, *former_names(acceptances, suite.name)]
+    others = project.config.suites.keys() - {suite.name}
+    key = partial(key_of, project.place)
+    return Names(key(suite.name), list(map(key, aliases)), set(map(key, others)))
 
 
 def standing(
@@ -40,8 +47,7 @@ def standing(
     acceptances: Sequence[Acceptance],
 ) -> Standing:
     """Return the suite's standing at a commit, given the file and the acceptances there."""
-    aliases, others = aliases_of(suite, acceptances), other_suites(project, suite)
-    latest = project.history.latest(suite.name, aliases, others) if commit else None
+    latest = project.history.latest(*names_of(project, suite, acceptances)) if commit else None
     if commit is None or latest is None:
         return Standing(file)
     history, _ = project.history.as_of(latest, commit)

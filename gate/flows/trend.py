@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from gate.flows.standing import aliases_of, other_suites
+from gate.flows.standing import names_of
 from gate.model.config import Suite
 from gate.model.entry import BaselineEntry, baseline_score, entry_scores, trials_of
 from gate.model.history import SuiteHistory
@@ -66,7 +66,7 @@ def _histories(project: Project, choice: str | None) -> dict[str, SuiteHistory]:
 
 
 def _latest(project: Project, suite: Suite) -> SuiteHistory | None:
-    return project.history.latest(suite.name, aliases_of(suite, ()), other_suites(project, suite))
+    return project.history.latest(*names_of(project, suite))
 
 
 def _trend(project: Project, name: str, history: SuiteHistory, limit: int | None) -> SuiteTrend:

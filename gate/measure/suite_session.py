@@ -56,6 +56,7 @@ class SuiteSession:
         self.supplied = False  # its evidence was handed over
         self.fresh: Fresh | None = None  # why it is measured anew, whatever is stored
         self.executions = 0
+        self.launches: set[str] = set()  # those that this command made
         self.last_trial = 0  # a retry keeps its trial's number
         self.stopped_by: str | None = None  # the budget, once it has held something back
         self.selection: list[str] = []  # the patterns of `--only`
@@ -176,6 +177,7 @@ class SuiteSession:
         trial = trial or self.last_trial + 1
         self.last_trial = max(self.last_trial, trial)
         name, untrusted = new_id(provenance.digest), self.conditions.untrusted
+        self.launches.add(name)
         blank = new_run([], role=role, launch=name, shard=shard, fresh=fresh, doubtful=untrusted)
         blank = blank.with_info(selection=self.selection)
         blank = provenance.stamp(replace(blank, id=name, started_at=now()))

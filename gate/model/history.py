@@ -54,15 +54,18 @@ class BaselineFile:
 class Facts:
     """The bookkeeping of a suite's history."""
 
-    suite: str = ""
+    suite: str = ""  # its key: see `key_of`
     number: int = 0  # of the latest update
     commit: str = ""  # of the default branch, at that update
     digest: str | None = None  # the state of which a whole run was last recorded
     measured_at: str | None = None  # when that run began
     checked: str | None = None  # the state that `known` and `asked` speak for
+    conditions: str | None = None  # the agent, variables and secrets in that state
+    agent: str | None = None
+    answered: int = 0  # the latest update that measured something on request
     asked: dict[str, str] = field(default_factory=dict)  # when each case was measured on request
     known: dict[str, Known] = field(default_factory=dict)
-    outage_ended: str | None = None
+    recovered: dict[str, str] = field(default_factory=dict)  # when each known regression last ended
     moves: list[Move] = field(default_factory=list)
     since_move: list[str] = field(default_factory=list)  # the commits recorded from the last on
     file: BaselineFile = field(default_factory=BaselineFile)
@@ -91,6 +94,16 @@ class SuiteHistory:
 
     def with_facts(self, **changes: Any) -> "SuiteHistory":
         return replace(self, facts=replace(self.facts, **changes))
+
+
+def key_of(project: str, suite: str) -> str:
+    """Return what the branch calls a suite. Projects in subfolders of one repository share it."""
+    return f"{project}/:{suite}" if project else suite
+
+
+def project_of(key: str) -> str:
+    project, separator, _ = key.partition("/:")
+    return project if separator else ""
 
 
 def folder_of(suite: str) -> str:
@@ -157,4 +170,5 @@ class Record:
     was: str | None = None  # the name that the history has it under
     state: str | None = None  # None for a commit that a later one has overtaken
     samples: str | None = None  # None if they stay as they are
+    retired: list[str] = field(default_factory=list)  # suites that the config no longer has
     is_urgent: bool = False  # it moves a level or finds a regression, so it must not be lost

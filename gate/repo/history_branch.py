@@ -116,6 +116,10 @@ class LocalBranch:
         return self._move_local(parent, self._commit(parent, files, message))
 
     def _commit(self, parent: str | None, files: Changes, message: str) -> str:
+        if f"branch {_LOCAL}" in (self.git.line("worktree", "list", "--porcelain") or "").split(
+            "\n"
+        ):
+            raise Refusal(f"{BRANCH} is checked out, so it cannot be moved. Switch away from it.")
         git = Git(Path(self.git.line("rev-parse", "--show-toplevel") or self.git.root))
         entries = []
         for path, text in files.items():

@@ -79,9 +79,10 @@ class _Writer:
         record = self.record
         index = self.source.index() | {record.suite: record.aliases}
         files: dict[str, str | None] = {}
-        if self.current and self.current.folder != self.folder:  # the suite was renamed
-            del index[self.current.facts.suite]
-            files[f"{self.current.folder}/{STATE}"] = None
+        for name in {record.was, *record.retired} & index.keys() - {record.suite}:
+            del index[str(name)]
+            if self.source.read(path := f"{folder_of(str(name))}/{STATE}") is not None:
+                files[path] = None
         document = {"format": migrations.HISTORY.version, "suites": index}
         files[INDEX] = json.dumps(document, indent=1) + "\n"
         if record.samples is not None:

@@ -56,6 +56,13 @@ class Project:
         return config
 
     @cached_property
+    def place(self) -> str:
+        """Return the project's folder in its repository; empty at the root."""
+        folders = (self.root, *self.root.parents)
+        top = next((folder for folder in folders if (folder / ".git").exists()), self.root)
+        return "/".join(self.root.relative_to(top).parts)
+
+    @cached_property
     def history(self) -> "History":
         from gate.repo.history import History  # `compare` never needs it, and must start quickly
         from gate.repo.history_branch import LocalBranch

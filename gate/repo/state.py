@@ -36,6 +36,11 @@ class State:
             return digest(self._agent, self._declared, self.ignored_files)
         return digest(self._agent, self._declared) if self._agent or self._declared else None
 
+    @property
+    def conditions(self) -> str:
+        """Return the digest of the part that is no file."""
+        return digest(self._agent, self._declared, self._unset_secrets)
+
     @cached_property
     def content(self) -> str:
         """Return the digest of the part that is in git."""

@@ -7,6 +7,7 @@ from gate.model.acceptance import Acceptance, BulkChange, CaseChange, changes_of
 from gate.model.baseline import Baseline
 from gate.model.entry import BaselineEntry, carried_over, entry_scores, first_trials, rescored
 from gate.model.history import BaselineFile, Facts, SuiteHistory
+from gate.model.history_log import THE_SUITE
 from gate.model.policy import Policy
 from gate.support.hashing import digest
 from gate.verdict.next_baseline import substance
@@ -50,12 +51,14 @@ def with_file(
     own = history.baseline
     if file.info.method != own.info.method and file.spent != own.spent[: len(file.spent)]:
         return imported(file, history.facts)
-    is_accepted = _Accepted(unspent([*acceptances, *file.spent], history.facts.suite, own.spent))
+    suite = own.info.suite or history.facts.suite
+    is_accepted = _Accepted(unspent([*acceptances, *file.spent], suite, own.spent))
+    ahead = {*seen.behind, *history.fallen}  # of these the history knows more than the file
     entries, taken = own.by_id(), {}
     for name, edited in file.by_id().items():
         if marks[name] == seen.entries.get(name):
             continue
-        if is_accepted(name) or (name not in seen.behind and _says_more(edited, entries.get(name))):
+        if is_accepted(name) or (name not in ahead and _says_more(edited, entries.get(name))):
             taken[name] = edited
         elif name in entries and name not in seen.behind:
             entries[name] = carried_over(entries[name], edited)
@@ -100,7 +103,7 @@ def _edited(
     joined = facts.joined | {n: [facts.number] * len(entry_scores(e)) for n, e in taken.items()}
     behind = {name: number for name, number in facts.file.behind.items() if name not in taken}
     fallen = {n: one for n, one in history.fallen.items() if n in entries and n not in taken}
-    ended = history.fallen.keys() - fallen.keys()
+    ended = history.fallen.keys() - fallen.keys() | (set() if fallen else {THE_SUITE})
     facts = replace(
         facts,
         joined={name: joined[name] for name in entries},

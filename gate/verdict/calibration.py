@@ -6,7 +6,7 @@ from dataclasses import replace
 from gate.model.acceptance import Acceptance, removed_ids
 from gate.model.baseline import Baseline, as_trials
 from gate.model.case import SKIPPED, Case, measured_scores
-from gate.model.entry import BaselineEntry, to_entry, trials_of
+from gate.model.entry import BaselineEntry, same_trials, to_entry, trials_of
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
@@ -130,3 +130,20 @@ def planned_cases(promotion: Promotion) -> dict[str, Case]:
     left_out = {name for name, case in cases.items() if case.get("error") == SKIPPED} - tried
     left_out |= promotion.set_aside.keys()
     return {name: case for name, case in cases.items() if name not in left_out}
+
+
+def lowered_entries(
+    old: Baseline, new: Baseline, policy: Policy, acceptances: Sequence[Acceptance]
+) -> SuiteReport:
+    """Judge only the entries that differ, or are gone."""
+    before, after = old.by_id(), new.by_id()
+    same = {name for name in after if name in before and same_trials(before[name], after[name])}
+    changed = [entry for name, entry in after.items() if name not in same]
+    if not changed and before.keys() == after.keys():
+        return SuiteReport(new.info.suite or "")
+    # With none changed, one that is the same keeps the others' removal from looking like a crash.
+    kept = changed or new.entries[:1]
+    same -= {entry["id"] for entry in kept}
+    old = old.with_entries([entry for entry in old.entries if entry["id"] not in same])
+    new = replace(new, entries=kept, info=replace(new.info, method=old.info.method))
+    return lowered(old, new, policy, acceptances) if old.entries else SuiteReport("")

@@ -8,6 +8,7 @@ from gate.model.baseline import Baseline
 from gate.model.entry import BaselineEntry, baseline_score, carried_over, entry_scores
 from gate.model.history import SuiteHistory
 from gate.model.history_log import THE_SUITE
+from gate.model.policy import Policy
 from gate.model.report import CaseDiff, Finding, KnownRegression, SuiteReport
 from gate.stats.summary import Scores
 from gate.support.numbers import EPSILON, mean
@@ -85,6 +86,20 @@ def listed(history: SuiteHistory, excusing: Collection[str] = ()) -> list[KnownR
     return regressions
 
 
+def still_open(
+    history: SuiteHistory,
+    policy: Policy,
+    acceptances: Sequence[Acceptance],
+    excusing: Collection[str] = (),
+) -> list[KnownRegression]:
+    """Return the known regressions that are neither accepted nor in quarantine."""
+    ended = accepted_names(acceptances)
+    for name, entry in history.fallen.items():
+        if policy.quarantine_reason(name, entry.get("tags") or ()):
+            ended.add(name)
+    return [one for one in listed(history, excusing) if (one.id or THE_SUITE) not in ended]
+
+
 def _level(entries: Sequence[BaselineEntry]) -> float:
     return mean([mean(entry_scores(entry)) for entry in entries] or [0.0])
 
@@ -99,10 +114,14 @@ def blocking(known: Sequence[KnownRegression]) -> list[Finding]:
     return [Finding(KNOWN, "a known regression", message)]
 
 
+def has_halved(history: Sequence[float], trials: Sequence[float]) -> bool:
+    return mean(trials) < mean(history) / 2
+
+
 def most_fell(history: Scores, trials: Scores) -> bool:
     """Return True for an outage: most of the suite has lost half its score, or it all has gone."""
     measured = [name for name in trials if name in history]
-    fell = sum(mean(trials[name]) < mean(history[name]) / 2 for name in measured)
+    fell = sum(has_halved(history[name], trials[name]) for name in measured)
     lost = sum(mean(history[name]) - mean(trials[name]) for name in measured)
     at_stake = sum(map(mean, history.values()))
     return fell > 1 and (2 * fell > len(history) or lost > 0.75 * at_stake)

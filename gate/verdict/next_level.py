@@ -1,15 +1,20 @@
 """Works out what a suite is held to after a merge. Only an acceptance lowers that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
-from gate.model.entry import BaselineEntry, same_trials, to_entry
-from gate.model.evidence import Evidence
+from gate.model.case import measured_scores
+from gate.model.entry import BaselineEntry, carried_over, entry_scores, same_trials, to_entry
+from gate.model.evidence import Evidence, measured_by_case
 from gate.model.history_log import THE_SUITE, Event
 from gate.model.report import SuiteReport
+from gate.stats.summary import varies
+from gate.support.numbers import EPSILON, mean
 from gate.verdict.acceptances import unaccepted
 from gate.verdict.calibration import lowered, lowered_by_promotion
+from gate.verdict.known import accepted_names
 from gate.verdict.next_baseline import Promotion
 from gate.verdict.renewing import Measure, first_calibration, renewed
 
@@ -24,6 +29,9 @@ class Level:
     renamed: dict[str, str] = field(default_factory=dict)  # the former id, by the new one
     suspects: frozenset[str] = frozenset()  # what fell when it was measured again
     notes: Sequence[str] = ()
+    is_promoted: bool = False  # the evidence was fit to move levels
+    left_out: frozenset[str] = frozenset()  # cases that are incomplete, or changed unaccepted
+    is_contradicted: bool = False  # trials that were bought for it fail where the run passed
 
 
 def fallen_in(report: SuiteReport) -> set[str]:
@@ -33,13 +41,19 @@ def fallen_in(report: SuiteReport) -> set[str]:
     return fallen | ({THE_SUITE} if whole else set())
 
 
-def can_promote(report: SuiteReport) -> bool:
-    """Return True if nothing blocks but floors, and drops, which leave their level as it is."""
-    rules = [finding for finding in report.findings if finding.kind != "suite-drop"]
-    if any(finding.acceptable or finding.kind == "problem" for finding in rules):
+def _left_out(report: SuiteReport) -> set[str]:
+    diffs = (diff._replace(blocked_by_rule=False) for diff in report.blocking)
+    return {diff.id for diff in diffs if diff.blocking and diff.change != "regressed"}
+
+
+def can_promote(report: SuiteReport, acceptances: Sequence[Acceptance]) -> bool:
+    """Return True if the run is whole enough to move levels. A case that blocks keeps its own."""
+    if any(finding.kind == "problem" for finding in report.findings):
         return False
-    changes = (diff._replace(blocked_by_rule=False) for diff in report.blocking)
-    return all(diff.change == "regressed" or not diff.blocking for diff in changes)
+    left_out, accepted = _left_out(report), accepted_names(acceptances)
+    # An acceptance must not be spent on a case that it could not move.
+    needs_all = not report.has_baseline or THE_SUITE in accepted
+    return not left_out or not (needs_all or left_out & accepted)
 
 
 def next_level(promotion: Promotion, measure: Measure) -> Level:
@@ -58,16 +72,46 @@ def next_level(promotion: Promotion, measure: Measure) -> Level:
         fell = fallen_in(lowered_by_promotion(promotion, new, promotion.acceptances))
         if not promotion.full_history:
             fell = fallen_in(promotion.report)
-    before = _entries_before(promotion)
+    before, left_out = _entries_before(promotion), _left_out(promotion.report)
     entries = new.by_id() | _kept(promotion, before, fell)
+    entries |= _not_lowered(promotion, before, entries)
+    entries = {name: entry for name, entry in entries.items() if name not in left_out}
+    entries |= {name: before[name] for name in left_out if name in before}
+    events = _events(promotion, before, entries)
     return Level(
-        replace(new, entries=list(entries.values())),
+        replace(new, entries=[entries[name] for name in sorted(entries)]),
         promotion.evidence,
-        _events(promotion, before, entries),
+        events,
         {diff.id: diff.was for diff in promotion.report.cases if diff.was and diff.id in entries},
         frozenset(fell),
         notes,
+        is_promoted=True,
+        left_out=frozenset(left_out),
+        is_contradicted=_is_contradicted(promotion, events),
     )
+
+
+def _not_lowered(
+    promotion: Promotion, before: Mapping[str, BaselineEntry], after: Mapping[str, BaselineEntry]
+) -> dict[str, BaselineEntry]:
+    """Return the old entries of cases that are lower within the tolerance, which would add up."""
+    kept, tolerance = {}, promotion.policy.tolerance
+    for diff in promotion.report.cases if tolerance and not promotion.spends("suite-drop") else ():
+        old, new = before.get(diff.id), after.get(diff.id)
+        if old is None or new is None or diff.accepted or diff.id in promotion.accepted_drops:
+            continue
+        if EPSILON < mean(entry_scores(old)) - mean(entry_scores(new)) <= tolerance + EPSILON:
+            kept[diff.id] = carried_over(old, new)
+    return kept
+
+
+def _is_contradicted(promotion: Promotion, events: Collection[str]) -> bool:
+    """Return True if a case's later trials have half the score of its first, beyond its noise."""
+    entries = promotion.comparison.entries.values()
+    is_noisy = any(varies(entry_scores(entry)) for entry in entries)
+    trials = measured_by_case(promotion.scored.runs)
+    scores = (measured_scores(trials[name]) for name in trials if name in events or not is_noisy)
+    return any(later and mean(later) < first / 2 for first, *later in scores)
 
 
 def _entries_before(promotion: Promotion) -> dict[str, BaselineEntry]:

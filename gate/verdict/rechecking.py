@@ -6,7 +6,7 @@ from math import inf
 
 from gate.model.baseline import Baseline, as_trials
 from gate.model.case import Case, measured_scores
-from gate.model.entry import BaselineEntry, trials_of, with_trials
+from gate.model.entry import BaselineEntry, entry_scores, trials_of, with_trials
 from gate.model.evidence import Evidence, measured_by_case, scored_run
 from gate.model.history_log import THE_SUITE
 from gate.model.policy import Policy
@@ -18,9 +18,9 @@ from gate.stats.engine import Batch, Done
 from gate.stats.recheck import Recheck
 from gate.stats.sampling import sample_until_decided
 from gate.stats.summary import varies
-from gate.support.numbers import mean
+from gate.support.numbers import EPSILON, mean
 from gate.verdict.comparison import Comparison
-from gate.verdict.known import most_fell
+from gate.verdict.known import has_halved, most_fell
 from gate.verdict.renewing import Measure
 
 CONTROLS = 3  # steady cases that show whether everything is failing
@@ -38,6 +38,9 @@ class Answer:
     held: set[str] = field(default_factory=set)
     outage: bool = False
 
+    def settles(self, name: str) -> bool:
+        return self.outage or name in self.held or name in self.fallen
+
 
 class Rechecking:
     def __init__(self, baseline: Baseline, policy: Policy, measure: Measure) -> None:
@@ -52,6 +55,24 @@ class Rechecking:
         self._batches: list[Batch] = []
         self.answer = Answer()
 
+    def count(self, runs: Sequence[Run], suspects: set[str]) -> None:
+        """Take in the trials that this job has made already, so that none is paid for twice.
+
+        In a noisy suite, those that raised a suspicion cannot confirm it.
+        """
+        if any(map(varies, self._history.values())):
+            if THE_SUITE in suspects:
+                return
+            runs = [
+                run.with_cases([c for c in run.cases if c["id"] not in suspects]) for run in runs
+            ]
+        if (batch := self._take(runs)).executions:
+            self._batches.append(batch)
+
+    def finds_an_outage(self) -> bool:
+        self._try_controls()
+        return self._is_outage()
+
     def ask(
         self,
         suspects: Collection[str],
@@ -59,12 +80,9 @@ class Rechecking:
         fallen: Mapping[str, BaselineEntry],
         *,
         controls: bool,
-        already: Sequence[Run] = (),
     ) -> Answer:
-        """Settle the suspects, and try each known regression once. `already` are fresh trials."""
+        """Settle the suspects, and try each known regression once."""
         answer, everything = self.answer, self._history.keys()
-        if already:
-            self._batches.append(self._take(already))
         self._run_once(everything if THE_SUITE in {*suspects, *known} else {*suspects, *known})
         if controls and self._many_fell(answer.trials.keys() - set(known)):
             self._run_once(everything)
@@ -79,8 +97,7 @@ class Rechecking:
             answer.outage, answer.fallen, answer.held = True, {THE_SUITE: None}, set()
         return answer
 
-    def _take(self, runs: Sequence[Run]) -> Batch:
-        scored = [scored_run(run, self._policy) for run in runs]
+    def _take(self, scored: Sequence[Run]) -> Batch:
         for name, trials in measured_by_case(scored).items():
             if name in self._history:
                 self.answer.trials.setdefault(name, []).extend(trials)
@@ -89,7 +106,7 @@ class Rechecking:
     def _run(self, wanted: Mapping[str, int], most_executions: float = inf) -> Batch:
         runs = self._measure(wanted, "recheck", most_executions) if wanted else []
         self.answer.runs += runs
-        return self._take(runs)
+        return self._take([scored_run(run, self._policy) for run in runs])
 
     def _run_once(self, names: Iterable[str]) -> None:
         untried = sorted(self._history.keys() & set(names) - self.answer.trials.keys())
@@ -107,13 +124,15 @@ class Rechecking:
 
     def _many_fell(self, names: Collection[str]) -> bool:
         trials = [(name, measured_scores(self.answer.trials.get(name, ()))) for name in names]
-        fell = sum(mean(own) < mean(self._history[name]) / 2 for name, own in trials if own)
+        fell = sum(has_halved(self._history[name], own) for name, own in trials if own)
         return fell >= min(CONTROLS, len(self._history)) - 1 and 2 * fell > len(trials)
 
     def _looks_back(self, name: str, fallen: Mapping[str, BaselineEntry]) -> bool:
-        """Return True if a known regression's trials are nearer its level than where it fell to."""
+        """Return True if a known regression has moved, or is nearer its level than it was."""
         entries, trials = self._baseline.by_id(), self.answer.trials
         names = [one for one in fallen if one in trials] if name == THE_SUITE else [name]
+        if name != THE_SUITE and is_unlike(fallen[name], trials[name]):
+            return True
         level = _means([trials_of(entries[one]) for one in names])
         low = _means([trials_of(fallen[one]) for one in names])
         now = _means([trials[one] for one in names])
@@ -154,6 +173,12 @@ class Rechecking:
         self._run_once(steadiest)
         if steadiest and self._many_fell(steadiest):
             self._run_once(others)
+
+
+def is_unlike(entry: BaselineEntry, trials: Sequence[Case]) -> bool:
+    """Return True if the trials score outside all that the entry holds."""
+    scores = entry_scores(entry)
+    return not min(scores) - EPSILON <= mean(measured_scores(trials)) <= max(scores) + EPSILON
 
 
 def _with_a_history(entry: BaselineEntry) -> BaselineEntry:

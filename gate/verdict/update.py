@@ -1,45 +1,34 @@
 """One update of a suite's history: moves its levels, looks for falls, and takes in the trials."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import inf
 from typing import NamedTuple
 
 from gate.model.acceptance import Acceptance
-from gate.model.baseline import Baseline
-from gate.model.case import Case, measured_scores
+from gate.model.case import Case
 from gate.model.entry import (
-    BaselineEntry,
     entry_scores,
-    first_trials,
     rescored,
-    to_entry,
-    trials_of,
-    with_trials,
 )
 from gate.model.evidence import Evidence, as_scored, measured_by_case, scored_run
-from gate.model.history import Facts, Known, SuiteHistory
+from gate.model.history import Facts, SuiteHistory
 from gate.model.history_log import THE_SUITE, Event, Update, rename_cases
 from gate.model.policy import Policy
 from gate.model.report import SuiteReport
 from gate.model.run import Run
 from gate.stats.case_test import REPEATS
-from gate.stats.summary import varies
 from gate.stats.watch import Span
-from gate.support.numbers import EPSILON
 from gate.verdict.comparison import Comparison
 from gate.verdict.confirmation import confirm
+from gate.verdict.falls import with_falls
+from gate.verdict.growth import before_falls, grown
 from gate.verdict.known import accepted_names
 from gate.verdict.next_baseline import Promotion, differs
 from gate.verdict.next_level import Level, can_promote, fallen_in, next_level
-from gate.verdict.rechecking import Answer, Rechecking
+from gate.verdict.rechecking import Answer, Rechecking, is_unlike
 from gate.verdict.renewing import Measure
-from gate.verdict.timelines import Timelines, dispersion_in, observed, rising, timelines
-
-# A history keeps a case's first trials. If it rolled, small drops would become the norm.
-MOST_HISTORY = 50
-_MOST_FALLEN = 20  # a known regression keeps its latest trials
-_NOISY_START = 4  # trials for a new history, once the suite is seen to vary
+from gate.verdict.timelines import dispersion_in, observed, rising, timelines
 
 
 @dataclass(frozen=True)
@@ -56,6 +45,7 @@ class Job:
     asked: Collection[str] = ()  # cases, or THE_SUITE, to measure afresh
     controls: bool = True  # when something has fallen, see whether everything has
     tries_known: bool = True  # give each known regression a fresh trial
+    own: Collection[str | None] = ()  # the launches that this job made itself
 
 
 class Outcome(NamedTuple):
@@ -70,14 +60,18 @@ class Outcome(NamedTuple):
 def update(job: Job, evidence: Evidence | None, report: SuiteReport, measure: Measure) -> Outcome:
     """Record the evidence, if there is any. `report` judges it as the default branch now is."""
     old = job.history.baseline if job.history else None
-    if evidence and can_promote(report):
+    level = None
+    if evidence and can_promote(report, job.acceptances):
         evidence = _with_rises_tried(job, evidence, measure)
-        promotion = Promotion(job.name, old, evidence, job.policy, job.acceptances)
-        level = next_level(promotion, measure)
-    elif old:
-        entries = [rescored(entry, job.policy) for entry in old.entries]
-        level = Level(old.with_entries(entries), evidence)
-    else:
+        level = next_level(Promotion(job.name, old, evidence, job.policy, job.acceptances), measure)
+    if old is not None:
+        as_it_is = Level(old.with_entries([rescored(e, job.policy) for e in old.entries]), evidence)
+        # Trials that were bought in an outage must not start a history.
+        is_suspect = level and level.is_contradicted
+        if is_suspect and Rechecking(as_it_is.baseline, job.policy, measure).finds_an_outage():
+            level = replace(as_it_is, suspects=frozenset([THE_SUITE]))
+        level = level or as_it_is
+    if level is None:
         return Outcome(None, job.entry, Answer(), evidence, [])
     return _Updating(job, level, report, measure).outcome()
 
@@ -97,212 +91,139 @@ def _with_rises_tried(job: Job, evidence: Evidence, measure: Measure) -> Evidenc
     ).raw_evidence
 
 
-@dataclass
-class _Suspects:
-    blocked: set[str]  # they stay blocking unless fresh trials clear them
-    watched: dict[str, Span] = field(default_factory=dict)
-
-
 class _Updating:
     def __init__(self, job: Job, level: Level, report: SuiteReport, measure: Measure) -> None:
         self.job, self.level, self.report, self.measure = job, level, report, measure
-        self.number = job.entry.number
-        self.is_promoted = level.evidence is not None and can_promote(report)
         rename_cases(job.recent, level.renamed)
-        self.runs = self._unrecorded(level.evidence.runs if level.evidence else [])
+        logged = {one.run for update in job.recent for one in update.observations}
+        runs = level.evidence.runs if level.evidence else []
+        # A run counts once, however often it is reused.
+        self.runs = self._scored(r for r in runs if (r.casegate.launch or r.id) not in logged)
+        self.protected = {
+            entry["id"]
+            for entry in level.baseline.entries
+            if not job.policy.quarantine_reason(entry["id"], entry.get("tags") or ())
+        }
         self.history = self._moved()
-        self.entries = self.history.baseline.by_id()
 
-    def _unrecorded(self, runs: Sequence[Run]) -> list[Run]:
-        """Return the runs that the log lacks, as the policy scores them. Each counts once."""
-        logged = {one.run for update in self.job.recent for one in update.observations}
-        new = (run for run in runs if (run.casegate.launch or run.id) not in logged)
-        return [scored_run(run, self.job.policy) for run in new]
+    def _scored(self, runs: Iterable[Run]) -> list[Run]:
+        return [scored_run(run, self.job.policy) for run in runs]
 
     def _moved(self) -> SuiteHistory:
         """Return the history at its new levels, with none of the other trials yet."""
-        level, before = self.level, self.job.history
-        facts = before.facts if before else Facts()
-        former = {entry["id"]: level.renamed.get(entry["id"]) for entry in level.baseline.entries}
-        kept = {name: was or name for name, was in former.items() if name not in level.events}
-        joined = {
-            entry["id"]: facts.joined[kept[entry["id"]]]
-            if entry["id"] in kept
-            else [self.number] * len(entry_scores(entry))
-            for entry in level.baseline.entries
-        }
-        was_fallen = before.fallen if before else {}
-        fallen = {n: was_fallen[was] | {"id": n} for n, was in kept.items() if was in was_fallen}
+        job, level, before = self.job, self.level, self.job.history
+        facts, number = before.facts if before else Facts(), job.entry.number
+        names = [entry["id"] for entry in level.baseline.entries]
+        kept = {name: level.renamed.get(name, name) for name in names if name not in level.events}
+        joined = {e["id"]: [number] * len(entry_scores(e)) for e in level.baseline.entries}
+        joined |= {name: facts.joined[was] for name, was in kept.items()}
+        kept = {name: was for name, was in kept.items() if name in self.protected}
+        earlier = before.fallen if before else {}
+        fallen = {name: earlier[was] | {"id": name} for name, was in kept.items() if was in earlier}
+        if THE_SUITE not in level.events:
+            kept[THE_SUITE] = THE_SUITE
         known = {name: facts.known[was] for name, was in kept.items() if was in facts.known}
-        if THE_SUITE in facts.known and THE_SUITE not in level.events:
-            known[THE_SUITE] = facts.known[THE_SUITE]
+        if facts.checked != job.digest:  # those trials were of another state
+            known = {name: replace(one, measured_at=None) for name, one in known.items()}
+            facts = replace(facts, asked={}, checked=job.digest)
         moved = {*level.events, *level.renamed, *level.renamed.values()} - {THE_SUITE}
-        file = replace(facts.file, behind=facts.file.behind | dict.fromkeys(moved, self.number))
+        file = replace(facts.file, behind=facts.file.behind | dict.fromkeys(moved, number))
         baseline = level.baseline
         if before and not differs(before.baseline, baseline):  # noise leaves baseline.json alone
             baseline = before.baseline
-        facts = replace(facts, suite=self.job.name, joined=joined, known=known, file=file)
-        return SuiteHistory(baseline, facts, fallen)
+        return SuiteHistory(baseline, replace(facts, joined=joined, known=known, file=file), fallen)
 
     def outcome(self) -> Outcome:
-        job = self.job
-        watched = self._timelines(self.runs, self._watched()).suspects(*self._noise())
-        suspects = _Suspects({*self.level.suspects, *self._blocked()}, watched)
-        answer = self._recheck(suspects)
-        runs = self.runs + [scored_run(run, job.policy) for run in answer.runs]
-        events = self.level.events | self._note_falls(suspects, answer, runs)
-        self._add_trials(runs, events, suspects.blocked)
-        entry = replace(
-            job.entry,
-            observations=[one for one in map(observed, runs) if one.scores],
-            events=events,
-            renamed=self.level.renamed,
+        job, level, was = self.job, self.level, self.history.known
+        # What the evidence shows to have fallen blocks, unless fresh trials clear it.
+        blocked = fallen_in(self.report) & ({THE_SUITE, *self.protected} - level.events.keys())
+        blocked |= level.suspects
+        answer = self._recheck(blocked, self._watched())
+        runs = self.runs + self._scored(answer.runs)
+        measured = measured_by_case(runs)
+        entry = replace(job.entry, observations=[one for one in map(observed, runs) if one.scores])
+        updates = [*job.recent, entry]
+        unconfirmed = set() if answer.outage else blocked - answer.held
+        fell = self._onsets({*answer.fallen, *unconfirmed} - was.keys(), answer, updates)
+        history = with_falls(self.history, answer, fell, measured, updates)
+        events: dict[str, Event] = level.events | dict.fromkeys(fell, "regressed")
+        events |= dict.fromkeys(was.keys() - history.known.keys(), "recovered")
+        trials = self._at_their_level(runs, {*history.known, *events}, blocked)
+        history = grown(history, trials, entry.number, job.policy.tolerance)
+        return Outcome(
+            self._finished(history, updates, answer),
+            replace(entry, events=events, renamed=level.renamed),
+            answer,
+            level.evidence,
+            [case for own in measured.values() for case in own],
+            level.notes,
         )
-        trials = [case for own in measured_by_case(runs).values() for case in own]
-        history = self._finished(entry, answer)
-        return Outcome(history, entry, answer, self.level.evidence, trials, self.level.notes)
 
-    def _blocked(self) -> set[str]:
-        """Return what the evidence shows to have fallen, unless calibration has judged it since."""
-        return fallen_in(self.report) & ({THE_SUITE, *self.entries} - self.level.events.keys())
+    def _watched(self) -> dict[str, Span]:
+        """Return what the latest merges together show to have probably fallen."""
+        job, history = self.job, self.history
+        if not self.runs or THE_SUITE in history.known:
+            return {}
+        entry = replace(job.entry, observations=[observed(run) for run in self.runs])
+        found = timelines(
+            history, [*job.recent, entry], sorted(self.protected - history.known.keys())
+        )
+        return found.suspects(job.policy.tolerance, history.baseline.info.dispersion)
 
-    def _noise(self) -> tuple[float, float | None]:
-        return self.job.policy.tolerance, self.history.baseline.info.dispersion
-
-    def _is_protected(self, name: str) -> bool:
-        tags = self.entries[name].get("tags") or ()
-        return not self.job.policy.quarantine_reason(name, tags)
-
-    def _watched(self) -> list[str]:
-        if not self.runs or THE_SUITE in self.history.known:
-            return []
-        return [n for n in self.entries if n not in self.history.known and self._is_protected(n)]
-
-    def _timelines(self, runs: Sequence[Run], names: Collection[str]) -> Timelines:
-        entry = replace(self.job.entry, observations=[observed(run) for run in runs])
-        return timelines(self.history, [*self.job.recent, entry], names)
-
-    def _recheck(self, suspects: _Suspects) -> Answer:
+    def _recheck(self, blocked: set[str], watched: dict[str, Span]) -> Answer:
         job, history = self.job, self.history
         # What is accepted and not yet promoted has fallen on purpose.
-        accepted = set() if self.is_promoted else accepted_names(job.acceptances)
-        names = {*suspects.blocked, *suspects.watched, *job.asked} - accepted
-        if not names and not (history.known and job.tries_known):
+        accepted = set() if self.level.is_promoted else accepted_names(job.acceptances)
+        names = {*blocked, *watched, *job.asked, *self._known_that_moved()} - accepted
+        baseline = before_falls(history, watched).baseline
+        entries = [entry for entry in baseline.entries if entry["id"] not in accepted]
+        if not entries or not (names or (history.known and job.tries_known)):
             return Answer()
-        entries = [self._before(entry, suspects.watched) for entry in history.baseline.entries]
-        entries = [entry for entry in entries if entry["id"] not in accepted]
-        if not entries:
-            return Answer()
-        own = self.level.evidence.first if self.level.evidence and THE_SUITE in job.asked else []
-        rechecking = Rechecking(history.baseline.with_entries(entries), job.policy, self.measure)
+        rechecking = Rechecking(baseline.with_entries(entries), job.policy, self.measure)
+        rechecking.count(
+            [run for run in self.runs if run.casegate.launch in job.own], {*blocked, *watched}
+        )
         known = history.known.keys() - accepted
-        return rechecking.ask(names, known, history.fallen, controls=job.controls, already=own)
+        return rechecking.ask(names, known, history.fallen, controls=job.controls)
 
-    def _before(self, entry: BaselineEntry, spans: Mapping[str, Span]) -> BaselineEntry:
-        """Return the entry without the trials since a fall began. Its first trials always stay."""
-        starts = [spans[name][0] for name in (entry["id"], THE_SUITE) if name in spans]
-        if not starts:
-            return entry
-        joined = self.history.facts.joined[entry["id"]]
-        earlier = sum(number < min(starts) for number in joined)
-        return first_trials(entry, max(earlier, joined.count(joined[0])))
+    def _known_that_moved(self) -> list[str]:
+        """Return the known regressions that score unlike they did, as after a partial fix."""
+        measured, fallen = measured_by_case(self.runs), self.history.fallen
+        names = (name for name in self.history.known if name in measured)
+        return [name for name in names if is_unlike(fallen[name], measured[name])]
 
-    def _note_falls(self, suspects: _Suspects, answer: Answer, runs: list[Run]) -> dict[str, Event]:
-        """Bring the known regressions up to date, and return what became of them."""
-        was, now = self.history.known, self.job.entry.time
-        unconfirmed = set() if answer.outage else suspects.blocked - answer.held
-        fell = {*answer.fallen, *unconfirmed} - was.keys()
-        spans = self._onsets(fell, answer, runs)
-        is_checked = self.history.facts.checked == self.job.digest
-        known = {
-            name: one if is_checked else replace(one, measured_at=None)
-            for name, one in was.items()
-            if name not in answer.held
-        }
-        known |= {name: Known(self._commits_in(spans[name]), None) for name in fell}
-        for name in answer.fallen:
-            known[name] = Known(known[name].began, now, answer.outage)
-        if not answer.outage:
-            self.entries = {n: self._before(entry, spans) for n, entry in self.entries.items()}
-        facts = replace(self.history.facts, known=known)
-        if self.history.in_outage and not known.get(THE_SUITE, Known([], None)).outage:
-            facts = replace(facts, outage_ended=now)
-        self.history = replace(self.history, facts=facts, fallen=self._fallen(known, answer, runs))
-        events: dict[str, Event] = dict.fromkeys(fell, "regressed")
-        return events | dict.fromkeys(was.keys() - known.keys(), "recovered")
+    def _onsets(self, fell: set[str], answer: Answer, updates: list[Update]) -> dict[str, Span]:
+        names = self.protected | fell if THE_SUITE in fell else fell
+        found = timelines(self.history, updates, sorted(names - {THE_SUITE}))
+        return {name: found.onset(name, answer.fallen.get(name)) for name in sorted(fell)}
 
-    def _onsets(self, fell: set[str], answer: Answer, runs: list[Run]) -> dict[str, Span]:
-        names = [*filter(self._is_protected, self.entries)] if THE_SUITE in fell else fell
-        found = self._timelines(runs, {*names, *fell} - {THE_SUITE})
-        return {name: found.onset(name, answer.fallen.get(name)) for name in fell}
-
-    def _commits_in(self, span: Span) -> list[str]:
-        updates = (one for one in (*self.job.recent, self.job.entry) if not one.late)
-        commits = [one.commit for one in updates if span[0] <= one.number <= span[1]]
-        return list(dict.fromkeys(commits)) or [(*self.job.recent, self.job.entry)[0].commit]
-
-    def _fallen(
-        self, known: Collection[str], answer: Answer, runs: list[Run]
-    ) -> dict[str, BaselineEntry]:
-        """Return how the known regressions score now."""
-        earlier, measured, fallen = self.history.fallen, measured_by_case(runs), {}
-        for name in self.entries if THE_SUITE in known else known:
-            trials = answer.trials.get(name, [])
-            is_enough = len(trials) > 1 or answer.outage != self.history.in_outage
-            if name in earlier and not is_enough:
-                trials = trials_of(earlier[name]) + trials
-            trials = trials or measured.get(name, [])
-            if trials:
-                fallen[name] = to_entry(trials[-_MOST_FALLEN:], calibrated=True)
-            elif name in known:
-                fallen[name] = self.entries[name]
-        return fallen
-
-    def _add_trials(self, runs: list[Run], events: Mapping[str, Event], cleared: set[str]) -> None:
-        """Add the trials to the histories of the cases that are at their level."""
-        known, before = self.history.known, self.job.history
-        if THE_SUITE in known or THE_SUITE in events:
-            return
+    def _at_their_level(
+        self, runs: list[Run], moving: set[str], cleared: set[str]
+    ) -> dict[str, list[Case]]:
+        """Return the trials that add to the histories."""
+        if THE_SUITE in moving:
+            return {}
+        before = self.job.history
         held = set(before.baseline.info.runs if before else ())  # a baseline made by hand has them
         runs = [run for run in runs if run.id not in held]
+        trials = measured_by_case(run for run in runs if run.casegate.role == "recheck")
         # Trials that fresh ones contradict are of a bad day, or not the default branch's at all.
-        fresh = measured_by_case(run for run in runs if run.casegate.role == "recheck")
-        trusted = measured_by_case(runs) if self.is_promoted and THE_SUITE not in cleared else {}
-        trusted = {name: own for name, own in trusted.items() if name not in cleared}
-        for name, own in (fresh | trusted).items():
-            if name in known or name in events:
-                continue
-            if name not in self.entries or not self._is_protected(name):
-                continue
-            entry = self.entries[name]
-            own = own[: max(0, MOST_HISTORY - len(entry_scores(entry)))]
-            if own and not self._creeps(entry, own):
-                self.entries[name] = with_trials(entry, own)
+        if self.level.is_promoted and THE_SUITE not in cleared:
+            doubted = cleared | self.level.left_out
+            trials |= {n: own for n, own in measured_by_case(runs).items() if n not in doubted}
+        return {name: trials[name] for name in trials.keys() & self.protected - moving}
 
-    def _creeps(self, entry: BaselineEntry, trials: list[Case]) -> bool:
-        """Return True if a case that never varied is lower, by too little to have been tested."""
-        history, lowest = entry_scores(entry), min(measured_scores(trials))
-        drop = history[0] - lowest
-        return not varies(history) and EPSILON < drop <= self.job.policy.tolerance + EPSILON
-
-    def _finished(self, entry: Update, answer: Answer) -> SuiteHistory:
-        job, facts, info = self.job, self.history.facts, self.history.baseline.info
-        histories = {name: entry_scores(one) for name, one in self.entries.items()}
-        joined = {
-            name: (facts.joined[name] + [self.number] * len(scores))[: len(scores)]
-            for name, scores in histories.items()
-        }
-        if any("history" in one for one in self.entries.values()):
-            least = _NOISY_START if any(map(varies, histories.values())) else 2
-            info = replace(info, trials=max(info.trials or 0, least))
-        info = replace(info, dispersion=dispersion_in([*job.recent, entry]))
-        baseline: Baseline = replace(
-            self.history.baseline, entries=list(self.entries.values()), info=info
-        )
-        asked = dict(facts.asked) if facts.checked == job.digest else {}
-        asked |= dict.fromkeys({*answer.held, *answer.fallen} & set(job.asked), entry.time)
-        facts = replace(facts, number=self.number, commit=entry.commit, joined=joined)
-        facts = replace(facts, checked=job.digest, asked=asked)
-        if self.is_promoted and (evidence := self.level.evidence):
-            facts = replace(facts, digest=job.digest, measured_at=evidence.lead.started_at)
-        return SuiteHistory(baseline, facts, self.history.fallen)
+    def _finished(
+        self, history: SuiteHistory, updates: list[Update], answer: Answer
+    ) -> SuiteHistory:
+        job, entry, level = self.job, updates[-1], self.level
+        facts = replace(history.facts, number=entry.number, commit=entry.commit)
+        answered = {name for name in job.asked if answer.settles(name)}
+        if answered:
+            facts = replace(facts, answered=entry.number)
+        if not answer.outage:  # that may end at any time, so the question can be asked again
+            facts = replace(facts, asked=facts.asked | dict.fromkeys(sorted(answered), entry.time))
+        if level.evidence and level.is_promoted and not level.left_out:
+            facts = replace(facts, digest=job.digest, measured_at=level.evidence.lead.started_at)
+        info = replace(history.baseline.info, dispersion=dispersion_in(updates))
+        return SuiteHistory(replace(history.baseline, info=info), facts, history.fallen)

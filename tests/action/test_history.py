@@ -212,3 +212,13 @@ def test_a_promotion_that_is_merged_late_passes_and_changes_no_level(world, toy)
     promotion.merge()
     assert not toy.executed and len(facts(world)["joined"]["refund"]) == 4
     assert open_bot_pulls(world) == []
+
+
+def test_a_question_that_main_cannot_answer_is_not_asked_again_and_again(world, toy):
+    adopt(world, toy)
+    drift(toy, {"tone": 0})
+    world.dispatch(WORKFLOW)
+    unanswerable = {"tone": 0, "refund": {"error": "ValueError"}}
+    world.server.before("POST .*/dispatches", lambda: drift(toy, unanswerable))
+    guilty = world.open_pull_request(BROKEN)
+    assert not passes(guilty) and guilty.event.run.attempt == 1

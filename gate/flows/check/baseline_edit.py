@@ -10,14 +10,17 @@ from gate.flows.standing import Standing
 from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import Acceptance, unspent
 from gate.model.baseline import Baseline
+from gate.model.config import Suite
 from gate.model.evidence import pool
+from gate.model.history import SuiteHistory
 from gate.model.report import SuiteReport
 from gate.repo.trees import Tree
 from gate.support.errors import Refusal
-from gate.verdict.baseline_file import is_proposed
-from gate.verdict.calibration import calibrated, lowered, lowered_by_promotion
+from gate.verdict.baseline_file import is_proposed, with_file
+from gate.verdict.calibration import calibrated, lowered, lowered_by_promotion, lowered_entries
 from gate.verdict.gate_edits import judge_edit
 from gate.verdict.next_baseline import Promotion, differs
+from gate.verdict.next_level import next_level
 from gate.verdict.usage_levels import judge_usage_edit
 
 
@@ -34,11 +37,45 @@ def judge_baseline_edit(
     after: Baseline | None,
     acceptances: list[Acceptance],
 ) -> BaselineEdit:
-    name, path, before = one.suite.name, one.suite.baseline, base.file
-    if after == before:
-        return BaselineEdit(SuiteReport(name))
+    if after == base.file:
+        return BaselineEdit(SuiteReport(one.suite.name))
     if is_proposed(after, base.history):
-        return BaselineEdit(SuiteReport(name), is_verified=True)
+        return BaselineEdit(SuiteReport(one.suite.name), is_verified=True)
+    edit = _judge_file(one, changes, base.file, after, acceptances)
+    if base.history is None:
+        return edit
+    effect = _effect_on(base.history, one.suite, after, acceptances)
+    if effect.verdict == "pass":
+        return edit
+    # The file may lag, so what the edit does to the history counts where the two differ.
+    lowered = {diff.id: diff for diff in [*edit.report.baseline_edits, *effect.baseline_edits]}
+    findings = edit.report.findings or effect.findings
+    report = replace(edit.report, baseline_edits=list(lowered.values()), findings=findings)
+    said = edit.gate_change or f"{one.suite.baseline}: lowers what the default branch has recorded"
+    return BaselineEdit(report, said, edit.is_verified)
+
+
+def _effect_on(
+    history: SuiteHistory, suite: Suite, file: Baseline | None, acceptances: list[Acceptance]
+) -> SuiteReport:
+    """Judge what the suite would be held to with that file, by what it is held to now."""
+    pending = unspent(acceptances, suite.name, history.baseline.spent)
+    edited = with_file(history, file, acceptances)
+    if edited is None:
+        return SuiteReport(
+            suite.name, baseline_edits=judge_edit(history.baseline, None, pending)[0]
+        )
+    return _as_edits(lowered_entries(history.baseline, edited.baseline, suite, pending))
+
+
+def _judge_file(
+    one: SuiteSession,
+    changes: PrChanges,
+    before: Baseline | None,
+    after: Baseline | None,
+    acceptances: list[Acceptance],
+) -> BaselineEdit:
+    name, path = one.suite.name, one.suite.baseline
     acceptances = unspent(acceptances, name, before.spent if before else [])
     if after and (report := _worked_out_again(one, changes.base, before, after, acceptances)):
         needed = {each.id for each in report.accepted} - {each.id for each in after.spent}
@@ -85,7 +122,9 @@ def _worked_out_again(
             continue
         promotion = Promotion(suite.name, old, evidence, suite, acceptances)
         with suppress(Refusal):
-            if promotion.report.verdict == "pass" and not differs(promotion.baseline(), proposed):
+            by_hand, on_merge = promotion.baseline(), next_level(promotion, lambda *_: []).baseline
+            is_same = not differs(by_hand, proposed) or not differs(on_merge, proposed)
+            if promotion.report.verdict == "pass" and is_same:
                 return _as_edits(lowered_by_promotion(promotion, proposed, pending))
             trials = proposed.info.trials
             if trials and not differs(calibrated(promotion, trials), proposed):

@@ -126,7 +126,7 @@ class _Check:
         one = self._add_session(suite, old or suite, found, pending)
         edit = judge_baseline_edit(one, changes, found, after, acceptances)
         noted = edit.report
-        if edit.is_verified:
+        if edit.is_verified or (found.history and not is_same):
             judge_again = partial(judge_baseline_edit, one, changes, found, after)
             noted = with_blocks_next(noted, lambda more: judge_again([*acceptances, more]).report)
         if old and (afterwards := baseline if is_same else after):
@@ -141,23 +141,33 @@ class _Check:
         self, suite: Suite, old: Suite, found: Standing, acceptances: list[Acceptance]
     ) -> SuiteSession:
         project, base_digest = self.project, partial(self._base_digest, old)
-        on_main = OnMain(project.history, found, acceptances, self.base.commit, base_digest)
+        on_main = OnMain(
+            project.history,
+            found,
+            acceptances,
+            self.base.commit,
+            base_digest,
+            lambda: self._state_of(suite).conditions,
+        )
         baseline = on_main.baseline
         if baseline and suite.only:
             baseline = for_one_file(baseline, suite.only, project.has_file)
         one = self.session.add(suite, baseline, acceptances)
         self.on_main[suite.name] = on_main
-        stored = self.session.reusable(one) if on_main.had_an_outage else None
-        if stored and on_main.is_from_the_outage(stored):
+        stored = self.session.reusable(one) if on_main.has_recovered else None
+        if stored and on_main.is_from_a_bad_day(stored):
             one.fresh = "drift"
         return one
 
     def _base_digest(self, suite: Suite) -> str | None:
         if self.base.files is None:
             return None
-        project, conditions = self.project, self.session.conditions
-        state = State(project, suite, conditions.agent, conditions.environment)
-        return state.digest_with(state.content_of(project.listing_of(self.base.files, suite)))
+        state, listing = self._state_of(suite), self.project.listing_of(self.base.files, suite)
+        return state.digest_with(state.content_of(listing))
+
+    def _state_of(self, suite: Suite) -> State:
+        conditions = self.session.conditions
+        return State(self.project, suite, conditions.agent, conditions.environment)
 
     def _add_unreadable(self, suite: Suite, path: str, refusal: Refusal) -> None:
         """Add a suite whose baseline on the base is unreadable. Only a repair gets past that."""
@@ -216,7 +226,7 @@ class _Check:
         """Add what the change does to the suite's baseline, files, name and acceptances."""
         suite, changes = one.suite, self.changes
         if on_main := self.on_main.get(suite.name):
-            report = on_main.explain(report)
+            report = on_main.explain(report, suite)
             if report.calibrated or report.known:
                 report = with_blocks_next(report, partial(_judged_with, one, on_main))
         if noted := self.edits.get(suite.name):
@@ -278,7 +288,7 @@ def _judged_with(one: SuiteSession, on_main: OnMain, more: Acceptance) -> SuiteR
     on_main, suite = on_main.accepting(more), one.suite
     baseline = one.baseline if suite.only or one.selection else on_main.baseline
     report = judge(suite.name, baseline, one.evidence, suite, [*one.acceptances, more])
-    return on_main.explain(report)
+    return on_main.explain(report, suite)
 
 
 def _with_lifted_quarantine(

@@ -13,9 +13,11 @@ from gate.model.entry import BaselineEntry, entry_scores
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.history import is_fresh
 from gate.model.history_log import THE_SUITE
+from gate.model.policy import Policy
 from gate.model.report import Question, SuiteReport
 from gate.repo.history import History
 from gate.repo.run_store import now
+from gate.support.numbers import mean
 from gate.verdict import known
 from gate.verdict.next_level import fallen_in
 
@@ -28,14 +30,22 @@ class OnMain:
         acceptances: Sequence[Acceptance],
         base: str | None,
         base_digest: Callable[[], str | None],
+        conditions: Callable[[], str],
     ) -> None:
         self._source, self._latest, self._baseline = source, standing.latest, standing.baseline
         self._acceptances, self._base, self._base_digest = acceptances, base, base_digest
-        self._standing = standing
+        self._standing, self._conditions = standing, conditions
 
     def accepting(self, more: Acceptance) -> "OnMain":
         acceptances = [*self._acceptances, more]
-        return OnMain(self._source, self._standing, acceptances, self._base, self._base_digest)
+        return OnMain(
+            self._source,
+            self._standing,
+            acceptances,
+            self._base,
+            self._base_digest,
+            self._conditions,
+        )
 
     @cached_property
     def _speaks_for_the_base(self) -> bool:
@@ -45,6 +55,8 @@ class OnMain:
         """
         assert self._latest is not None and self._base is not None
         facts, source = self._latest.facts, self._source
+        if facts.conditions != self._conditions():
+            return False
         if facts.commit == self._base or facts.checked == self._base_digest():
             return True
         return source.is_ancestor(self._base, facts.commit) and source.is_ancestor(
@@ -77,32 +89,44 @@ class OnMain:
         return known.as_on_main(self._baseline, self._fallen)
 
     @property
-    def had_an_outage(self) -> bool:
-        return self._latest is not None and is_fresh(self._latest.facts.outage_ended, now())
+    def has_recovered(self) -> bool:
+        return self._latest is not None and bool(self._latest.facts.recovered)
 
-    def is_from_the_outage(self, evidence: Evidence) -> bool:
-        """Return True for stored runs that only show the outage which has since ended."""
+    def is_from_a_bad_day(self, evidence: Evidence) -> bool:
+        """Return True for stored runs that show a fall from which main has since recovered."""
         if self._latest is None or self._baseline is None:
             return False
-        if str(evidence.lead.started_at) > (self._latest.facts.outage_ended or ""):
-            return False
         history = {entry["id"]: entry_scores(entry) for entry in self._baseline.entries}
-        trials = measured_by_case(evidence.runs)
-        return known.most_fell(history, {name: measured_scores(trials[name]) for name in trials})
+        measured = measured_by_case(evidence.runs)
+        trials = {name: measured_scores(measured[name]) for name in measured.keys() & history}
+        for name, time in self._latest.facts.recovered.items():
+            if time < str(evidence.lead.started_at):
+                continue
+            if name in trials and known.has_halved(history[name], trials[name]):
+                return True
+            if name == THE_SUITE and known.most_fell(history, trials):
+                return True
+        return False
 
-    def explain(self, report: SuiteReport) -> SuiteReport:
+    def explain(self, report: SuiteReport, policy: Policy) -> SuiteReport:
         """Add the known regressions, what main said before, and what it has yet to be asked."""
         latest, baseline = self._latest, self._baseline
         if latest is None or baseline is None:
             return report
         report = known.with_levels(report, baseline, self._fallen, self._excusing)
         excusing = () if latest.in_outage else self._excusing
-        accepted = known.accepted_names(self._acceptances)
-        listed = [one for one in known.listed(latest, excusing) if (one.id or "") not in accepted]
+        listed = known.still_open(latest, policy, self._acceptances, excusing)
         report = replace(self._with_samples(report), known=listed)
         blocked = fallen_in(report)
         if blocked and self._in_outage:
             return replace(report, error=known.OUTAGE)
+        if behind := sorted(filter(self._was_lowered_since, blocked)):
+            blocked -= set(behind)
+            warning = (
+                f"The default branch has since accepted a lower score for {', '.join(behind[:5])}. "
+                "Bring this branch up to date with it."
+            )
+            report = replace(report, warnings=[*report.warnings, warning])
         answered = {name for name in blocked if self._is_current(latest.facts.asked.get(name))}
         passing = answered - latest.known.keys()
         cases = [
@@ -111,6 +135,18 @@ class OnMain:
         wanted = known.to_ask((blocked - answered) & {THE_SUITE, *latest.facts.joined})
         question = Question(sorted(wanted - {THE_SUITE}), latest.facts.number) if wanted else None
         return replace(report, cases=cases, question=question)
+
+    def _was_lowered_since(self, name: str) -> bool:
+        """Return True if the case got a lower level in a commit that the base lacks."""
+        history, latest = self._standing.history, self._latest
+        if latest is None or name not in latest.facts.joined or self._baseline is None:
+            return False
+        if name not in self._baseline.by_id():  # the change renames it
+            return False
+        if history and latest.facts.joined[name][0] <= history.facts.number:
+            return False
+        then, now = (entry_scores(one.by_id()[name]) for one in (self._baseline, latest.baseline))
+        return mean(now) < mean(then)
 
     def _with_samples(self, report: SuiteReport) -> SuiteReport:
         wanted = {

@@ -11,7 +11,6 @@ from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.model.acceptance import Acceptance, SuiteRename, changes_of, removed_ids
 from gate.model.config import Suite, parse_config
-from gate.model.history_log import THE_SUITE
 from gate.model.report import Report, SuiteReport
 from gate.repo.git import Git
 from gate.repo.project import Project
@@ -83,12 +82,14 @@ def _with_known(
 ) -> SuiteReport:
     """Block on each known regression that this commit has and does not accept."""
     latest = standing_at(project, project.tree, suite, project.acceptances).latest
-    accepted, commit = known.accepted_names(pending), project.tree.commit
+    is_ancestor, commit = project.history.is_ancestor, project.tree.commit
     regressions = [
         one
-        for one in (known.listed(latest) if latest else ())
-        if (one.id or THE_SUITE) not in accepted
-        and any(project.history.is_ancestor(began, commit) for began in one.began[:1])
+        for one in (known.still_open(latest, suite, pending) if latest else ())
+        # Only one that began in a later commit of the default branch spares this one.
+        if any(
+            is_ancestor(began, commit) or not is_ancestor(began, None) for began in one.began[:1]
+        )
     ]
     return replace(
         report, known=regressions, findings=report.findings + known.blocking(regressions)

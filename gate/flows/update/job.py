@@ -6,7 +6,7 @@ from datetime import timedelta
 from difflib import get_close_matches
 from functools import partial
 
-from gate.flows.promotion import files_for, require_fit
+from gate.flows.promotion import files_for, require_usable
 from gate.flows.result import Result
 from gate.flows.update.recording import recorded
 from gate.flows.update.start import start_of
@@ -14,7 +14,7 @@ from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.trials import affordable_trials
 from gate.model.config import Suite
-from gate.model.history import Record, is_fresh, is_within
+from gate.model.history import Record, is_fresh, is_within, project_of
 from gate.model.history_log import THE_SUITE, Update
 from gate.model.report import Report, SuiteReport
 from gate.repo.project import Project
@@ -76,7 +76,7 @@ def update_baselines(
     _require_cases(suites, request.cases)
     session.measure_all(seek_improvements=True)
     for suite in [] if plan.measure_only else suites:
-        suite.finish()
+        suite.finish(_retired(project, suites) if suite is suites[0] and not plan.choice else [])
     report = Report(session.reports(), "promotion", commit=head.commit)
     files = {path: text for suite in suites for path, text in suite.files.items()}
     records = [suite.record for suite in suites if suite.record]
@@ -92,6 +92,15 @@ def record_stored_runs(
         return []
     request = UpdateRequest(stored_only=True)
     return update_baselines(project, conditions, Plan(choice), request).records
+
+
+def _retired(project: Project, suites: list["_SuiteUpdate"]) -> list[str]:
+    """Return the project's suites that the history has and the config has not, by any name."""
+    starts = [suite.start for suite in suites]
+    kept = {start.latest.facts.suite for start in starts if start.latest}
+    own = (key for key in starts[0].source.index() if project_of(key) == project.place)
+    # A suite that only -p names is called by its path.
+    return [key for key in own if key not in kept and not project.has_file(key.split("/:")[-1])]
 
 
 def _require_cases(suites: list["_SuiteUpdate"], cases: Collection[str]) -> None:
@@ -125,10 +134,26 @@ class _SuiteUpdate:
             one.hold_to(known.as_on_main(history.baseline, self.fallen))
         one.acceptances = start.acceptances
         self.asked = self._asked(session.plan)
+        self._require_the_same_agent(session.conditions.agent)
         if self._needs_no_run(session):
             one.pass_unmeasured("skipped")
         elif start.acceptances and self._is_recorded:
             one.fresh = "drift"  # the stored runs may be from before what is accepted
+        elif history and history.in_outage and history.facts.checked == one.provenance.digest:
+            one.fresh = "drift"
+
+    def _require_the_same_agent(self, agent: str | None) -> None:
+        """A suite has one history. Only a new commit, such as one to the workflow, switches it."""
+        latest, request = self.start.latest, self.request
+        is_merge = not (request.cases or request.questions is not None)
+        if latest is None or latest.facts.agent == agent:
+            return
+        if not is_merge or latest.facts.commit == self.head.commit:
+            raise Refusal(
+                f"The history of {self.one.suite.name} is of the agent "
+                f"{latest.facts.agent or 'that the suite runs by default'}. Give each agent a "
+                "suite of its own, or switch in a new commit."
+            )
 
     def _asked(self, plan: Plan) -> set[str]:
         history = self.start.history
@@ -163,15 +188,15 @@ class _SuiteUpdate:
         is_recent = request.after_merge or is_within(lately, start.stored.facts.measured_at, now())
         return self._is_recorded and is_recent
 
-    def finish(self) -> None:
+    def finish(self, retired: list[str]) -> None:
         try:
-            self._finish()
+            self._finish(retired)
         except Refusal as refusal:
             self.one.fail(refusal)
         finally:
             self.one.budget.release()
 
-    def _finish(self) -> None:
+    def _finish(self, retired: list[str]) -> None:
         one, start, redactor = self.one, self.start, self.project.log.redactor
         report = one.report
         if report is None or report.error:
@@ -179,8 +204,8 @@ class _SuiteUpdate:
         if start.stored is None and not (one.evidence or self.asked):
             self.is_ready = True
             return
-        if one.evidence and can_promote(report):
-            require_fit(one, one.promotion())
+        if one.evidence and can_promote(report, start.acceptances):
+            require_usable(one, one.evidence)
         if start.history:
             history = start.history
             report = known.with_levels(report, history.baseline, self.fallen, history.known)
@@ -189,7 +214,7 @@ class _SuiteUpdate:
         one.report = report = report_of(report, outcome)
         if outcome.answer.runs and report.status == "skipped":
             one.report = replace(report, status="measured")
-        self.record, proposed = recorded(start, one.suite, outcome, redactor)
+        self.record, proposed = recorded(start, one.suite, outcome, retired, redactor)
         if proposed:
             self.files = files_for(self.project, one.suite, start.file, proposed)
         self._require_answers(outcome)
@@ -219,14 +244,20 @@ class _SuiteUpdate:
             self.asked,
             request.controls,
             tries_known=bool(one.evidence or self.asked) or request.is_routine,
+            own=one.launches,
         )
-        return update(job, one.evidence, report, partial(affordable_trials, one))
+        outcome = update(job, one.evidence, report, partial(affordable_trials, one))
+        state = one.provenance.state
+        history = outcome.history and outcome.history.with_facts(
+            suite=start.names.key, conditions=state and state.conditions, agent=one.conditions.agent
+        )
+        return outcome._replace(history=history)
 
     def _require_answers(self, outcome: Outcome) -> None:
         answer = outcome.answer
         pending = known.accepted_names(self.start.acceptances)
-        unanswered = self.asked - answer.held - answer.fallen.keys() - pending
-        if answer.outage or not unanswered:
+        unanswered = {name for name in self.asked - pending if not answer.settles(name)}
+        if not unanswered:
             return
         self.one.refuse_in_an_outage(answer.runs)
         names = ", ".join(sorted(name or "the suite" for name in unanswered)[:5])

@@ -17,16 +17,17 @@ _MOST_KEPT = 50  # of moves, of commits and of proposed files; an older move is 
 
 
 def recorded(
-    start: Start, suite: Suite, outcome: Outcome, redactor: Redactor
+    start: Start, suite: Suite, outcome: Outcome, retired: list[str], redactor: Redactor
 ) -> tuple[Record | None, Baseline | None]:
     """Return the record, if there is anything to record, and what baseline.json should hold."""
     history, entry = outcome.history, outcome.entry
     if history is None:
         return None, None
-    was = start.latest.facts.suite if start.latest else suite.name
-    former = [name for name in (was, *start.source.index().get(was, [])[1:]) if name != suite.name]
-    aliases = [suite.baseline, *former]
-    record = Record(suite.name, aliases, start.number, dump_update(entry, redactor), was)
+    key = start.names.key
+    was = start.latest.facts.suite if start.latest else key
+    former = [name for name in (was, *start.source.index().get(was, [])[1:]) if name != key]
+    aliases = [start.names.aliases[0], *former]
+    record = Record(key, aliases, start.number, dump_update(entry, redactor), was, retired=retired)
     if start.is_late:
         return (record if entry.observations else None), None
     proposed = proposal(history, start.file, suite)
@@ -34,9 +35,11 @@ def recorded(
         history = _with_proposal(history, proposed, redactor)
     is_move = _is_move(start, outcome, history)
     facts, stored = history.facts, start.stored
+    ends_any = bool(retired or (stored and stored.known.keys() - facts.known.keys()))
     is_same = stored and (stored.facts.file, stored.facts.digest) == (facts.file, facts.digest)
     samples = _samples(start, suite, outcome, redactor)
-    if is_same and not (is_move or entry.observations or entry.events or samples is not None):
+    is_urgent = is_move or ends_any or bool(entry.events or outcome.answer.runs)
+    if is_same and not (is_urgent or entry.observations or samples is not None):
         return None, proposed
     moves, commits = facts.moves, [*facts.since_move, entry.commit]
     if is_move:
@@ -46,7 +49,6 @@ def recorded(
         since_move=list(dict.fromkeys(commits))[-_MOST_KEPT:],
         dropped=start.dropped,
     )
-    is_urgent = is_move or bool(entry.events or outcome.answer.runs)
     state = dump_history(history, redactor)
     return replace(record, state=state, samples=samples, is_urgent=is_urgent), proposed
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gate.flows.standing import aliases_of, other_suites
+from gate.flows.standing import Names, names_of
 from gate.model.acceptance import Acceptance, unspent
 from gate.model.baseline import Baseline
 from gate.model.config import Suite
@@ -18,6 +18,7 @@ from gate.verdict.baseline_file import imported, is_proposed, with_file
 @dataclass(frozen=True)
 class Start:
     source: History  # the branch, at its last commit that can be read
+    names: Names
     file: Baseline | None  # as it is committed
     acceptances: list[Acceptance]  # the unspent ones
     latest: SuiteHistory | None  # on the branch
@@ -43,9 +44,9 @@ class Start:
 def start_of(project: Project, head: Commit, suite: Suite, digest: str | None) -> Start:
     """Only what is committed counts, so that nothing unmerged gets into the history."""
     file, acceptances = read_baseline(head, suite.baseline), read_acceptances(head, head.files)
-    aliases, others = aliases_of(suite, acceptances), other_suites(project, suite)
-    source = project.history.readable(suite.name, aliases, others)
-    latest = source.latest(suite.name, aliases, others)
+    names = names_of(project, suite, acceptances)
+    source = project.history.readable(*names)
+    latest = source.latest(*names)
     is_late = is_rewritten = False
     if latest and not source.is_ancestor(latest.facts.commit, head.commit):
         is_late = source.is_ancestor(latest.facts.commit, None)
@@ -57,12 +58,13 @@ def start_of(project: Project, head: Commit, suite: Suite, digest: str | None) -
         stored, place = source.as_of(latest, head.commit)
     history = stored and with_file(stored, file, acceptances)
     if history is None and file is not None:
-        history = imported(file, Facts(suite.name, latest.facts.number if latest else 0))
+        history = imported(file, Facts(names.key, latest.facts.number if latest else 0))
     if not project.tracked_only:
         _require_committed(project, suite, file, acceptances, stored)
     is_damaged = source.branch is not None and source.commit != source.branch.tip()
     return Start(
         source,
+        names,
         file,
         unspent(acceptances, suite.name, history.baseline.spent if history else []),
         latest,
