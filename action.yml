@@ -21,7 +21,7 @@ inputs:
     description: Whether to keep one comment on the pull request. true, false or on-block.
     default: "true"
   mode:
-    description: auto (by the event), check, promote, release, calibrate, rebaseline, run, publish or report.
+    description: auto (by the event), check, promote, ask, release, calibrate, rebaseline, run, publish or report.
     default: auto
   agent:
     description: The agent to measure, for runners that take one.

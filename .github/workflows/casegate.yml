@@ -7,18 +7,21 @@ on:
   merge_group:
   push:
     branches: [main]
+  workflow_dispatch:
+    inputs:
+      mode: { type: choice, options: [auto, promote, ask], default: auto }
 
 permissions: {}
 
 concurrency:
-  group: casegate-${{ github.event.pull_request.number || github.ref }}
+  group: casegate-${{ github.event.pull_request.number || github.ref }}-${{ inputs.mode }}
   cancel-in-progress: ${{ github.event.action == 'synchronize' }}
 
 jobs:
   casegate:
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    permissions: { actions: read, contents: read }
+    permissions: { actions: read, contents: read, pull-requests: read }
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -27,6 +30,7 @@ jobs:
         id: gate
         with:
           publish: false
+          mode: ${{ inputs.mode }}
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: always() && steps.gate.outputs.artifact-path
         continue-on-error: true
@@ -39,7 +43,7 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    permissions: { actions: read, contents: write, pull-requests: write }
+    permissions: { actions: write, contents: write, issues: write, pull-requests: write }
     steps:
       # The default branch's action, so that a pull request's code never has this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
