@@ -6,7 +6,7 @@ Each key holds the first trial's value. Where the trials differ, a column beside
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, cast
 
-from gate.model.case import NOT_APPLICABLE, Case, Score, is_score, judge_name
+from gate.model.case import NOT_APPLICABLE, Case, Score, is_score, judge_name, of_each
 from gate.model.policy import Policy
 from gate.model.scoring import is_number, scored
 from gate.model.usage import USAGE_KEYS, mean_usage
@@ -136,9 +136,9 @@ def trials_of(entry: BaselineEntry) -> list[Case]:
 
 def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:
     """Return the entry as the policy scores it, since the policy may be newer than the entry."""
-    if entry["score"] is None:
+    if entry["score"] is None or "was_text" in entry:
         return entry
-    if "was_text" in entry:
+    if not policy.judges and "adjusted" not in entry:
         return entry
     if not knows_its_judges(entry):
         kept, view = entry.copy(), scored(entry, policy)
@@ -147,7 +147,7 @@ def rescored(entry: BaselineEntry, policy: Policy) -> BaselineEntry:
             kept["outdated"] = True
         return kept
     trials = trials_of(entry)
-    views = [scored(trial, policy) for trial in trials]
+    views = of_each(lambda trial: scored(trial, policy), trials)
     if views == trials or not all(is_score(view["score"]) for view in views):
         return entry
     return to_entry(views, calibrated="history" in entry)
