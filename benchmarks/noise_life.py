@@ -18,7 +18,7 @@ from gate.repo.history import RECENT_UPDATES
 from gate.verdict import known
 from gate.verdict.acceptances import open_changes
 from gate.verdict.comparison import Comparison
-from gate.verdict.confirmation import confirm
+from gate.verdict.confirmation import confirm, second_look
 from gate.verdict.judge import judge, report_on
 from gate.verdict.next_level import fallen_in
 from gate.verdict.update import Job, Outcome, update
@@ -86,6 +86,10 @@ class Repository:
             self._update(None, SuiteReport(SUITE), asked=question)
             asked |= question
             blocked = self.check_again(agent, blocked)
+            wanted = second_look(blocked.report, asked - self.regressions)
+            if wanted and not blocked.evidence.batches("appeal"):
+                more = blocked.evidence.plus(sample(agent, self.rng, wanted, "appeal"))
+                blocked = self.check_again(agent, replace(blocked, evidence=more))
         return blocked
 
     def merge(

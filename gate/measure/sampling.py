@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gate.measure.suite_session import SuiteSession
-from gate.measure.trials import extra_trials
+from gate.measure.trials import affordable_trials, extra_trials
 from gate.model.evidence import Evidence, failures, measured_by_case, scored_run
 from gate.model.failures import commonest
 from gate.model.report import Finding, SuiteReport
 from gate.model.run import Run
 from gate.support.errors import Refusal
 from gate.verdict.comparison import Comparison, run_problems
-from gate.verdict.confirmation import confirm
+from gate.verdict.confirmation import confirm, second_look
 from gate.verdict.judge import report_on
 from gate.verdict.rules import problem
 from gate.verdict.rules.rule import Violation
@@ -35,9 +35,15 @@ def decide(
     trials = _ConfirmingTrials(session)
     if not waiting:
         comparison = confirm(comparison, trials.run)
-    unfinished = waiting or trials.why_unfinished
     session.evidence = comparison.raw_evidence
     report = report_on(suite.name, comparison)
+    may_look = not waiting and report.appeals_left and not evidence.batches("appeal")
+    if may_look and (wanted := second_look(report, session.passing_on_main)):
+        most = suite.max_runs * len(evidence.lead.cases)
+        comparison = comparison.plus(affordable_trials(session, wanted, "appeal", most))
+        comparison = confirm(comparison, trials.run)
+        report, appeal = report_on(suite.name, comparison), False
+    unfinished = waiting or trials.why_unfinished
     if appeal and not waiting and (doubted := _doubted(report)):
         if len(evidence.batches("appeal")) < suite.max_appeals:
             comparison = comparison.plus(extra_trials(session, doubted, "appeal"))

@@ -55,6 +55,7 @@ class SuiteSession:
         self.report: SuiteReport | None = None
         self.supplied = False  # its evidence was handed over
         self.fresh: Fresh | None = None  # why it is measured anew, whatever is stored
+        self.passing_on_main: Collection[str] = ()  # what the default branch was asked, and passes
         self.executions = 0
         self.launches: set[str] = set()  # those that this command made
         self.last_trial = 0  # a retry keeps its trial's number

@@ -91,9 +91,7 @@ class Comparison:
         policy = self.policy
         if not policy.judges and "adjusted" not in self._base_keys:
             return entries
-        return [
-            rescored(one, policy) if policy.judges or "adjusted" in one else one for one in entries
-        ]
+        return [rescored(one, policy) for one in entries]
 
     @cached_property
     def entries(self) -> dict[str, BaselineEntry]:

@@ -193,3 +193,23 @@ def test_main_does_not_pay_again_for_trials_that_it_has_just_made(repo):
     assert repo.toy.launches == 4
     merge(repo, prompt("next"), 1)
     assert repo.toy.launches == 5
+
+
+@pytest.mark.parametrize(("then", "is_weaker"), [([1], True), ([0], False)])
+def test_a_near_call_gets_one_second_look_once_main_passes(repo, then, is_weaker):
+    noisy = TABLE | {"coin": {"p": 0.5}}
+    start(repo, noisy)
+    repo("baseline", "calibrate", "--trials", 16)
+    forget_the_file(repo)
+    repo.toy.reset()
+    unlucky = {"series": [0, 0, 1, 0, 0, 0, 0, 1, 0]}
+    propose(repo, agent(noisy | {"refund": unlucky}))
+    blocked = repo.check(1).cases["refund"]
+    ask(repo, 0, "refund")
+    drift(repo, {"refund": {"series": then * 99}})
+    looked = repo.check(None).cases["refund"]
+    assert len(looked["trials"]) >= 2 * len(blocked["trials"])
+    assert (looked["p_value"] > blocked["p_value"]) == is_weaker
+    repo.toy.reset()
+    repo.check(None)
+    assert not repo.toy.executed

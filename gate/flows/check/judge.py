@@ -153,7 +153,7 @@ class _Check:
         if baseline and suite.only:
             baseline = for_one_file(baseline, suite.only, project.has_file)
         one = self.session.add(suite, baseline, acceptances)
-        self.on_main[suite.name] = on_main
+        self.on_main[suite.name], one.passing_on_main = on_main, on_main.passing
         stored = self.session.reusable(one) if on_main.has_recovered else None
         if stored and on_main.is_from_a_bad_day(stored):
             one.fresh = "drift"

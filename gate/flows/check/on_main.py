@@ -71,6 +71,16 @@ class OnMain:
         regressions = self._latest.known if self._latest else {}
         return {name for name, one in regressions.items() if self._is_current(one.measured_at)}
 
+    @cached_property
+    def _answered(self) -> set[str]:
+        asked = self._latest.facts.asked if self._latest else {}
+        return {name for name, time in asked.items() if self._is_current(time)}
+
+    @property
+    def passing(self) -> set[str]:
+        """Return what the default branch was asked within a day, and passes."""
+        return self._answered.difference(self._latest.known if self._latest else ())
+
     @property
     def _in_outage(self) -> bool:
         return self._latest is not None and self._latest.in_outage and THE_SUITE in self._excusing
@@ -127,12 +137,11 @@ class OnMain:
                 "Bring this branch up to date with it."
             )
             report = replace(report, warnings=[*report.warnings, warning])
-        answered = {name for name in blocked if self._is_current(latest.facts.asked.get(name))}
-        passing = answered - latest.known.keys()
+        passing = blocked & self.passing
         cases = [
             one._replace(passes_on_base=True) if one.id in passing else one for one in report.cases
         ]
-        wanted = known.to_ask((blocked - answered) & {THE_SUITE, *latest.facts.joined})
+        wanted = known.to_ask((blocked - self._answered) & {THE_SUITE, *latest.facts.joined})
         question = Question(sorted(wanted - {THE_SUITE}), latest.facts.number) if wanted else None
         return replace(report, cases=cases, question=question)
 
