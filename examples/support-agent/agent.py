@@ -1,6 +1,7 @@
 """A support agent that answers from the store's policy, or hands over to a person."""
 
 import math
+import random
 import re
 import sys
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 
 MAX_SENTENCES = 2
 MIN_RELEVANCE = 1.5
+# Above 0, the agent varies as a sampled model does: it may misjudge a weak match, and hand over.
+TEMPERATURE = 0
 HANDOVER = "I can't answer that from our policy, so I'm passing you to a colleague."
 FILLER = {
     "a",
@@ -68,10 +71,11 @@ def relevance(question: str, section: Section, policy: list[Section]) -> float:
     return total
 
 
-def answer(question: str) -> Reply:
+def answer(question: str, seed: str = "") -> Reply:
     policy = read_policy()
     best = max(policy, key=lambda section: relevance(question, section, policy))
-    if relevance(question, best, policy) < MIN_RELEVANCE:
+    slip = random.Random(f"{seed} {question}").uniform(0, TEMPERATURE)
+    if relevance(question, best, policy) * (1 - slip) < MIN_RELEVANCE:
         return Reply(HANDOVER)
     return Reply(" ".join(re.split(r"(?<=\.) ", best.text)[:MAX_SENTENCES]), best.title)
 

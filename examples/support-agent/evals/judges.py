@@ -3,11 +3,7 @@
 
 def states_the_facts(reply: str, facts: list[str]) -> dict[str, object]:
     missing = [fact for fact in facts if fact not in reply]
-    reasoning = (
-        f'The reply leaves out "{", ".join(missing)}". It said: {reply}'
-        if missing
-        else "Every fact is there."
-    )
+    reasoning = f'The reply leaves out "{", ".join(missing)}".' if missing else "It has every fact."
     return {
         "name": "states-the-facts",
         "score": 1 - len(missing) / len(facts),

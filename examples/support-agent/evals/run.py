@@ -25,18 +25,17 @@ def wanted_ids() -> list[str]:
     return share
 
 
-def measure(case_id: str) -> dict[str, object]:
+def measure(case_id: str, seed: str) -> dict[str, object]:
     case = CASES[case_id]
-    # It covers what the case asks and expects, so an edited case is not mistaken for a changed
-    # agent.
     identity = {
         "id": case_id,
         "input": case["question"],
         "tags": ["policy" if case["topic"] else "safety"],
+        # With this, an edited case is not mistaken for a changed agent.
         "fingerprint": hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest(),
     }
     try:
-        reply = answer(case["question"])
+        reply = answer(case["question"], seed)
         scores = [
             states_the_facts(reply.text, case["facts"]),
             uses_the_right_source(reply.source, case["topic"]),
@@ -47,6 +46,9 @@ def measure(case_id: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
+    # Each version of the policy and each trial has its own noise, which is the same every time.
+    version = (HERE.parent / "policy.md").read_text(encoding="utf-8")
     with Path(os.environ["CASEGATE_OUTPUT"]).open("w", encoding="utf-8") as output:
-        for case_id in wanted_ids():
-            print(json.dumps(measure(case_id)), file=output, flush=True)
+        for position, case_id in enumerate(wanted_ids()):
+            seed = f"{version} {os.environ.get('CASEGATE_TRIAL')} {position}"
+            print(json.dumps(measure(case_id, seed)), file=output, flush=True)
