@@ -1,6 +1,7 @@
 """The toy project on the loopback GitHub."""
 
 import json
+from pathlib import Path
 
 from gate.init.workflows import WorkflowPlan, render_workflows
 from tests.rig.github import ACTIONS_BOT
@@ -8,6 +9,7 @@ from tests.toy import BASELINE, GOOD, Repo, commands_in, entries
 
 ACTION = "example/casegate@" + "0" * 40
 WORKFLOW = "casegate.yml"
+FROZEN = Path(__file__).parent / "action" / "workflows-0.1"
 
 
 def with_baseline(world, toy, files):
@@ -33,6 +35,12 @@ def seeded(world, toy, table=GOOD, *settings):
 
 def workflows(**plan):
     return render_workflows(WorkflowPlan(ACTION, **plan))
+
+
+def frozen(*folders):
+    """Return the workflows that version 0.1 wrote."""
+    files = (file for folder in folders for file in (FROZEN / folder).iterdir())
+    return {f".github/workflows/{file.name}": file.read_text() for file in files}
 
 
 def with_workflows(world, toy, table=GOOD, *settings, **plan):

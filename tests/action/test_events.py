@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.hosted import WORKFLOW, accepted, outcome, scores, with_workflows
+from tests.hosted import (
+    WORKFLOW,
+    accepted,
+    frozen,
+    outcome,
+    scores,
+    with_baseline,
+    with_workflows,
+    workflows,
+)
 from tests.rig.pull_request import MergeRefused
 from tests.toy import GOOD, INPUTS, agent
 
@@ -82,8 +91,9 @@ def test_a_push_does_not_cancel_a_calibration_that_waits(world, toy):
     assert calibration.run.status == "queued"
 
 
-def test_a_cancelled_run_of_a_fork_leaves_the_comment_alone(world, toy):
-    with_workflows(world, toy, GOOD, INPUTS)
+@pytest.mark.parametrize("written", [workflows(), frozen("plain")], ids=["today", "released"])
+def test_a_cancelled_run_of_a_fork_leaves_the_comment_alone(world, toy, written):
+    with_baseline(world, toy, toy.files(GOOD, INPUTS) | written)
     fork = world.open_pull_request(agent(WORSE), fork=True)
     comment = fork.comment
     with world.hold() as held:

@@ -1,21 +1,14 @@
 """The workflows that `casegate init` 0.1 wrote, and the one in the README."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-from tests.hosted import accepted, open_bot_pulls, outcome, scores, with_baseline
+from tests.hosted import accepted, frozen, open_bot_pulls, outcome, scores, with_baseline
 from tests.rig.jobs import PROJECT
 from tests.toy import BASELINE, GOOD, INPUTS, SUITE, Repo, agent, entries
 
-FROZEN = Path(__file__).parent / "workflows-0.1"
 WORSE = GOOD | {"refund": 0}
-
-
-def frozen(*folders):
-    files = (file for folder in folders for file in (FROZEN / folder).iterdir())
-    return {f".github/workflows/{file.name}": file.read_text() for file in files}
 
 
 @pytest.mark.parametrize("folders", [["plain"], ["plain", "sharded"]], ids=["plain", "sharded"])
@@ -42,17 +35,6 @@ def test_they_gate_promote_calibrate_and_release(world, toy, folders):
     assert len(entries(world.read(BASELINE))["billing"]["history"]) == 10
 
 
-def test_a_cancelled_run_of_a_fork_leaves_their_comment_alone(world, toy):
-    with_baseline(world, toy, toy.files(GOOD, INPUTS) | frozen("plain"))
-    fork = world.open_pull_request(agent(WORSE), fork=True)
-    comment = fork.comment
-    with world.hold() as held:
-        for name in "abc":
-            fork.label(name)
-    [after_cancel] = [event for event in held if event.name == "workflow_run"]
-    assert after_cancel.play().run.conclusion == "success" and fork.comment == comment
-
-
 def test_the_readme_s_workflow_is_a_whole_gate(world, toy):
     readme = (PROJECT / "README.md").read_text()
     workflow = re.search(r"(?s)```yaml\n(# \.github/workflows/casegate\.yml\n.*?)```", readme)[1]
@@ -72,6 +54,12 @@ def test_the_readme_s_workflow_is_a_whole_gate(world, toy):
     pull.push(accepted(world, toy, pull.comment))
     pull.merge()
     assert entries(world.read("evals/baseline.json"))["refund"]["score"] == 0
+
+    toy.log.with_suffix(".drift").write_text('{"billing": 0}')
+    innocent = world.open_pull_request({"agent/prompt.txt": "Be brief"})
+    assert innocent.checks["casegate"] == "success" and "billing" in innocent.comment
+    [issue] = world.github.issues
+    assert "billing" in issue["body"]
 
 
 def test_measuring_a_fork_says_what_they_lack(world, toy):
