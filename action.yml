@@ -6,7 +6,7 @@ branding:
 
 inputs:
   github-token:
-    description: Reads the base commit and earlier runs, posts the comment, and writes promotions.
+    description: Reads the base commit and earlier runs, posts the comment, and writes the history and the baseline.
     default: ${{ github.token }}
   path:
     description: A suite's name, folder or eval file. Empty means every suite in casegate.toml.
@@ -68,7 +68,7 @@ outputs:
   incomplete:
     description: The number of cases that were not measured.
   flaky:
-    description: The number of cases that are lower, but within their noise.
+    description: The number of cases that are lower, but not confirmed.
   accepted:
     description: The number of accepted changes.
   report-markdown:

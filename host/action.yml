@@ -3,7 +3,7 @@ description: casegate on the job's own toolchain, for suites that need it, Docke
 
 inputs:
   github-token:
-    description: Reads the base commit and earlier runs, posts the comment, and writes promotions.
+    description: Reads the base commit and earlier runs, posts the comment, and writes the history and the baseline.
     default: ${{ github.token }}
   path:
     description: A suite's name, folder or eval file. Empty means every suite in casegate.toml.
@@ -74,7 +74,7 @@ outputs:
     description: The number of cases that were not measured.
     value: ${{ steps.gate.outputs.incomplete }}
   flaky:
-    description: The number of cases that are lower, but within their noise.
+    description: The number of cases that are lower, but not confirmed.
     value: ${{ steps.gate.outputs.flaky }}
   accepted:
     description: The number of accepted changes.

@@ -69,7 +69,7 @@ def accept(
 ) -> None:
     """Accept a deliberate change, in a file that you commit.
 
-    The values come from the latest run of this state, or from the flags of the command that the
+    The values come from the latest run of the same files, or from the flags of the command that the
     report prints.
     """
     from urllib.parse import unquote

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def baseline() -> None:
-    """Update, promote, calibrate or show a suite's baseline."""
+    """Update or show the scores that a change is held to."""
 
 
 @baseline.command()
@@ -29,7 +29,7 @@ def baseline() -> None:
 @click.option(
     "--controls",
     is_flag=True,
-    help="With --case: if it fails, try a few steady cases too, to tell an outage.",
+    help="With --case: if it fails, try a few steady cases too, to rule out an outage.",
 )
 @click.option("--push", is_flag=True, help="Fetch the history from origin first, and push it.")
 @shared.given_option
@@ -76,10 +76,11 @@ def update(
 @shared.suite_option
 @shared.agent_option
 def promote(name: str | None, choice: str | None, agent: str | None) -> None:
-    """Make a complete run from a clean commit the baseline.
+    """Write baseline.json by hand, from a stored run.
 
-    RUN must have measured this state, and defaults to the latest that did. A calibrated suite
-    keeps its history, and runs more trials of new, improved and accepted cases.
+    RUN must be complete, and of this commit's files. It defaults to the latest such run. Where
+    the noise is measured, cases keep their history, and new, improved and accepted ones get more
+    trials. After a merge, use `casegate baseline update` instead.
     """
     from gate.flows.promote import promote_by_hand
 
@@ -145,7 +146,7 @@ def _write(project: "Project", result: "Result") -> None:
 @shared.suite_option
 @shared.plain_format_option
 def show(choice: str | None, form: str) -> None:
-    """Tell what the gate can see, and what a check costs."""
+    """Estimate what a check catches, and what it costs."""
     from gate.flows.show import describe_baseline
     from gate.report.json import as_json
     from gate.report.templating import fill

@@ -20,7 +20,7 @@ from gate.cli import shared
     help="Default: table.",
 )
 def history(case: str | None, choice: str | None, limit: int | None, form: str) -> None:
-    """Show how the suites and their cases have scored on the default branch.
+    """Show how suites and cases have scored on the default branch.
 
     With CASE, show that case's trials by commit, and its latest passing and failing sample.
     Nothing is run: this reads the branch casegate/history, so `git fetch` first.

@@ -10,7 +10,9 @@ from gate.support.errors import Refusal
 
 @click.command()
 @click.option("-y", "--yes", is_flag=True, help="Adopt every suite found, and ask nothing.")
-@shared.suite_option
+@click.option(
+    "-p", "--path", "choice", metavar="PATH", help="A suite's folder or eval file. Default: search."
+)
 @click.option(
     "--shards", type=click.IntRange(1, 256), default=1, help="Split each run over this many jobs."
 )
@@ -28,7 +30,7 @@ from gate.support.errors import Refusal
     "--action",
     "reference",
     metavar="OWNER/REPO@REF",
-    help="Default: where this casegate was installed from.",
+    help="Where GitHub finds casegate. Default: where this one was installed from.",
 )
 def init(
     yes: bool,
@@ -40,7 +42,7 @@ def init(
 ) -> None:
     """Find the eval suites, and write the config and workflows.
 
-    It overwrites nothing.
+    It runs nothing and overwrites nothing.
     """
     from gate.init.scaffold import Answers, scaffold
 

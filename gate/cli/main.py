@@ -37,8 +37,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Gate changes to an AI agent on its evals, case by case.
 
-    Start with `casegate init`. check and release exit with 0 for a pass, 1 when blocked, and 2
-    when they could not judge.
+    Start with `casegate init`. `check`, `release` and `baseline update` exit with 0 for a pass, 1
+    when blocked, and 2 when they could not judge.
     """
 
 

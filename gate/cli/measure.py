@@ -12,7 +12,7 @@ from gate.cli import shared
     "--remote", default="origin", show_default=True, help="The pull request's repository."
 )
 def measure(number: int, commit: str, remote: str) -> None:
-    """Have a fork's pull request measured with this repository's secrets.
+    """Have a fork's pull request measured, with your secrets.
 
     Read the change first: its code will get the secrets. COMMIT is the commit that you read.
     """

@@ -8,7 +8,11 @@ from gate.cli import shared
 
 
 @click.command()
-@click.option("--since", metavar="TAG", help="Default: the last release that was not blocked.")
+@click.option(
+    "--since",
+    metavar="TAG",
+    help="The release to compare with. Default: the last that was not blocked.",
+)
 @shared.suite_option
 @shared.given_option
 @shared.agent_option

@@ -8,7 +8,7 @@ from gate.support.errors import Refusal
 
 @click.command()
 @shared.suite_option
-@click.option("--runner", metavar="R", help="Default: inferred from the path.")
+@click.option("--runner", metavar="R", help="The eval framework. Default: inferred from the path.")
 @shared.agent_option
 @click.option(
     "--trials",
@@ -50,7 +50,7 @@ def run(
 ) -> None:
     """Run a suite and store its record, whatever the scores.
 
-    If the latest run of this state is incomplete, it measures only what that run lacks.
+    If the latest run of the same files is incomplete, it measures only what that run lacks.
     """
     from gate.flows.run import RunRequest, earlier_series, run_suites
     from gate.measure.session import Plan

@@ -27,7 +27,9 @@ agent_option = click.option(
     "--agent", metavar="NAME", help="The agent to measure, for runners that take one."
 )
 base_option = click.option(
-    "--base", metavar="REF", help="Default: the merge base with the default branch."
+    "--base",
+    metavar="REF",
+    help="The commit to compare with. Default: the merge base with the default branch.",
 )
 given_option = click.option(
     "--run",
@@ -40,11 +42,9 @@ only_option = click.option(
     "--only",
     multiple=True,
     metavar="PATTERN",
-    help="Only the cases that this glob of ids, or tag:NAME, matches. Repeatable. Never gates.",
+    help="Only these cases: a glob of ids, or tag:NAME. Repeatable. The result is partial.",
 )
-fresh_option = click.option(
-    "--fresh", is_flag=True, help="Count none of the runs already made of this state."
-)
+fresh_option = click.option("--fresh", is_flag=True, help="Measure anew, and reuse no stored run.")
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1), default=1, help="Suites to run side by side."
 )
@@ -56,7 +56,12 @@ format_option = click.option(
     help="Default: table.",
 )
 plain_format_option = click.option(
-    "-o", "--output", "form", type=click.Choice(["table", "json"]), default="table"
+    "-o",
+    "--output",
+    "form",
+    type=click.Choice(["table", "json"]),
+    default="table",
+    help="Default: table.",
 )
 
 

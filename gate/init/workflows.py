@@ -104,9 +104,10 @@ def remaining_steps(plan: WorkflowPlan) -> list[str]:
     """Return the GitHub settings that the workflows need, beyond their secrets and variables."""
     steps = [
         f'Make the check required: add "casegate" under Settings > Rules, for {plan.branch}.',
-        f"If {plan.branch} is protected, baselines arrive by pull request. To have those opened "
-        'for you, turn on "Allow GitHub Actions to create and approve pull requests" under '
-        "Settings > Actions > General.",
+        "If a ruleset covers every branch, exempt casegate/**. The workflow writes to those.",
+        f"If {plan.branch} is protected, a new baseline.json comes on a branch. No check waits for "
+        'it. To have its pull request opened for you, turn on "Allow GitHub Actions to create and '
+        'approve pull requests" under Settings > Actions > General.',
     ]
     if plan.secrets:
         steps.append("If you use Dependabot, set each secret again with `--app dependabot`.")
