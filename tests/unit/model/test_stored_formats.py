@@ -9,7 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from gate.model.acceptance import dump_acceptance, load_acceptances
 from gate.model.baseline import dump_baseline, load_baseline
+from gate.model.history import dump_history, parse_history
+from gate.model.history_log import dump_update, parse_update
 from gate.model.run import Run, dump_run, load_run
+from gate.model.samples import dump_samples, parse_samples
 from gate.support.fast_validator import validator
 from gate.support.secrets import Redactor
 
@@ -79,3 +82,17 @@ def test_the_quick_validator_agrees_with_pydantic_s_own(name):
     latest = [file for file in FROZEN if file.name == name][-1]
     for document in variations(json.loads(latest.read_text())):
         assert outcome(quick, document) == outcome(own, document)
+
+
+@pytest.mark.parametrize("branch", [one for one in VERSIONS if one.name.startswith("history-")])
+def test_nothing_on_the_history_branch_is_lost_by_reading_and_writing(branch):
+    suite = branch / "suites" / "support"
+    state = (suite / "state.json").read_bytes()
+    history = parse_history(state, "state.json")
+    assert holds(json.loads(dump_history(history, Redactor())), json.loads(state))
+    assert list(history.known) == ["billing"] and history.fallen["billing"]["score"] == 0
+    for line in (suite / "log" / "000001.jsonl").read_bytes().splitlines():
+        assert holds(json.loads(dump_update(parse_update(line), Redactor())), json.loads(line))
+    samples = (suite / "samples.jsonl").read_bytes()
+    written = dump_samples(parse_samples(samples)).splitlines()
+    assert holds(list(map(json.loads, written)), list(map(json.loads, samples.splitlines())))
