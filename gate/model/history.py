@@ -26,7 +26,8 @@ FRESH_FOR = timedelta(days=1)  # how long the default branch's own trials speak 
 class Known:
     """A fall on the default branch that nobody has fixed or accepted."""
 
-    began: list[str]  # the commits among which it began, oldest first
+    began: list[str]  # the commits among which it began, oldest first; none for a drift
+    found_at: str = ""
     measured_at: str | None = None  # None while fresh trials of the checked state have not shown it
     outage: bool = False  # most of the suite fell at once
 

@@ -43,6 +43,7 @@ class Update:
     observations: list[Observation] = field(default_factory=list)
     events: dict[str, Event] = field(default_factory=dict)  # by case
     renamed: dict[str, str] = field(default_factory=dict)  # the former id, by the new one
+    is_merge: bool = True  # the state differs from that of the update before
     late: bool = False  # another update overtook it, so its trials are only kept
 
 

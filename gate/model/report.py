@@ -128,8 +128,9 @@ class KnownRegression(NamedTuple):
     id: str | None  # None for the suite as a whole
     level: float
     now: float
-    began: list[str]  # the commits among which it began, oldest first
+    began: list[str]  # the commits among which it began, oldest first; none for a drift
     excuses: bool = False  # its evidence is fresh enough to excuse a change
+    found_at: str = ""
 
 
 class Question(NamedTuple):

@@ -161,6 +161,7 @@ def _known(known: KnownRegression) -> Data:
         "level": known.level,
         "now": known.now,
         "began": known.began,
+        "found_at": known.found_at,
         "excuses": known.excuses,
     }
 

@@ -16,7 +16,7 @@ def render(report: Report, redactor: Redactor, accept_at: AcceptAt | None) -> st
     """List them, with the way to accept them. The same regressions give the same text."""
     rows = [(suite.name, known) for suite in report.suites for known in suite.known]
     wanted = known_changes(report)
-    began = [known.began for _, known in rows]
+    found = [known.found_at for _, known in rows]
     most = _MOST_LISTED
     while True:
         listed = wanted[:most]
@@ -25,7 +25,7 @@ def render(report: Report, redactor: Redactor, accept_at: AcceptAt | None) -> st
             redactor,
             rows=rows[:most],
             left_out=len(rows[most:]),
-            link=accept_at and link_for(listed, accept_at, began, redactor),
+            link=accept_at and link_for(listed, accept_at, found, redactor),
             command=listed and command_line(AcceptAll(listed), redactor),
         )
         if len(text.encode(errors="replace")) <= ISSUE_BYTES:

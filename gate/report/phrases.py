@@ -218,7 +218,11 @@ def began(known: KnownRegression) -> str:
     commits = [commit[:7] for commit in known.began]
     if len(commits) > 3:
         return f"in one of {len(commits)} commits from {commits[0]} to {commits[-1]}"
-    return f"in {' or '.join(commits)}" if commits else "in no commit that is known"
+    return (
+        f"in {' or '.join(commits)}"
+        if commits
+        else "with no merge, as when a provider changes its model"
+    )
 
 
 def figure(value: float | None) -> str:

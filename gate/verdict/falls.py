@@ -25,9 +25,9 @@ def with_falls(
     """`fell` holds the new falls, confirmed or not. `updates` ends with this one."""
     now = updates[-1].time
     known = {name: one for name, one in history.known.items() if name not in answer.held}
-    known |= {name: Known(_commits_in(updates, span)) for name, span in fell.items()}
+    known |= {name: Known(_commits_in(updates, span), now) for name, span in fell.items()}
     for name in answer.fallen:
-        known[name] = Known(known[name].began, now, answer.outage)
+        known[name] = replace(known[name], measured_at=now, outage=answer.outage)
     ended = history.known.keys() - known.keys()
     if history.in_outage and THE_SUITE in known and not known[THE_SUITE].outage:
         ended.add(THE_SUITE)
@@ -40,8 +40,13 @@ def with_falls(
 
 
 def _commits_in(updates: Sequence[Update], span: Span) -> list[str]:
-    commits = [one.commit for one in updates if span[0] <= one.number <= span[1] and not one.late]
-    return list(dict.fromkeys(commits)) or [updates[0].commit]
+    """Return the merges among those updates. With none, the cause is outside the repository."""
+    first, last = span
+    merges = (one for one in updates if one.is_merge and not one.late)
+    commits = [one.commit for one in merges if first <= one.number <= last]
+    if not commits and last < updates[0].number:  # the span is older than the log that was read
+        return [updates[0].commit]
+    return list(dict.fromkeys(commits))
 
 
 def _fallen(

@@ -82,7 +82,8 @@ def listed(history: SuiteHistory, excusing: Collection[str] = ()) -> list[KnownR
     for name, known in sorted(history.known.items()):
         names = list(history.fallen) if name == THE_SUITE else [name]
         level, now = (_level([side[n] for n in names]) for side in (entries, history.fallen))
-        regressions.append(KnownRegression(name or None, level, now, known.began, name in excusing))
+        figures = level, now, known.began, name in excusing, known.found_at
+        regressions.append(KnownRegression(name or None, *figures))
     return regressions
 
 

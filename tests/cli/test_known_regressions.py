@@ -26,7 +26,8 @@ def test_a_drift_is_found_by_asking_main_and_then_excuses_only_that(repo):
     propose(repo, prompt("innocent"))
     assert repo.check(1).suite["question"]["cases"] == ["refund"]
     repo.toy.reset()
-    assert [one["id"] for one in ask(repo, 1, "refund").suite["known"]] == ["refund"]
+    [known] = ask(repo, 1, "refund").suite["known"]
+    assert (known["id"], known["began"]) == ("refund", [])  # no merge is blamed
     assert set(repo.toy.executed) == {"refund"}
     repo.toy.reset()
     passed = repo.check(0)

@@ -83,13 +83,14 @@ def _with_known(
     """Block on each known regression that this commit has and does not accept."""
     latest = standing_at(project, project.tree, suite, project.acceptances).latest
     is_ancestor, commit = project.history.is_ancestor, project.tree.commit
+
+    def is_later(began: str) -> bool:
+        return not is_ancestor(began, commit) and is_ancestor(began, None)
+
     regressions = [
         one
         for one in (known.still_open(latest, suite, pending) if latest else ())
-        # Only one that began in a later commit of the default branch spares this one.
-        if any(
-            is_ancestor(began, commit) or not is_ancestor(began, None) for began in one.began[:1]
-        )
+        if not one.began or not is_later(one.began[0])
     ]
     return replace(
         report, known=regressions, findings=report.findings + known.blocking(regressions)

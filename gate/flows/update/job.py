@@ -233,11 +233,12 @@ class _SuiteUpdate:
         subject = self.head.git.line("log", "-1", "--format=%s", self.head.commit) or ""
         model = one.evidence.lead.candidate.model if one.evidence else None
         subject = self.project.log.redactor.text(subject)[:_LONGEST_SUBJECT]
+        is_merge = start.stored is None or start.stored.facts.checked != one.provenance.digest
         job = Job(
             one.suite.name,
             start.history,
             one.suite,
-            Update(start.number + 1, self.head.commit, now(), subject, model),
+            Update(start.number + 1, self.head.commit, now(), subject, model, is_merge=is_merge),
             one.provenance.digest,
             recent,
             start.acceptances,
