@@ -4,14 +4,34 @@ python -m benchmarks.history [--merges N] [--cases N] [--keep FOLDER]
 """
 
 import argparse
+import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from benchmarks.speed import CASEGATE, timed
+from gate.flows.update.job import head_of_default_branch
+from gate.flows.update.recording import recorded
+from gate.flows.update.start import start_of
+from gate.model.case import Case
+from gate.model.history_log import Update
+from gate.model.run import new_run
+from gate.model.schema import parse_cases
+from gate.repo.history_writer import write_record
+from gate.repo.project import Project
+from gate.repo.run_store import new_id, now
+from gate.report.history_readme import pages
+from gate.support.log import Log
 from gate.support.paths import BRANCH
+from gate.support.secrets import Redactor
+from gate.verdict.rechecking import Answer
+from gate.verdict.timelines import observed
+from gate.verdict.update import Outcome
 from tests.toy import Repo, Toy
 
+JUDGED = 55  # merges, after which every history is full and only the log and the samples change
+TIMED = 5  # the last updates
 # A quarter of the cases are noisy, a quarter graded, and all have two judges and a new answer.
 SUITE = """
 import json, os, random, sys
@@ -36,6 +56,26 @@ inputs = ["agent/**"]
 """
 
 
+def record_unjudged(repo: Repo, cases: int) -> None:
+    """Run the suite and record its trial as an update would, without the time of judging it."""
+    output = repo.path.parent / "cases.jsonl"
+    repo.execute(
+        ["python", "-I", "-S", "evals/run.py", str(cases)], 0, {"CASEGATE_OUTPUT": str(output)}
+    )
+    trials = parse_cases(list(map(json.loads, output.read_text().splitlines())), Case, "the suite")
+    project = Project(repo.path, Log(Redactor()))
+    head, suite = head_of_default_branch(project), project.config.suites["support"]
+    start = start_of(project, head, suite, None)
+    assert start.history and project.history.branch
+    run = replace(new_run(trials, launch=new_id(None)), started_at=now())
+    entry = Update(start.number + 1, head.commit, now(), "Change", observations=[observed(run)])
+    history = start.history.with_facts(commit=head.commit, digest=head.commit, measured_at=now())
+    record, _ = recorded(
+        start, suite, Outcome(history, entry, Answer(), None, trials), [], Redactor()
+    )
+    assert record and write_record(project.history.branch, record, head.commit, pages, Redactor())
+
+
 def measure(folder: Path, merges: int, cases: int) -> None:
     repo = Repo(folder / "project", Toy(folder / "log"))
 
@@ -46,8 +86,11 @@ def measure(folder: Path, merges: int, cases: int) -> None:
     updates = []
     for number in range(merges + 1):
         repo.commit({"agent/prompt.txt": str(number)})
-        updates.append(seconds("baseline", "update", rounds=1))
-        repo.execute(["rm", "-r", "eval-runs"], 0)
+        if JUDGED < number <= merges - TIMED:
+            record_unjudged(repo, cases)
+        else:
+            updates.append(seconds("baseline", "update", rounds=1))
+            repo.execute(["rm", "-r", "eval-runs"], 0)
     clone = folder / "clone.git"
     repo.git("gc", "-q")
     repo.git(
@@ -59,7 +102,7 @@ def measure(folder: Path, merges: int, cases: int) -> None:
     repo.commit({"agent/prompt.txt": "A change"})
     figures = {
         "To fetch": f"{size / 1e6:.1f} MB",
-        "`baseline update`": f"{median(updates[-20:]):.2f} s",
+        "`baseline update`": f"{median(updates[-TIMED:]):.2f} s",
         "`history`": f"{seconds('history'):.2f} s",
         "`history -o html`": f"{seconds('history', '-o', 'html'):.2f} s",
         "`check`, reusing": f"{seconds('check'):.2f} s",
