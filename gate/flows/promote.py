@@ -15,6 +15,7 @@ from gate.model.config import Suite
 from gate.model.evidence import Evidence
 from gate.model.report import Report, SuiteReport
 from gate.model.run import Run
+from gate.model.usage import MEASURES
 from gate.repo.project import Project
 from gate.verdict.acceptances import lowering, open_changes
 from gate.verdict.calibration import lowered_by_promotion
@@ -50,7 +51,8 @@ def promote_by_hand(
         judged = promotion.report
         if promotion.full_history:  # a drop in the run itself leaves a history as it was
             judged = lowered_by_promotion(promotion, baseline, one.acceptances)
-        if changes := [each for each in open_changes(judged) if each.kind != "cost"]:
+        usage = {measure.kind for measure in MEASURES}  # its level stays until a rise is accepted
+        if changes := [each for each in open_changes(judged) if each.kind not in usage]:
             notes.append(lowering(changes))
         one.report = SuiteReport(suite.name, notes=notes)
     return Result(Report(session.reports(), "promotion"), files=files)

@@ -71,6 +71,15 @@ def test_a_rise_in_tokens_and_time_is_accepted_and_promoted(repo, toy):
     assert repo.blocked() == {"duration"}
 
 
+def test_a_promotion_that_keeps_the_level_of_usage_does_not_claim_to_lower_it(repo, toy):
+    repo.gated(using(1000), "max_token_increase = 0.2", "max_duration_increase = 0.5")
+    repo.commit(agent(using(5000)))
+    repo("run")
+    said = repo("baseline", "promote").out
+    assert repo.baseline["refund"]["usage"]["agent"]["input_tokens"] == 1000
+    assert "Promoted 4 cases" in said and "lowers the bar" not in said
+
+
 def test_updates_keep_the_level_of_usage_until_a_rise_is_accepted(repo, toy):
     def merged(tokens):
         repo.commit(agent(using(tokens)))
