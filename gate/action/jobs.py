@@ -49,10 +49,7 @@ def job_for(event: Event, mode: Mode) -> Job:
         )
     if mode == "promote" or mode == "ask" or mode == "calibrate" or mode == "rebaseline":
         if not event.on_default_branch:
-            raise Refusal(
-                f"Mode {mode} writes the baseline, so it runs only on the default branch. "
-                "Start it there."
-            )
+            raise Refusal(f"Mode {mode} runs only on the default branch. Start it there.")
         return mode
     if mode == "release":
         return "release"

@@ -58,7 +58,7 @@ class Session:
         if stray := self._given.keys() - {suite.name for suite in suites}:
             raise Refusal(
                 f"The given results measured {', '.join(sorted(stray))}, which -p leaves out. "
-                "Correct either."
+                "Correct -p or --run."
             )
         return suites
 

@@ -41,7 +41,7 @@ def _origin(run: Run) -> object:
 def _join_shards(runs: list[Run]) -> list[Run]:
     if len({_origin(run) for run in runs}) > 1:
         raise Refusal(
-            "A shard is foreign: they differ in suite, commit, settings or shard count. "
+            "These shards do not belong together: their suite, commit, settings or count differs. "
             "Run them all from one commit."
         )
     by_index: defaultdict[int, list[Run]] = defaultdict(list)

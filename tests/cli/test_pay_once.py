@@ -144,7 +144,7 @@ def test_a_missing_repeated_or_foreign_shard_never_passes(repo):
     assert "3/3 is missing" in repo.check(2, *given_as([one, two])).err
     assert "twice" in repo.check(2, *given_as([one, two, two, empty])).err
     repo.commit(agent({"a": 1, "b": 1, "c": 1}))
-    assert "foreign" in repo.check(2, *given_as([one, two, shards(repo, 3)[2]])).err
+    assert "do not belong together" in repo.check(2, *given_as([one, two, shards(repo, 3)[2]])).err
     assert "another commit" in repo.check(2, *given_as([one, two, empty])).err
 
 

@@ -27,7 +27,7 @@ def needs_review(what: str) -> Finding:
 def no_baseline(suite: Suite, is_ignored: bool = False) -> Finding:
     remedy = (
         "Run the casegate workflow, or `casegate baseline update`, on the default branch, and "
-        "bring this branch up to date. Or commit a baseline here, by `casegate baseline calibrate`."
+        "bring this branch up to date. Or make one here with `casegate baseline calibrate`."
     )
     if is_ignored:
         remedy = f"Git ignores {suite.baseline}. Commit it with `git add --force`."

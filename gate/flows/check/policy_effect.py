@@ -33,7 +33,7 @@ def _cannot_rescore(cases: list[str]) -> Finding:
         "the baseline is too old for that setting",
         f"The baseline lacks each judge's raw scores for {', '.join(cases[:_MOST_NAMED])}, so it "
         "cannot be scored under the new `judges` setting.",
-        "Let the default branch promote the baseline first, or add the result of "
+        "Let the default branch update the baseline first, or add the result of "
         "`casegate baseline calibrate` to this change.",
     )
 
