@@ -110,14 +110,14 @@ class Promotion:
         }
 
     @cached_property
-    def _has_new_model(self) -> bool:
+    def has_new_model(self) -> bool:
         was, now = self.old and self.old.candidate.model, self.scored.lead.candidate.model
         return bool(was and now and was != now)
 
     @cached_property
     def _doubted(self) -> set[str]:
         """Return the remaining cases, if the agent was changed in a way that may have moved all."""
-        if not self._has_new_model and not self.accepted_drops:
+        if not self.has_new_model and not self.accepted_drops:
             return set()
         return {diff.id for diff in self._promoted} - self._moved - self._outdated
 
@@ -148,7 +148,7 @@ class Promotion:
     @cached_property
     def _enough_if_doubted(self) -> int:
         """Return two while nothing else seems to have changed, and else one check's budget."""
-        is_broad = self._has_new_model or len(self.accepted_drops) > 1 or self._changed(_FIRST_LOOK)
+        is_broad = self.has_new_model or len(self.accepted_drops) > 1 or self._changed(_FIRST_LOOK)
         most = min(self.full_history, int(self.policy.max_runs))
         return most if is_broad else min(most, _FIRST_LOOK)
 
@@ -157,7 +157,7 @@ class Promotion:
         fresh = {name: self._fresh_trials.get(name, []) for name in self._doubted}
         scores = {n: measured_scores(own[:trials]) for n, own in fresh.items() if own[trials - 1 :]}
         history = {diff.id: diff.history or [] for diff in self._promoted if diff.id in scores}
-        return changed_cases(history, scores, new_model=self._has_new_model) if scores else set()
+        return changed_cases(history, scores, new_model=self.has_new_model) if scores else set()
 
     @cached_property
     def _restarted(self) -> set[str]:

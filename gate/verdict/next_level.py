@@ -6,16 +6,25 @@ from dataclasses import dataclass, field, replace
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.case import measured_scores
-from gate.model.entry import BaselineEntry, carried_over, entry_scores, same_trials, to_entry
+from gate.model.entry import (
+    BaselineEntry,
+    carried_over,
+    entry_scores,
+    same_trials,
+    to_entry,
+    trials_of,
+)
 from gate.model.evidence import Evidence, measured_by_case
 from gate.model.history_log import THE_SUITE, Event
 from gate.model.report import SuiteReport
+from gate.stats.case_test import MOST_TRIALS
 from gate.stats.summary import varies
 from gate.support.numbers import EPSILON, mean
 from gate.verdict.acceptances import unaccepted
 from gate.verdict.calibration import lowered, lowered_by_promotion
 from gate.verdict.known import accepted_names
 from gate.verdict.next_baseline import Promotion
+from gate.verdict.rechecking import Answer
 from gate.verdict.renewing import Measure, first_calibration, renewed
 
 _EVENTS: dict[str, Event] = {"new": "new", "improved": "improved", "redefined": "redefined"}
@@ -32,6 +41,8 @@ class Level:
     is_promoted: bool = False  # the evidence was fit to move levels
     left_out: frozenset[str] = frozenset()  # cases that are incomplete, or changed unaccepted
     is_contradicted: bool = False  # trials that were bought for it fail where the run passed
+    # A new model's entries, for the suspects that keep the old model's until they are cleared.
+    waiting: dict[str, BaselineEntry] = field(default_factory=dict)
 
 
 def fallen_in(report: SuiteReport) -> set[str]:
@@ -73,11 +84,13 @@ def next_level(promotion: Promotion, measure: Measure) -> Level:
         if not promotion.full_history:
             fell = fallen_in(promotion.report)
     before, left_out = _entries_before(promotion), _left_out(promotion.report)
-    entries = new.by_id() | _kept(promotion, before, fell)
+    kept = _kept(promotion, before, fell)
+    entries = new.by_id() | kept
     entries |= _not_lowered(promotion, before, entries)
     entries = {name: entry for name, entry in entries.items() if name not in left_out}
     entries |= {name: before[name] for name in left_out if name in before}
     events = _events(promotion, before, entries)
+    waiting = kept.keys() - events.keys() - left_out if promotion.has_new_model else set()
     return Level(
         replace(new, entries=[entries[name] for name in sorted(entries)]),
         promotion.evidence,
@@ -88,7 +101,30 @@ def next_level(promotion: Promotion, measure: Measure) -> Level:
         is_promoted=True,
         left_out=frozenset(left_out),
         is_contradicted=_is_contradicted(promotion, events),
+        waiting={name: one for name, one in new.by_id().items() if name in waiting},
     )
+
+
+def with_cleared(level: Level, answer: Answer, tolerance: float) -> Level:
+    """Start the new model's history of each suspect that a recheck has cleared.
+
+    The trials that raised the suspicion were picked for being low, so the recheck's come first.
+    """
+    entries, events = level.baseline.by_id().copy(), dict(level.events)
+    for name, waiting in level.waiting.items():
+        if name in answer.fallen or (level.suspects & {name, THE_SUITE}) - answer.held:
+            continue
+        fresh, first = answer.trials.get(name, []), trials_of(waiting)
+        trials = (fresh + first)[: max(len(fresh), len(first))]
+        entry = carried_over(to_entry(trials[:MOST_TRIALS], calibrated=True), waiting)
+        if not _is_within(entries[name], entry, tolerance):
+            entries[name], events[name] = entry, "remeasured"
+    return replace(level, baseline=level.baseline.with_entries([*entries.values()]), events=events)
+
+
+def _is_within(old: BaselineEntry, new: BaselineEntry, tolerance: float) -> bool:
+    """Return True if the new entry is lower, but by no more than the tolerance."""
+    return EPSILON < mean(entry_scores(old)) - mean(entry_scores(new)) <= tolerance + EPSILON
 
 
 def _not_lowered(
@@ -100,7 +136,7 @@ def _not_lowered(
         old, new = before.get(diff.id), after.get(diff.id)
         if old is None or new is None or diff.accepted or diff.id in promotion.accepted_drops:
             continue
-        if EPSILON < mean(entry_scores(old)) - mean(entry_scores(new)) <= tolerance + EPSILON:
+        if _is_within(old, new, tolerance):
             kept[diff.id] = carried_over(old, new)
     return kept
 

@@ -25,7 +25,7 @@ from gate.verdict.falls import with_falls
 from gate.verdict.growth import before_falls, grown
 from gate.verdict.known import accepted_names
 from gate.verdict.next_baseline import Promotion, differs
-from gate.verdict.next_level import Level, can_promote, fallen_in, next_level
+from gate.verdict.next_level import Level, can_promote, fallen_in, next_level, with_cleared
 from gate.verdict.rechecking import Answer, Rechecking, is_unlike
 from gate.verdict.renewing import Measure
 from gate.verdict.timelines import dispersion_in, observed, rising, timelines
@@ -139,6 +139,9 @@ class _Updating:
         blocked = fallen_in(self.report) & ({THE_SUITE, *self.protected} - level.events.keys())
         blocked |= level.suspects
         answer = self._recheck(blocked, self._watched())
+        if level.waiting and not answer.outage:
+            self.level = level = with_cleared(level, answer, job.policy.tolerance)
+            self.history = self._moved()
         runs = self.runs + self._scored(answer.runs)
         measured = measured_by_case(runs)
         entry = replace(job.entry, observations=[one for one in map(observed, runs) if one.scores])

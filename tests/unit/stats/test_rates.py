@@ -7,7 +7,9 @@ import pytest
 
 from benchmarks.noise import Experiment, Scenario, all_worse, one_broken, one_falls, unchanged
 from benchmarks.noise_agents import Agent, families, profiles
+from benchmarks.noise_life import Repository
 from benchmarks.noise_study import Study
+from gate.model.history_log import THE_SUITE
 from gate.stats.summary import pooled_variance
 from gate.support.numbers import mean
 
@@ -53,3 +55,19 @@ def test_a_simulated_shift_is_as_large_as_it_says() -> None:
     assert pooled_variance(totals) / sum(map(pooled_variance, history.values())) == pytest.approx(
         2, rel=0.25
     )
+
+
+def test_after_a_swap_only_a_known_regression_keeps_the_old_models_history() -> None:
+    rng = Random(0)
+    grown = Repository(AGENTS["small-suite"], rng)
+    Study(grown.agent, rng).grow(grown, 25)
+    restarted = 0
+    for _ in range(30):
+        repository = grown.fork()
+        repository.insist_on(grown.agent.swapped(rng))
+        assert repository.history is not None
+        if THE_SUITE not in repository.regressions:
+            joined, number = repository.history.facts.joined, len(repository.log)
+            assert {name for name in joined if joined[name][0] < number} == repository.regressions
+            restarted += 1
+    assert restarted > 20
