@@ -99,6 +99,7 @@ CHECKS = {
     "0.8 to 0": percent("0.8 to 0"),
     "0.95 to 0.5": percent("0.95 to 0.5"),
     "All worse": percent("all worse"),
+    "Of those, let through": percent("excused"),
     "Suite runs": lambda seen, age: f"{mean(seen['runs', age]):.2f}",
 }
 INNOCENTS = {
@@ -113,7 +114,6 @@ MAIN: dict[str, Callable[[Seen, int], str]] = {
     "Half-broken case found": percent("watched"),
     "Lost to a creep": lambda seen, age: f"{100 * median(seen['lost', age]):.0f}",
     "False alarms": percent("false alarm"),
-    "All worse, then excused": percent("excused"),
     "Suite runs a merge": lambda seen, age: f"{mean(seen['runs on main', age]):.2f}",
 }
 

@@ -212,7 +212,7 @@ def _smallest_suite_drop(
     confirmed = loss_seen(trials, ease * CONFIRM[-1] if trials == USUAL_TRIALS else UNSETTLED)
     # The loss that a check is meant to catch always earns more trials; a smaller one must show.
     meant = mean([meant_loss(is_pass_fail(scores)) for scores in history.values()])
-    pursued = min(meant, loss_seen(1, sqrt(ease) * ALWAYS_CONTINUE))
+    pursued = min(meant, loss_seen(1, ease**0.25 * ALWAYS_CONTINUE))
     loss = max(confirmed, pursued)
     if loss > 1 or len(history) < 2:
         return None

@@ -20,9 +20,9 @@ from gate.support.numbers import EPSILON, mean
 
 # After 1, 2, 3... trials of the suite: the p-value that confirms a drop, and the one that may buy
 # another trial.
-CONFIRM = (0.001, 0.003, 0.004, 0.004, 0.003, 0.003)
+CONFIRM = (0.0004, 0.001, 0.0015, 0.002, 0.002, 0.002)
 CONTINUE = (0.27, 0.12, 0.05, 0.02, 0.008, 0.0)
-USUAL_TRIALS = 4  # what the default budget allows
+USUAL_TRIALS = 3  # the default budget nearly always allows these
 UNSETTLED = 0.012  # blocks if the budget ends before that
 
 # The loss that a check is meant to catch, as a share of a pass rate and of a graded score. A trial
@@ -34,8 +34,7 @@ ALWAYS_CONTINUE = 0.04
 # A case that scores under this share of the suite's mean has little to lose, and sits out the
 # suite's reruns. Choosing by a shorter history would favour the cases that were lucky in it.
 LITTLE_TO_LOSE = 0.85
-LONG_HISTORY = 12
-SHORT_HISTORY = 16
+LONG_HISTORY = 13
 
 # This share of the cases makes a trial of the suite, which leaves room for errors.
 QUORUM = 0.75
@@ -103,8 +102,8 @@ def suite_result(
     look, ease = min(depth, len(CONFIRM)) - 1, leniency(history)
     if p_value <= ease * CONFIRM[look]:
         return TestResult(p_value, confirmed=True)
-    promising = found.fits(1, MILD_DEVIATIONS) or p_value <= sqrt(ease) * ALWAYS_CONTINUE
-    limit = min(CONTINUE[0], sqrt(ease) * CONTINUE[look])
+    promising = found.fits(1, MILD_DEVIATIONS) or p_value <= ease**0.25 * ALWAYS_CONTINUE
+    limit = min(CONTINUE[0], ease**0.25 * CONTINUE[look])
     return TestResult(p_value, in_doubt=promising and p_value <= limit)
 
 
@@ -117,7 +116,7 @@ def leniency(history: Scores) -> float:
 
     A short history can give no strong evidence, and asking main soon undoes a block that it caused.
     """
-    return max(1.0, SHORT_HISTORY / max(4, median(map(len, history.values()))))
+    return max(1.0, LONG_HISTORY / max(4, median(map(len, history.values())))) ** 2
 
 
 def exceeds(history: Scores, trials: Scores, tolerance: float) -> bool:
