@@ -30,6 +30,9 @@ UNSETTLED = 0.012  # blocks if the budget ends before that
 PASS_RATE_LOSS, GRADED_LOSS = 0.2, 0.05
 MILD_DEVIATIONS = 1.6
 ALWAYS_CONTINUE = 0.04
+# In a suite so noisy that after many trials that loss would still look like what was seen, this
+# many times the p-value confirms it.
+WEAK_DEVIATIONS, WEAK_LENIENCY = 1.0, 4
 
 # A case that scores under this share of the suite's mean has little to lose, and sits out the
 # suite's reruns. Choosing by a shorter history would favour the cases that were lucky in it.
@@ -100,7 +103,8 @@ def suite_result(
     if p_value is None or not exceeds(history, trials, tolerance):
         return TestResult(p_value)
     look, ease = min(depth, len(CONFIRM)) - 1, leniency(history)
-    if p_value <= ease * CONFIRM[look]:
+    is_weak = depth > USUAL_TRIALS and found.fits(1, WEAK_DEVIATIONS)
+    if p_value <= max(ease, WEAK_LENIENCY if is_weak else 1) * CONFIRM[look]:
         return TestResult(p_value, confirmed=True)
     promising = found.fits(1, MILD_DEVIATIONS) or p_value <= ease**0.25 * ALWAYS_CONTINUE
     limit = min(CONTINUE[0], ease**0.25 * CONTINUE[look])

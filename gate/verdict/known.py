@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from math import sqrt
 
 from gate.model.acceptance import Acceptance, CaseChange, changes_of
 from gate.model.baseline import Baseline
@@ -10,7 +11,7 @@ from gate.model.history import SuiteHistory
 from gate.model.history_log import THE_SUITE
 from gate.model.policy import Policy
 from gate.model.report import CaseDiff, Finding, KnownRegression, SuiteReport
-from gate.stats.summary import Scores
+from gate.stats.summary import Scores, pooled_variance
 from gate.support.numbers import EPSILON, mean
 
 KNOWN = "known-regression"  # a kind of finding
@@ -20,6 +21,7 @@ OUTAGE = (
     "workflow. If a merge did it, fix or revert that."
 )
 _MOST_NAMED = 5
+_OUTAGE_DEVIATIONS = 3.5
 
 
 def accepted_names(acceptances: Sequence[Acceptance]) -> set[str]:
@@ -125,4 +127,7 @@ def most_fell(history: Scores, trials: Scores) -> bool:
     fell = sum(has_halved(history[name], trials[name]) for name in measured)
     lost = sum(mean(history[name]) - mean(trials[name]) for name in measured)
     at_stake = sum(map(mean, history.values()))
-    return fell > 1 and (2 * fell > len(history) or lost > 0.75 * at_stake)
+    # In a hard and noisy suite, most cases fail any one trial.
+    noise = sqrt(sum(pooled_variance(history[name]) / len(trials[name]) for name in measured))
+    is_most = 2 * fell > len(history) or lost > 0.75 * at_stake
+    return fell > 1 and is_most and lost > _OUTAGE_DEVIATIONS * noise

@@ -12,6 +12,7 @@ from benchmarks.noise_study import Study
 from gate.model.history_log import THE_SUITE
 from gate.stats.summary import pooled_variance
 from gate.support.numbers import mean
+from gate.verdict.known import most_fell
 
 AGENTS = profiles() | families()
 
@@ -69,6 +70,14 @@ def test_after_a_swap_only_a_known_regression_keeps_the_old_models_history() -> 
         assert repository.history is not None
         if THE_SUITE not in repository.regressions:
             joined, number = repository.history.facts.joined, len(repository.log)
-            assert {name for name in joined if joined[name][0] < number} == repository.regressions
+            stale = {name for name, own in joined.items() if own[0] < number and len(own) > 4}
+            assert stale <= repository.regressions
             restarted += 1
     assert restarted > 20
+
+
+def test_an_ordinary_run_of_a_hard_suite_is_no_outage() -> None:
+    agent, rng = AGENTS["airline-agent"], Random(0)
+    history = agent.history(rng, 30)
+    assert not any(most_fell(history, agent.launch(rng)) for _ in range(200))
+    assert most_fell(history, {name: [0.0] for name in history})
