@@ -37,7 +37,10 @@ def passed_over_text(reasons: dict[str, str]) -> str:
 def _by_hand(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> Iterator[str]:
     """Yield what `init` could not work out."""
     if plan.action.startswith("OWNER/"):
-        yield "In the workflows, replace OWNER/casegate with the repository of your casegate."
+        yield (
+            "In the workflows, replace OWNER/casegate with your casegate's repository, and what "
+            "follows the @ with its commit or tag."
+        )
     for suite, learnt in suites:
         if learnt.args_hint and not suite.args:
             yield f"Name the model: set `args` for {suite.name} in {CONFIG}."
