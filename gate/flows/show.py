@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gate.flows.standing import current_baseline
+from gate.flows.standing import required_baseline
 from gate.model.baseline import Baseline
 from gate.model.config import Suite
 from gate.model.policy import selects
@@ -10,16 +10,10 @@ from gate.model.prices import cost_of
 from gate.repo.project import Project
 from gate.stats.power import outlook
 from gate.stats.suite_test import suite_mean
-from gate.support.errors import Refusal
 
 
 def describe_baseline(project: Project, suite: Suite) -> dict[str, Any]:
-    baseline = current_baseline(project, suite)
-    if baseline is None:
-        raise Refusal(
-            f"There is no baseline at {suite.baseline}. Make one with `casegate baseline update`."
-        )
-    return describe(suite, baseline)
+    return describe(suite, required_baseline(project, suite))
 
 
 def describe(suite: Suite, baseline: Baseline) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from gate.model.history import SuiteHistory, key_of
 from gate.repo.baselines import baseline_at
 from gate.repo.project import Project
 from gate.repo.trees import Tree
+from gate.support.errors import Refusal
 from gate.verdict.baseline_file import with_file
 
 
@@ -65,3 +66,11 @@ def current_baseline(project: Project, suite: Suite) -> Baseline | None:
     """Return what the suite is held to in the working tree."""
     file = project.baseline(suite)
     return standing(project, suite, project.tree.commit, file, project.acceptances).baseline
+
+
+def required_baseline(project: Project, suite: Suite) -> Baseline:
+    if (baseline := current_baseline(project, suite)) is None:
+        raise Refusal(
+            f"There is no baseline at {suite.baseline}. Make one with `casegate baseline update`."
+        )
+    return baseline

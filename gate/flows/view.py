@@ -8,7 +8,7 @@ from gate import runners
 from gate.flows.check.judge import check_stored_runs
 from gate.flows.compare import every_trial, judge_part, named_trials
 from gate.flows.latest import chosen_runs, latest_of_these_files, same_files_test
-from gate.flows.standing import current_baseline
+from gate.flows.standing import current_baseline, required_baseline
 from gate.measure.conditions import Conditions
 from gate.measure.process import Executor
 from gate.measure.session import Plan
@@ -32,11 +32,7 @@ def compare_with_baseline(
 ) -> Report:
     sides = []
     for suite, runs in chosen_runs(project, name, choice, partial(same_files_test, project)):
-        if (baseline := current_baseline(project, suite)) is None:
-            raise Refusal(
-                f"There is no baseline at {suite.baseline}. "
-                "Make one with `casegate baseline update`."
-            )
+        baseline = required_baseline(project, suite)
         runs = every_trial(project.store, runs, name)
         sides.append((suite, baseline, runs, [*baseline.entries, *runs[0].cases]))
     require_matches(only, [case for *_, cases in sides for case in cases])

@@ -6,6 +6,7 @@ from gate.init.learn import Learnt
 from gate.init.repository import parent
 from gate.init.workflows import WorkflowPlan, fill, remaining_steps
 from gate.model.config import Suite
+from gate.report.doctor import FILL_IN_THE_ACTION
 from gate.support.paths import CONFIG
 from gate.support.text import inert
 
@@ -37,10 +38,7 @@ def passed_over_text(reasons: dict[str, str]) -> str:
 def _by_hand(suites: list[tuple[Suite, Learnt]], plan: WorkflowPlan) -> Iterator[str]:
     """Yield what `init` could not work out."""
     if plan.action.startswith("OWNER/"):
-        yield (
-            "In the workflows, replace OWNER/casegate with your casegate's repository, and what "
-            "follows the @ with its commit or tag."
-        )
+        yield FILL_IN_THE_ACTION
     for suite, learnt in suites:
         if learnt.args_hint and not suite.args:
             yield f"Name the model: set `args` for {suite.name} in {CONFIG}."

@@ -10,6 +10,11 @@ from gate.support.paths import CONFIG
 
 _MOST_CASES_SHOWN = 12
 
+FILL_IN_THE_ACTION = (
+    "In the workflows, replace OWNER/casegate with your casegate's repository, and what follows "
+    "the @ with its commit or tag."
+)
+
 
 def price_line(price: Price) -> str:
     cases = "every case" if price.cases is None else f"about {plural(price.cases, 'case')}"
@@ -70,7 +75,7 @@ def workflow_notes(job: GateJob | None) -> Iterator[str]:
         title = f"Only GitHub can take these steps of {job.file}, so they were not tried"
         yield _listed(title, job.own_steps)
     if job.action.startswith("OWNER/"):
-        yield "In the workflows, replace OWNER/casegate with the repository of your casegate."
+        yield FILL_IN_THE_ACTION
 
 
 def last_line(is_ready: bool, can_write: bool) -> str:
