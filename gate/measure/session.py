@@ -226,7 +226,7 @@ class Session:
                 baseline=one.suite.baseline,
                 executions=one.executions,
                 spent_usd=one.budget.spent,
-                warnings=[*one.report.warnings, *one.warnings()],
+                warnings=[*one.warnings(), *one.report.warnings],
             )
             for one in self.suites
             if one.report

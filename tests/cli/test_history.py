@@ -24,7 +24,9 @@ from tests.toy import BASELINE, INPUTS, agent
 @pytest.mark.parametrize(("table", "runs"), [(TABLE, 2), (TABLE | {"coin": {"series": [1, 0]}}, 4)])
 def test_the_first_update_measures_the_noise_and_stops_early_if_there_is_none(repo, table, runs):
     repo.commit(repo.toy.files(table))
-    assert "Wrote evals/support/baseline.json" in repo("baseline", "update").out
+    done = update(repo)
+    assert f"Wrote {BASELINE}. Commit it." in done.json["notes"]
+    assert done.suite["candidate"]["trials"] == runs
     assert len(repo.toy.executed) == runs * len(table)
     assert repo.baseline["refund"]["history"] == [1] * runs
     assert repo.git("status", "--short") == f"?? {BASELINE}"

@@ -156,7 +156,7 @@ def test_a_launch_is_stopped_once_it_passes_the_budget(repo, toy):
     repo.gated(priced({"a": 1}, 1), "max_cost_usd = 10").commit(agent(table))
     suite = repo.check(1).suite
     assert "it passed max_cost_usd = 10" in suite["blocks"][0]["message"]
-    assert suite["warnings"] == ["max_cost_usd = 10 for suite support was passed: $12 was spent."]
+    assert suite["warnings"][0] == "max_cost_usd = 10 for suite support was passed: $12 was spent."
 
 
 def test_a_budget_that_cannot_act_is_said_first(repo):

@@ -23,6 +23,7 @@ from gate.repo.trees import Commit
 from gate.support.errors import Refusal
 from gate.support.text import one_form
 from gate.verdict import known
+from gate.verdict.judge import judge
 from gate.verdict.next_level import can_promote
 from gate.verdict.update import Job, Outcome, update
 from gate.verdict.update_report import report_of
@@ -211,6 +212,9 @@ class _SuiteUpdate:
             report = known.with_levels(report, history.baseline, self.fallen, history.known)
         outcome = self._updated(report)
         one.evidence = outcome.evidence
+        if start.history is None and outcome.history and outcome.evidence:
+            whole = judge(report.name, None, outcome.evidence, one.suite)  # with every trial
+            report = replace(report, cases=whole.cases, candidate=whole.candidate)
         one.report = report = report_of(report, outcome)
         if outcome.answer.runs and report.status == "skipped":
             one.report = replace(report, status="measured")
