@@ -59,9 +59,10 @@ def _annotations(report: Report) -> Iterator[tuple[str, str, str | None]]:
 
 
 def _describe(diff: CaseDiff) -> str:
+    note = phrases.note(diff)
     parts = [
         f"{diff.id} {diff.change}: {phrases.movement(diff)}.",
-        phrases.note(diff),
+        note and f"Note: {note}.",
         diff.detail.get("error_message") if diff.detail else None,
         *(reasoning for _, _, reasoning in phrases.failings(diff.detail)),
     ]

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from gate.action import publishing
 from gate.action.context import Context
 from gate.action.handover import HANDOVER, Judged, dump_handover
 from gate.github.artifacts import PREFIX, REPORT
@@ -46,7 +47,9 @@ def write_artifact(context: Context, judged: Judged, runs: list[Run]) -> None:
 def write_verdict(context: Context, report: Report) -> None:
     counts = {name: report.count(name) for name in ("blocking", "accepted", *CHANGES)}
     set_outputs(context, {"verdict": report.verdict, **counts})
-    add_to_summary(context, markdown.render(report, context.redactor, SUMMARY_BYTES))
+    accept_at = publishing.accept_at(context) if report.verdict != "pass" else None
+    text = markdown.render(report, context.redactor, SUMMARY_BYTES, accept_at=accept_at)
+    add_to_summary(context, text)
 
 
 def set_outputs(context: Context, outputs: Mapping[str, object]) -> None:

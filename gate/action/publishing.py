@@ -38,8 +38,18 @@ def _comment_text(context: Context, report: Report, pull: PullHead, run_id: int)
     report = replace(report, kind="check", pull_request=pull.number, commit=pull.head)
     limit = markdown.COMMENT_BYTES - MARKER_BYTES
     link = context.event.artifacts_url(run_id)
-    accept_at = _head_branch(context, pull) if report.verdict != "pass" else None
-    return markdown.render(report, context.redactor, limit, link, accept_at)
+    branch = _head_branch(context, pull) if report.verdict != "pass" else None
+    return markdown.render(report, context.redactor, limit, link, branch)
+
+
+def accept_at(context: Context) -> AcceptAt | None:
+    """Return the branch that an acceptance of what this job found belongs on, if it has one."""
+    event = context.event
+    if event.pull:
+        return _head_branch(context, event.pull)
+    if event.on_default_branch or event.ref.startswith("refs/tags/"):
+        return AcceptAt(event.url("").rstrip("/"), event.default_branch)
+    return None
 
 
 def _head_branch(context: Context, pull: PullHead) -> AcceptAt | None:

@@ -1,11 +1,11 @@
 """The phrases that every format shares. They hold raw text, so a template escapes them."""
 
 import json
+from decimal import Decimal
 
 from gate.model.case import NOT_APPLICABLE, Case, Criterion, Score, is_score, judge_name
 from gate.model.report import (
     BLOCKING_CHANGES,
-    CHANGES,
     CaseDiff,
     KnownRegression,
     Report,
@@ -13,7 +13,8 @@ from gate.model.report import (
 )
 from gate.model.scoring import is_number
 from gate.model.verdicts import SHARED, THE_CASE
-from gate.support.numbers import mean
+from gate.report.sections import unconfirmed_rises
+from gate.support.numbers import EPSILON, mean
 
 _STATUS_WORDS = {
     "skipped": "Skipped: nothing that defines this suite changed.",
@@ -23,7 +24,16 @@ _STATUS_WORDS = {
 }
 
 
-_COUNTED_AS = {"flaky": "lower but not confirmed", "on-main": "also failing on main"}
+_COUNT_ORDER = (
+    *BLOCKING_CHANGES,
+    *("accepted", "on-main", "quarantined", "skipped"),
+    *("flaky", "improved", "higher", "new", "unchanged"),
+)
+_COUNTED_AS = {
+    "flaky": "lower but not confirmed",
+    "higher": "higher but not confirmed",
+    "on-main": "also failing on main",
+}
 
 
 def number(score: float | None) -> str:
@@ -38,7 +48,9 @@ def number(score: float | None) -> str:
 def money(cost: float | None) -> str:
     if cost is None:
         return "unknown"
-    return f"${cost:.2g}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+    if 0 < cost < 0.1:
+        return f"${Decimal(f'{cost:.2g}'):f}"  # two digits, and never with an exponent
+    return f"${cost:,.2f}"
 
 
 def duration(milliseconds: float) -> str:
@@ -69,6 +81,8 @@ def headline(report: Report) -> str:
     if any(suite.has_baseline for suite in measured):
         is_known = any(suite.known for suite in report.suites)
         return "Passed: no new regressions" if is_known else "Passed: no regressions"
+    if report.kind == "promotion":
+        return "Passed: this is the first baseline"
     return "Passed: no baseline yet"
 
 
@@ -92,8 +106,9 @@ def outcome(suite: SuiteReport) -> list[str]:
         return [_STATUS_WORDS[suite.status]]
     if not suite.cases:
         return []
-    counts = dict.fromkeys([*CHANGES, "on-main", "accepted", "quarantined", "skipped"], 0)
-    counts["unchanged"] = len(suite.cases) - len(suite.changed)
+    counts = dict.fromkeys(_COUNT_ORDER, 0)
+    counts["higher"] = len(unconfirmed_rises(suite))
+    counts["unchanged"] = len(suite.cases) - len(suite.changed) - counts["higher"]
     for diff in suite.changed:
         counts[_counted_as(diff)] += 1
     words = (f"{count:,} {_COUNTED_AS.get(word, word)}" for word, count in counts.items() if count)
@@ -131,23 +146,19 @@ def _signed(value: float) -> str:
 
 def _cost(suite: SuiteReport) -> str:
     was, now = suite.base.cost_usd, suite.candidate.cost_usd
-    if not suite.has_baseline or (was is None and now is None):
+    if was is None and now is None:
         return money(now)
     return f"{money(was)} → {money(now)}"
 
 
-def _trials(suite: SuiteReport) -> list[str]:
-    if not suite.has_baseline:
-        return []
-    trials = plural(suite.candidate.trials, "trial")
-    return [f"{trials} against {suite.base.trials} in {_source(suite)}"]
-
-
 def compared_with(suite: SuiteReport) -> list[str]:
     """Return what was compared and what it cost, as a sentence."""
-    if suite.status in _STATUS_WORDS or not suite.cases:
+    if suite.status in _STATUS_WORDS or not suite.cases or not suite.candidate.trials:
         return []
-    return [f"{'; '.join([*_trials(suite), f'cost {_cost(suite)}'])}."]
+    if not suite.has_baseline:
+        return [f"One trial's cost: {money(suite.candidate.cost_usd)}."]
+    trials = plural(suite.candidate.trials, "trial")
+    return [f"{trials} against {suite.base.trials} in {_source(suite)}; cost {_cost(suite)}."]
 
 
 def _counted_as(diff: CaseDiff) -> str:
@@ -252,7 +263,7 @@ def after(diff: CaseDiff) -> str:
 def trials_in_words(scores: list[float], other_side: list[float] | None = None) -> str:
     if all(score in (0, 1) for score in scores + (other_side or [])):
         return f"passed {scores.count(1)} of {len(scores)}"
-    return f"{number(mean(scores))} over {plural(len(scores), 'trial')}"
+    return f"{number(mean(scores))} ({plural(len(scores), 'trial')})"
 
 
 def note(diff: CaseDiff) -> str:
@@ -274,9 +285,11 @@ def _failed_verdicts(diff: CaseDiff) -> str | None:
     """Name the verdicts that no longer hold, unless the score says just the same."""
     scores = diff.trials or [diff.candidate or 0.0]
     parts = []
-    confirmed = [verdict for verdict in diff.verdicts if verdict.confirmed]
-    of_judges = [verdict for verdict in confirmed if verdict.name != THE_CASE]
-    for verdict in of_judges or confirmed:
+    # Where the score did not fall, only an unconfirmed verdict says why the case is "lower".
+    is_level = diff.change == "flaky" and (diff.candidate or 0) >= (diff.base or 0) - EPSILON
+    shown = [verdict for verdict in diff.verdicts if verdict.confirmed or is_level]
+    of_judges = [verdict for verdict in shown if verdict.name != THE_CASE]
+    for verdict in of_judges or shown:
         if verdict.trials == scores and diff.base == mean(verdict.history):
             continue
         name = "the case" if verdict.name == THE_CASE else verdict.name
@@ -287,7 +300,8 @@ def _failed_verdicts(diff: CaseDiff) -> str | None:
             parts.append(f"{name} went from pass to fail")
         else:
             was, now = trials_in_words(verdict.history), trials_in_words(verdict.trials)
-            parts.append(f"{name} {was}, now {now.removeprefix('passed ')}")
+            who = name if verdict.name == THE_CASE else f"the judge “{name}”"
+            parts.append(f"{who} {was}, now {now.removeprefix('passed ')}")
     return "; ".join(parts) or None
 
 

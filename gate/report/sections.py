@@ -55,7 +55,7 @@ def sections(suite: SuiteReport) -> list[Section]:
     for diff in suite.changed:
         groups[_kind(diff)].append(diff)
     groups["edits"] = [edit for edit in suite.baseline_edits if edit.blocking]
-    groups["higher"] = _unconfirmed_rises(suite)
+    groups["higher"] = unconfirmed_rises(suite)
     for kind, diffs in groups.items():
         sign = -1 if kind in _RISES else 1
         diffs.sort(key=lambda diff: (sign * _rise(diff), diff.id))
@@ -86,7 +86,7 @@ def fixed_cases(report: Report) -> list[tuple[str, list[str]]]:
     for suite in report.suites:
         improved = (diff for diff in suite.changed if diff.change == "improved")
         confirmed += [diff.id for diff in improved if _passes_after(diff, _FIXED_BY)]
-        for diff in _unconfirmed_rises(suite):
+        for diff in unconfirmed_rises(suite):
             is_new_high = (diff.candidate or 0) > max(diff.history or [1])
             if _passes_after(diff, _NEW_HIGH_BY if is_new_high else _FIXED_UNCONFIRMED_BY):
                 unconfirmed.append(diff.id)
@@ -98,7 +98,7 @@ def _passes_after(diff: CaseDiff, least_rise: float) -> bool:
     return _rise(diff) >= least_rise - EPSILON and bool(diff.detail and has_passed(diff.detail))
 
 
-def _unconfirmed_rises(suite: SuiteReport) -> list[CaseDiff]:
+def unconfirmed_rises(suite: SuiteReport) -> list[CaseDiff]:
     if not suite.calibrated and max(suite.base.trials, suite.candidate.trials) <= 1:
         return []  # every rise is "improved", and a large comparison is spared the search
     level = (diff for diff in suite.cases if diff.change == "unchanged" and _rise(diff) > EPSILON)

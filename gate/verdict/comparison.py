@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from gate.model.acceptance import Acceptance, MethodChange, changes_of
 from gate.model.baseline import Baseline
 from gate.model.case import Case, duplicate_ids, judge_model
-from gate.model.entry import BaselineEntry, rescored
+from gate.model.entry import BaselineEntry, entry_scores, rescored
 from gate.model.evidence import Evidence, as_scored
 from gate.model.policy import Policy, selects
 from gate.model.report import COMPARED_CHANGES, CaseDiff, Side
@@ -245,11 +245,19 @@ class Comparison:
             commit=baseline.candidate.recipe_git_commit_sha,
             agent=baseline.candidate.agent,
             model=baseline.candidate.model,
-            trials=baseline.info.trials or 1,
+            trials=_typical_trials(baseline),
             cases=len(baseline.entries),
             judge_models=self._base_judge_models,
             **self.usage.sides[0],
         )
+
+
+def _typical_trials(baseline: Baseline) -> int:
+    """Return the median count of a case's trials, which grows with each merge."""
+    if not baseline.info.trials or not baseline.entries:
+        return 1
+    counts = sorted(len(entry_scores(entry)) for entry in baseline.entries)
+    return counts[len(counts) // 2]
 
 
 def run_problems(runs: Sequence[Run]) -> list[str]:

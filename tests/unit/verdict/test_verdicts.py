@@ -403,5 +403,5 @@ def test_one_broken_judge_among_five_noisy_ones_is_named():
 def test_a_skipped_case_is_counted_as_incomplete_only_where_it_blocks():
     skipped = {"error": "Skipped"}
     report = gate({"a": 1, "b": 1}, {"a": 1, "b": skipped, "c": skipped})
-    assert outcome(report)[0] == "1 incomplete, 1 unchanged, 1 skipped"
+    assert outcome(report)[0] == "1 incomplete, 1 skipped, 1 unchanged"
     assert report.counts["incomplete"] == 2
