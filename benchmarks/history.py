@@ -82,27 +82,32 @@ def measure(folder: Path, merges: int, cases: int) -> None:
     def seconds(*args: str, rounds: int = 5) -> float:
         return median(timed([CASEGATE, *args], repo.path, repo.env)[0] for _ in range(rounds))
 
-    repo.commit({"casegate.toml": CONFIG.format(cases=cases), "evals/run.py": SUITE})
+    if not (repo.path / "casegate.toml").exists():
+        repo.commit({"casegate.toml": CONFIG.format(cases=cases), "evals/run.py": SUITE})
+        for number in range(merges + 1 - TIMED):
+            repo.commit({"agent/prompt.txt": str(number)})
+            if number > JUDGED:
+                record_unjudged(repo, cases)
+            else:
+                seconds("baseline", "update", rounds=1)
+    repo.git("checkout", "-q", "main")
+    repo.git("gc", "-q")
     updates = []
-    for number in range(merges + 1):
-        repo.commit({"agent/prompt.txt": str(number)})
-        if JUDGED < number <= merges - TIMED:
-            record_unjudged(repo, cases)
-        else:
-            updates.append(seconds("baseline", "update", rounds=1))
-            repo.execute(["rm", "-r", "eval-runs"], 0)
-    clone = folder / "clone.git"
+    for _ in range(TIMED):
+        repo.commit({"agent/prompt.txt": now()})
+        updates.append(seconds("baseline", "update", rounds=1))
+    clone = Path(tempfile.mkdtemp(dir=folder))
     repo.git("gc", "-q")
     repo.git(
         "clone", "-q", "--bare", "--single-branch", "-b", BRANCH, f"file://{repo.path}", str(clone)
     )
     size = sum(pack.stat().st_size for pack in clone.glob("objects/pack/*.pack"))
     repo.commit()
-    repo.git("checkout", "-q", "-b", "change")
-    repo.commit({"agent/prompt.txt": "A change"})
+    repo.git("checkout", "-q", "-B", "change")
+    repo.commit({"agent/prompt.txt": now()})
     figures = {
         "To fetch": f"{size / 1e6:.1f} MB",
-        "`baseline update`": f"{median(updates[-TIMED:]):.2f} s",
+        "`baseline update`": f"{median(updates):.2f} s",
         "`history`": f"{seconds('history'):.2f} s",
         "`history -o html`": f"{seconds('history', '-o', 'html'):.2f} s",
         "`check`, reusing": f"{seconds('check'):.2f} s",
@@ -118,7 +123,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--merges", type=int, default=1000)
     parser.add_argument("--cases", type=int, default=500)
-    parser.add_argument("--keep", type=Path, help="an empty folder to leave the repository in")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder that keeps the history, to time it again"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         measure(options.keep or Path(scratch), options.merges, options.cases)

@@ -18,7 +18,6 @@ from gate.support.secrets import Redactor
 
 INDEX = "history.json"
 STATE = "state.json"
-SAMPLES = "samples.jsonl"
 FRESH_FOR = timedelta(days=1)  # how long the default branch's own trials speak for it
 
 
@@ -71,6 +70,7 @@ class Facts:
     since_move: list[str] = field(default_factory=list)  # the commits recorded from the last on
     file: BaselineFile = field(default_factory=BaselineFile)
     logs: list[str] = field(default_factory=list)  # the log's files
+    samples: str | None = None  # their file
     dropped: list[int] = field(default_factory=list)  # updates of commits lost to a force push
     joined: dict[str, list[int]] = field(default_factory=dict)  # the update of each case's trials
 

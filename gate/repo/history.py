@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 
 from gate.model.history import (
     INDEX,
-    SAMPLES,
     STATE,
     SuiteHistory,
     folder_of,
@@ -83,8 +82,8 @@ class History:
             data = self.read(f"{folder}/{STATE}", commit)
             with _reading():
                 parsed = None if data is None else parse_history(data, f"{folder}/{STATE}")
-                if parsed and not all(map(_is_log, parsed.facts.logs)):
-                    raise Refusal(f"{folder}/{STATE} names a log outside the suites' folders.")
+                if parsed and not _names_own_files(parsed):
+                    raise Refusal(f"{folder}/{STATE} names a file outside the suites' folders.")
             self._states[folder, commit] = parsed
         return self._states[folder, commit]
 
@@ -133,7 +132,8 @@ class History:
         return [line for line in (self.read(path) or b"").splitlines() if line.strip()]
 
     def samples(self, history: SuiteHistory) -> Samples:
-        path = f"{history.folder}/{SAMPLES}"
+        if (path := history.facts.samples) is None:
+            return {}
         if path not in self._samples:
             self._samples[path] = parse_samples(self.read(path) or b"")
         return self._samples[path]
@@ -169,5 +169,6 @@ def _parse_index(data: bytes | None) -> Index:
     return {name: list(map(str, aliases)) for name, aliases in suites.items()}
 
 
-def _is_log(path: str) -> bool:
-    return re.fullmatch(r"suites/[\w-]+/log/\d+\.jsonl", path) is not None
+def _names_own_files(history: SuiteHistory) -> bool:
+    paths = filter(None, [*history.facts.logs, history.facts.samples])
+    return all(re.fullmatch(r"suites/[\w-]+/(log|samples)/\d+\.jsonl", path) for path in paths)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from gate.model import migrations
 from gate.model.history import (
     INDEX,
-    SAMPLES,
     STATE,
     Record,
     SuiteHistory,
@@ -16,14 +15,15 @@ from gate.model.history import (
     parse_history,
 )
 from gate.model.history_log import Update, dump_update, parse_update
-from gate.model.samples import dump_samples, parse_samples
+from gate.model.samples import Samples, dump_samples, parse_samples
 from gate.repo.history import History
-from gate.repo.history_branch import Branch
+from gate.repo.history_branch import Branch, Changes
 from gate.support.errors import Refusal
 from gate.support.paths import BRANCH
 from gate.support.secrets import Redactor
 
 LOG_FILE_BYTES = 400_000
+_SLACK = 3  # the file of samples is written anew at this many times their size
 _ATTEMPTS = 6
 
 # Given a suite's name, its recent updates and every suite's folder, returns the pages for people.
@@ -81,13 +81,36 @@ class _Writer:
         files: dict[str, str | None] = {}
         for name in {record.was, *record.retired} & index.keys() - {record.suite}:
             del index[str(name)]
-            if self.source.read(path := f"{folder_of(str(name))}/{STATE}") is not None:
-                files[path] = None
+            if self._is_on_the_tip(state := f"{folder_of(str(name))}/{STATE}"):
+                files[state] = None
         document = {"format": migrations.HISTORY.version, "suites": index}
         files[INDEX] = json.dumps(document, indent=1) + "\n"
+        path = self.current.facts.samples if self.current else None
         if record.samples is not None:
-            files[f"{self.folder}/{SAMPLES}"] = dump_samples(parse_samples(record.samples.encode()))
-        return files | self._logged(update, history, index, pages)
+            path, written = self._with_samples(path, parse_samples(record.samples.encode()))
+            files |= written
+        return files | self._logged(update, history.with_facts(samples=path), index, pages)
+
+    def _with_samples(self, path: str | None, samples: Samples) -> tuple[str | None, Changes]:
+        """Return the file of samples, and what to write. A later line replaces an earlier one.
+
+        Git packs a file that only grows far better than one that is rewritten.
+        """
+        stored, whole = self.source.read(path) if path else None, dump_samples(samples)
+        old = parse_samples(stored or b"")
+        has_room = stored and len(stored) < _SLACK * len(whole.encode())
+        if path and stored and has_room and old.keys() <= samples.keys():
+            new = {key: sample for key, sample in samples.items() if old.get(key) != sample}
+            return path, {path: f"{stored.decode(errors='replace').rstrip()}\n{dump_samples(new)}"}
+        gone: Changes = {path: None} if path and self._is_on_the_tip(path) else {}
+        if not samples:
+            return None, gone
+        path = f"{self.folder}/samples/{self.number + 1:06}.jsonl"
+        return path, {**gone, path: whole}
+
+    def _is_on_the_tip(self, path: str) -> bool:
+        """Return True if there is a file to delete. The source may be an older commit."""
+        return History(self.source.branch).read(path) is not None
 
     def with_trials_only(self, update: Update, pages: Pages) -> dict[str, str | None]:
         if self.current is None:

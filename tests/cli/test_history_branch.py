@@ -88,7 +88,9 @@ def test_damaged_lines_cost_only_themselves(repo):
     start(repo)
     log = "suites/support/log/000001.jsonl"
     lines = repo.git("show", f"{BRANCH}:{log}")
-    edit_branch(repo, {log: f"{lines}\n{{cut sh", "suites/support/samples.jsonl": "[1]\n\x00"})
+    edit_branch(
+        repo, {log: f"{lines}\n{{cut sh", "suites/support/samples/000001.jsonl": "[1]\n\x00"}
+    )
     assert "1 damaged" in merge(repo, prompt("next")).err
     assert histories(repo)["refund"] == [1, 1, 1]
     assert json.loads(repo.git("show", f"{BRANCH}:{log}").splitlines()[-1])["number"] == 2
@@ -222,3 +224,18 @@ def test_a_deleted_suite_leaves_the_history(repo):
 def test_a_branch_that_is_checked_out_is_not_moved(repo, tmp_path):
     start(repo).git("worktree", "add", "-q", str(tmp_path / "looking"), BRANCH)
     assert "is checked out" in merge(repo, prompt("next"), 2).err
+
+
+def test_the_file_of_samples_only_grows_until_it_is_written_anew(repo):
+    start(repo, {"refund": {"score": 1, "output": "Answer 0"}, "tone": 1})
+    files = []
+    for number in range(1, 8):
+        merge(repo, agent({"refund": {"score": 1, "output": f"Answer {number}"}, "tone": 1}))
+        listed = repo.git("ls-tree", "-r", "--name-only", BRANCH, "suites/support/samples")
+        assert listed == state(repo)["facts"]["samples"]
+        files.append(listed)
+    assert 1 < len(set(files)) < 4
+    propose(repo, agent({"refund": {"score": 0, "output": "No"}, "tone": 1}))
+    assert repo.check(1).cases["refund"]["before"]["output"] == "Answer 7"
+    merge(repo, {"casegate.toml": repo.read("casegate.toml") + "keep_outputs = false\n"})
+    assert "samples" not in repo.git("ls-tree", "-r", "--name-only", BRANCH)

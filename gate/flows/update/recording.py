@@ -89,5 +89,4 @@ def _samples(start: Start, suite: Suite, outcome: Outcome, redactor: Redactor) -
         new = sampling.carried(old, {entry.renamed.get(name, name): name for name in kept})
         trials = [case for case in outcome.trials if case["id"] in names]
         new = sampling.renewed(new, trials, entry.commit, entry.number, redactor)
-    has_moved = start.needs_repair or (start.latest and start.latest.folder != history.folder)
-    return sampling.dump_samples(new) if new != old or (new and has_moved) else None
+    return sampling.dump_samples(new) if new != old or (new and start.needs_repair) else None

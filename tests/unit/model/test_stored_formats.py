@@ -93,6 +93,9 @@ def test_nothing_on_the_history_branch_is_lost_by_reading_and_writing(branch):
     assert list(history.known) == ["billing"] and history.fallen["billing"]["score"] == 0
     for line in (suite / "log" / "000001.jsonl").read_bytes().splitlines():
         assert holds(json.loads(dump_update(parse_update(line), Redactor())), json.loads(line))
-    samples = (suite / "samples.jsonl").read_bytes()
+    samples = (branch / history.facts.samples).read_bytes()
     written = dump_samples(parse_samples(samples)).splitlines()
-    assert holds(list(map(json.loads, written)), list(map(json.loads, samples.splitlines())))
+    in_order = (
+        sorted(map(json.loads, lines), key=str) for lines in (written, samples.splitlines())
+    )
+    assert holds(*in_order)
