@@ -119,6 +119,9 @@ def _accepting(report: Report) -> Iterator[Step]:
         return
     has_drift = any(isinstance(change, Drift) for _, change in wanted)
     fix, then = _WAYS_OUT.get(report.kind, _WAYS_OUT["promotion"])
+    known = [one for suite in report.suites for one in suite.known]
+    if report.kind == "promotion" and known and not any(one.began for one in known):
+        fix = "No merge did this. Fix the cause"
     yield Step(
         f"{fix}, or accept with this command, which asks for your reason. Then {then}:",
         (AcceptAll(wanted),),
@@ -176,7 +179,7 @@ def _for_doubt(report: Report, suite: SuiteReport) -> Iterator[Step]:
             how = f'add the label "{MORE_TRIALS_LABEL}"'
         text = f"For more trials, {how}. They are pooled with these; {suite.appeals_left} left."
         yield Step(text, is_for_doubt=True)
-    if not suite.calibrated:
+    if suite.base.cases and not suite.calibrated:  # an answer about some cases has no base
         yield _calibrate(suite)
 
 

@@ -74,7 +74,7 @@ def headline(report: Report) -> str:
         lead = "Would block" if report.report_only or report.kind == "compare" else "Blocked"
         return f"{lead}: {', '.join(_reasons(report))}"
     if accepted := report.count("accepted"):
-        return f"Passed with {accepted:,} accepted"
+        return f"Passed with {plural(accepted, 'accepted change')}"
     measured = [suite for suite in report.suites if suite.cases]
     if not measured:
         return "Calibrated" if report.kind == "calibration" else "Passed, with nothing to measure"
@@ -122,7 +122,9 @@ def outcome(suite: SuiteReport) -> list[str]:
 
 
 def unmeasured(suite: SuiteReport) -> str:
-    return "not measured" if suite.status == "not-measured" or suite.findings else suite.verdict
+    if suite.status == "not-measured" or suite.findings:
+        return "not measured"
+    return "no case to report" if suite.verdict == "pass" else suite.verdict
 
 
 def _difference(suite: SuiteReport) -> str:
@@ -182,21 +184,24 @@ def _source(suite: SuiteReport) -> str:
 
 def cautions(suite: SuiteReport) -> list[str]:
     """Return what changes how the figures should be read."""
-    base, candidate = suite.base, suite.candidate
     said = []
     if suite.cases and not suite.has_baseline:
         said.append(
             "No baseline on the base commit, so every case is new and no score was compared."
         )
+    return said + swaps(suite) + suite.notes
+
+
+def swaps(suite: SuiteReport) -> list[str]:
+    """Name an agent or a model that is not the baseline's."""
+    base, candidate = suite.base, suite.candidate
     labels = [
         ("agent", base.agent, candidate.agent),
         ("model", base.model, candidate.model),
         ("judge's model", ", ".join(base.judge_models), ", ".join(candidate.judge_models)),
     ]
-    for what, was, now in labels:
-        if was and now and was != now:
-            said.append(f"Another {what}: {was} → {now}.")
-    return said + suite.notes
+    differing = ((what, was, now) for what, was, now in labels if was and now and was != now)
+    return [f"Another {what}: {was} → {now}." for what, was, now in differing]
 
 
 def bookkeeping(suite: SuiteReport) -> list[str]:

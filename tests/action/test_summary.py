@@ -21,9 +21,22 @@ def test_a_check_s_summary_links_to_an_acceptance_that_unblocks_it(world, toy):
     assert passes(pull)
 
 
+def test_main_s_answer_to_a_check_advises_no_calibration(world, toy):
+    adopt(world, toy)
+    drift(toy, {"refund": 0})
+    world.open_pull_request({"agent/prompt.txt": "Be brief"})
+    [answer] = [event.gate for event in world.events if event.name == "workflow_dispatch"]
+    assert "1 regressed" in answer.summary and "calibrate" not in answer.summary
+
+
 def test_main_s_summary_links_to_an_acceptance_on_main(world, toy):
     adopt(world, toy)
     drift(toy, TABLE | {"refund": 0})
     world.github.artifacts.clear()
-    place, files = new_file_in(world.dispatch(WORKFLOW).gate.summary)
+    step = world.dispatch(WORKFLOW).gate
+    [suite] = json.loads(step.read("report-json"))["suites"]
+    assert [case["before"]["score"] for case in suite["cases"] if case["blocking"]] == [1]
+    assert "No merge did this" in step.summary and "revert" not in step.summary
+    assert "Not protected" in step.summary and "has regressed in" not in step.summary
+    place, files = new_file_in(step.summary)
     assert place.endswith("/new/main") and "refund" in str(files)

@@ -186,7 +186,7 @@ def test_the_accept_command_is_copied_by_keyboard_and_view_then_agrees_with_chec
     repo.paste(page.evaluate("navigator.clipboard.readText()") + " --reason 'A new policy'")
     repo.commit()
     checked = visit(repo("check", "-o", "html").out).locator("h1").inner_text()
-    assert checked == "Passed with 1 accepted"
+    assert checked == "Passed with 1 accepted change"
     page = visit(Path(repo("view").out.strip()).read_text())
     expect(page.locator("h1")).to_have_text(checked)
     row(page, "refund").locator("summary").click()

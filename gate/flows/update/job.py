@@ -13,6 +13,7 @@ from gate.flows.update.start import start_of
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.trials import affordable_trials
+from gate.model import samples
 from gate.model.config import Suite
 from gate.model.history import Record, is_fresh, is_within, project_of
 from gate.model.history_log import THE_SUITE, Update
@@ -197,6 +198,19 @@ class _SuiteUpdate:
         finally:
             self.one.budget.release()
 
+    def _with_samples(self, report: SuiteReport) -> SuiteReport:
+        """Add what each regressed case answered while it passed."""
+        if self.start.latest is None or not report.counts["regressed"]:
+            return report
+        stored = self.start.source.samples(self.start.latest)
+        cases = [
+            diff._replace(before=samples.before(stored, diff.id, passed=True))
+            if diff.change == "regressed"
+            else diff
+            for diff in report.cases
+        ]
+        return replace(report, cases=cases)
+
     def _finish(self, retired: list[str]) -> None:
         one, start, redactor = self.one, self.start, self.project.log.redactor
         report = one.report
@@ -215,7 +229,7 @@ class _SuiteUpdate:
         if start.history is None and outcome.history and outcome.evidence:
             whole = judge(report.name, None, outcome.evidence, one.suite)  # with every trial
             report = replace(report, cases=whole.cases, candidate=whole.candidate)
-        one.report = report = report_of(report, outcome)
+        one.report = report = self._with_samples(report_of(report, outcome))
         if outcome.answer.runs and report.status == "skipped":
             one.report = replace(report, status="measured")
         self.record, proposed = recorded(start, one.suite, outcome, retired, redactor)

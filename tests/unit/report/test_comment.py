@@ -65,6 +65,15 @@ def test_a_regression_shows_what_it_did_before_and_does_now():
     assert "I have [-asked for-] a refund" in terminal and "amount={+395+}" in terminal
 
 
+def test_another_model_is_named_once_and_before_the_case_that_it_broke():
+    suite = regressed()
+    base, candidate = replace(suite.base, model="large"), replace(suite.candidate, model="small")
+    suite = replace(suite, base=base, candidate=candidate)
+    said, alone = "Another model: large → small.", unfolded(check(suite))
+    assert alone.count(said) == 1 and alone.index(said) < alone.index("It promised Friday.")
+    assert unfolded(check(passing("search"), suite)).count(said) == 1
+
+
 def test_a_dozen_regressions_show_one_and_fold_the_rest():
     report = check(regressed(12))
     assert unfolded(report).count("My kettle") == 1 and "`returns-9`" not in unfolded(report)
