@@ -24,6 +24,7 @@ _STATUS_WORDS = {
 }
 
 
+_SAME_MEAN = 0.001  # a smaller gap does not show in three digits
 _COUNT_ORDER = (
     *BLOCKING_CHANGES,
     *("accepted", "on-main", "quarantined", "skipped"),
@@ -117,7 +118,7 @@ def outcome(suite: SuiteReport) -> list[str]:
         parts.append(f"mean {number(suite.candidate.overall_mean)}")
     elif suite.candidate.mean is not None:
         means = f"mean {number(suite.base.mean)} → {number(suite.candidate.mean)}"
-        parts.append(means + _difference(suite))
+        parts.append(means + _held_to(suite) + _difference(suite))
     return parts
 
 
@@ -125,6 +126,17 @@ def unmeasured(suite: SuiteReport) -> str:
     if suite.status == "not-measured" or suite.findings:
         return "not measured"
     return "no case to report" if suite.verdict == "pass" else suite.verdict
+
+
+def _held_to(suite: SuiteReport) -> str:
+    """Say so if the difference of a release is not from the mean of the last one."""
+    was, now = suite.base.mean, suite.candidate.mean
+    if not suite.since or suite.difference is None or was is None or now is None:
+        return ""
+    level = now - suite.difference.mean
+    if abs(level - was) < _SAME_MEAN:
+        return ""
+    return "; against the level that it is now held to"
 
 
 def _difference(suite: SuiteReport) -> str:

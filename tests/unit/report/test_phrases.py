@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gate.model.report import CaseDiff, Report, Side, SuiteReport, VerdictDrop
+from gate.model.report import CaseDiff, Difference, Report, Side, SuiteReport, VerdictDrop
 from gate.report import phrases
 from gate.report.sections import sections
 
@@ -54,3 +54,16 @@ def test_the_update_that_makes_the_first_baseline_says_so():
     suites = [SuiteReport("s", cases=[CaseDiff("a", "new", None, 1)])]
     assert phrases.headline(Report(suites)) == "Passed: no baseline yet"
     assert phrases.headline(Report(suites, "promotion")) == "Passed: this is the first baseline"
+
+
+def test_a_release_says_what_its_difference_is_from_once_a_drop_was_accepted():
+    suite = replace(
+        suite_of(CaseDiff("a", "unchanged", 0.81, 0.81)),
+        since="v1",
+        base=Side(mean=0.95),
+        candidate=Side(mean=0.83),
+        difference=Difference(0.02, -0.18, 0.21),
+    )
+    start = "mean 0.95 → 0.83; against the level that it is now held to, no clear difference"
+    assert phrases.outcome(suite)[1].startswith(start)
+    assert "held to" not in phrases.outcome(replace(suite, base=Side(mean=0.81)))[1]
