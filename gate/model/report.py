@@ -45,7 +45,6 @@ class CaseDiff(NamedTuple):  # a tuple, since those are built several times as f
     was: str | None = None  # its id in the baseline, where that differs
     definition: str | None = None  # of a redefined case; an acceptance is bound to it
     accepted: str | None = None  # the reason
-    acceptance: str | None = None  # the id of the acceptance that gives it
     p_value: float | None = None
     verdicts: Sequence[VerdictDrop] = ()
     quarantined: str | None = None  # the reason

@@ -223,7 +223,7 @@ def apply(
         if diff.id in covered:
             acceptance, _ = covered[diff.id]
             used.append(accepted(acceptance, change_for(diff)))
-            diff = diff._replace(accepted=acceptance.reason, acceptance=acceptance.id)
+            diff = diff._replace(accepted=acceptance.reason)
         marked.append(diff)
     return marked, used
 

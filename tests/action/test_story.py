@@ -12,6 +12,7 @@ from tests.hosted import (
     outcome,
     refuse_the_history,
     scores,
+    with_baseline,
     with_workflows,
 )
 from tests.toy import BASELINE, GOOD, INPUTS, agent, entries
@@ -29,7 +30,7 @@ def test_the_whole_story(world, toy):
         return world.open_pull_request(agent(table))
 
     # The first pull request, and the first baseline.
-    # With one trial a check and no history, the baseline follows each drop within the tolerance.
+    # This repository's rules refuse the history, so baseline.json does all the work.
     settings = INPUTS, "tolerance = 0.1", "max_runs = 1"
     refuse_the_history(world)
     first = world.open_pull_request(initialised(world, toy, GOOD, *settings))
@@ -61,12 +62,12 @@ def test_the_whole_story(world, toy):
     world.approve_runs()
     assert "default branch's own run" in promotion.comment
     promotion.merge()
-    assert (scores(world), toy.executed) == (table, [])
+    assert (scores(world), toy.executed) == (table | {"billing": 1}, [])
 
-    # Two drops that each passed block the release together, and the blocked tag is no reference.
-    change(billing=0.84).merge()
-    world.approve_runs()
-    world.pull_requests[-1].merge()
+    # A second small drop blocks. Pushed past the gate, it blocks the release, whose tag is then no
+    # reference.
+    assert outcome(change(billing=0.84).event.gate) == (1, "billing regressed")
+    with_baseline(world, toy, agent(table))
     for tag in ("v2", "v2.0.1"):
         release = world.tag(tag).gate
         assert outcome(release) == (1, "billing regressed") and "in release v1" in release.summary
