@@ -50,7 +50,10 @@ def require_scores(promotion: Promotion) -> None:
 
 
 def is_deterministic(promotion: Promotion) -> bool:
-    """Return True if every case has had several trials, all with the same score and verdicts."""
+    """Return True if every case has had several trials, all with the same results and answer."""
+    measured = measured_by_case(promotion.scored.with_role(*CALIBRATING)).values()
+    if any(trial.get("output") != own[0].get("output") for own in measured for trial in own):
+        return False  # a model that samples can score alike twice
     entries = calibrated(promotion, MOST_TRIALS).entries
     return all(
         "history" in entry and "columns" not in entry and not varies(entry["history"])

@@ -21,7 +21,14 @@ from tests.recorded import (
 from tests.toy import BASELINE, INPUTS, agent
 
 
-@pytest.mark.parametrize(("table", "runs"), [(TABLE, 2), (TABLE | {"coin": {"series": [1, 0]}}, 4)])
+@pytest.mark.parametrize(
+    ("table", "runs"),
+    [
+        (TABLE, 2),
+        (TABLE | {"coin": {"series": [1, 0]}}, 4),
+        (TABLE | {"sampled": {"series": [{"score": 1, "output": text} for text in "ab"]}}, 4),
+    ],
+)
 def test_the_first_update_measures_the_noise_and_stops_early_if_there_is_none(repo, table, runs):
     repo.commit(repo.toy.files(table))
     done = update(repo)

@@ -132,6 +132,7 @@ def test_a_known_regression_blocks_releases_until_it_ends(repo, ending):
     ask(repo, 1, "refund")
     drift(repo, {} if ending == "fixed" else {"refund": 0})
     released = repo("release", "-o", "json", code=1)
+    assert ("before" in released.cases["refund"]) == (ending == "accepted")
     assert "known-regression" in [one["kind"] for one in released.suite["blocks"]]
     if ending == "accepted":
         repo("accept", "refund", "--to", "0", "--reason", "The provider dropped it")

@@ -99,7 +99,7 @@ def test_a_promotion_by_hand_keeps_the_calibration_s_date_and_rewrites_nothing_f
     assert "already holds" in repo("baseline", "promote").out
     repo.commit(agent(GOOD | {"new": 1}))
     repo.promote()
-    assert f"calibrated on {date}" in repo("baseline", "show").out
+    assert f"started on {date}" in repo("baseline", "show").out
 
 
 def test_a_policy_that_would_block_most_checks_says_so(repo, toy):

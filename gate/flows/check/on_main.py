@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from gate.flows.before import with_before
 from gate.flows.standing import Standing
-from gate.model import samples
 from gate.model.acceptance import Acceptance
 from gate.model.baseline import Baseline
 from gate.model.case import measured_scores
@@ -126,7 +126,7 @@ class OnMain:
         report = known.with_levels(report, baseline, self._fallen, self._excusing)
         excusing = () if latest.in_outage else self._excusing
         listed = known.still_open(latest, policy, self._acceptances, excusing)
-        report = replace(self._with_samples(report), known=listed)
+        report = replace(with_before(report, self._source, latest), known=listed)
         blocked = fallen_in(report)
         if blocked and self._in_outage:
             return replace(report, error=known.OUTAGE)
@@ -156,20 +156,3 @@ class OnMain:
             return False
         then, now = (entry_scores(one.by_id()[name]) for one in (self._baseline, latest.baseline))
         return mean(now) < mean(then)
-
-    def _with_samples(self, report: SuiteReport) -> SuiteReport:
-        wanted = {
-            d.id for d in report.changed if d.change in ("regressed", "redefined", "improved")
-        }
-        if self._latest is None or not wanted:
-            return report
-        stored = self._source.samples(self._latest)
-        cases = [
-            diff._replace(
-                before=samples.before(stored, diff.was or diff.id, diff.change != "improved")
-            )
-            if diff.id in wanted
-            else diff
-            for diff in report.cases
-        ]
-        return replace(report, cases=cases)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gate.flows.before import with_before
 from gate.flows.check.findings import no_baseline
 from gate.flows.release.previous import RecordedVerdict, previous_release
 from gate.flows.release.reference import reference_for, tagged_commit
@@ -57,7 +58,7 @@ def gate_release(
     session.measure_all()
     reports = []
     for suite, reference, report in zip(suites, references, session.reports(), strict=True):
-        report = _with_known(project, suite, report, reference.pending)
+        report = _with_history(project, suite, report, reference.pending)
         ever = project.acceptances_ever
         if previous and (released := standing_at(project, previous, suite, ever).baseline):
             report = with_released_means(replace(report, since=since), released)
@@ -77,11 +78,12 @@ def gate_release(
     return Result(whole, session.runs())
 
 
-def _with_known(
+def _with_history(
     project: Project, suite: Suite, report: SuiteReport, pending: list[Acceptance]
 ) -> SuiteReport:
-    """Block on each known regression that this commit has and does not accept."""
+    """Add main's samples, and block on each known regression that this commit does not accept."""
     latest = standing_at(project, project.tree, suite, project.acceptances).latest
+    report = with_before(report, project.history, latest)
     is_ancestor, commit = project.history.is_ancestor, project.tree.commit
 
     def is_later(began: str) -> bool:

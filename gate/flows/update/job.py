@@ -6,6 +6,7 @@ from datetime import timedelta
 from difflib import get_close_matches
 from functools import partial
 
+from gate.flows.before import with_before
 from gate.flows.promotion import files_for, require_usable
 from gate.flows.result import Result
 from gate.flows.update.recording import recorded
@@ -13,7 +14,6 @@ from gate.flows.update.start import start_of
 from gate.measure.conditions import Conditions
 from gate.measure.session import Plan, Session
 from gate.measure.trials import affordable_trials
-from gate.model import samples
 from gate.model.config import Suite
 from gate.model.history import Record, is_fresh, is_within, project_of
 from gate.model.history_log import THE_SUITE, Update
@@ -198,19 +198,6 @@ class _SuiteUpdate:
         finally:
             self.one.budget.release()
 
-    def _with_samples(self, report: SuiteReport) -> SuiteReport:
-        """Add what each regressed case answered while it passed."""
-        if self.start.latest is None or not report.counts["regressed"]:
-            return report
-        stored = self.start.source.samples(self.start.latest)
-        cases = [
-            diff._replace(before=samples.before(stored, diff.id, passed=True))
-            if diff.change == "regressed"
-            else diff
-            for diff in report.cases
-        ]
-        return replace(report, cases=cases)
-
     def _finish(self, retired: list[str]) -> None:
         one, start, redactor = self.one, self.start, self.project.log.redactor
         report = one.report
@@ -229,7 +216,7 @@ class _SuiteUpdate:
         if start.history is None and outcome.history and outcome.evidence:
             whole = judge(report.name, None, outcome.evidence, one.suite)  # with every trial
             report = replace(report, cases=whole.cases, candidate=whole.candidate)
-        one.report = report = self._with_samples(report_of(report, outcome))
+        one.report = report = with_before(report_of(report, outcome), start.source, start.latest)
         if outcome.answer.runs and report.status == "skipped":
             one.report = replace(report, status="measured")
         self.record, proposed = recorded(start, one.suite, outcome, retired, redactor)
@@ -252,6 +239,8 @@ class _SuiteUpdate:
         model = one.evidence.lead.candidate.model if one.evidence else None
         subject = self.project.log.redactor.text(subject)[:_LONGEST_SUBJECT]
         is_merge = start.stored is None or start.stored.facts.checked != one.provenance.digest
+        if not is_merge:  # the commit's own title would read as blame
+            subject = "Measured again, with no merge"
         job = Job(
             one.suite.name,
             start.history,
