@@ -7,46 +7,33 @@ python -m benchmarks.quarter [SEED]
 
 import io
 import json
-import random
 import sys
 import tempfile
 from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from benchmarks.quarter_plan import (
+    DELIBERATE,
+    DRIFT_AT,
+    INFRASTRUCTURE_ERRORS,
+    PULLS_A_WEEK,
+    REGRESSIONS,
+    Plan,
+)
 from tests.hosted import accepted, initialised
 from tests.rig.pull_request import PullRequest
 from tests.rig.world import World
 from tests.toy import BASELINE, INPUTS, Toy, agent
 
-PLAN = {
-    "docs": 30,
-    "harmless": 51,
-    "new case": 8,
-    "fix": 3,
-    "break": 4,
-    "all worse": 1,
-    "deliberate break": 2,
-}
-DELIBERATE = ("deliberate break", "model swap")
-REGRESSIONS = ("break", "all worse", *DELIBERATE)
-SWAP_AT, DRIFT_AT, PULLS_A_WEEK, INFRASTRUCTURE_ERRORS = 30, 60, 8, 0.01
 
-
-class Team:
+class Team(Plan):
     """Does what the reports say, and counts every step that a person has to take."""
 
     def __init__(self, world: World, toy: Toy, seed: int) -> None:
-        self.world, self.toy, self.chance = world, toy, random.Random(seed)
-        profile = json.loads(Path(__file__).with_name("profiles.json").read_text())[
-            "terminal-agent"
-        ]["cases"]
-        self.rates = {
-            f"case-{seed}-{index}": rate
-            for index, rate in enumerate(self.chance.sample(profile, 40))
-        }
+        super().__init__(seed)
+        self.world, self.toy = world, toy
         self.tally: Counter[str] = Counter()
-        self.drifted: str | None = None
         self.model = "first-model"
 
     def table(self, rates: dict[str, float]) -> dict[str, object]:
@@ -57,23 +44,6 @@ class Team:
         self.world.commit({"README.md": "Start"})
         self.world.protect("casegate")
         self.world.commit(initialised(self.world, self.toy, self.table(self.rates), INPUTS))
-
-    def reliable_case(self) -> str:
-        """Return a case that passes 95% of the time, or else the best that is left."""
-        rates = {name: rate for name, rate in self.rates.items() if name != self.drifted}
-        least = min(0.95, max(rates.values()))
-        return self.chance.choice([name for name, rate in rates.items() if rate >= least])
-
-    def changed(self, kind: str, number: int) -> dict[str, float]:
-        if kind == "new case":
-            return self.rates | {f"added-{number}": self.chance.choice([1, 1, 0.9, 0.5])}
-        if kind == "fix":
-            return self.rates | {min(self.rates, key=self.rates.__getitem__): 1}
-        if kind == "model swap":
-            return swapped(self.rates, self.reliable_case(), self.chance)
-        if kind == "all worse":
-            return {name: rate * 0.8 for name, rate in self.rates.items()}
-        return self.rates | ({self.reliable_case(): 0} if kind in REGRESSIONS else {})
 
     def play(self, number: int, kind: str) -> None:
         if number == DRIFT_AT:
@@ -128,13 +98,6 @@ class Team:
         self.tally[f"manual: {what}"] += 1
 
 
-def swapped(rates: dict[str, float], broken: str, chance: random.Random) -> dict[str, float]:
-    """Return another model's rates: one reliable case breaks, and a fifth trade places."""
-    names = chance.sample(sorted(rates.keys() - {broken}), len(rates) // 5)
-    moved = {name: rates[other] for name, other in zip(names, [*names[1:], names[0]], strict=True)}
-    return rates | moved | {broken: 0}
-
-
 def passes(pull: PullRequest) -> bool:
     return pull.checks["casegate"] == "success"
 
@@ -143,11 +106,8 @@ def play_quarter(seed: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch, World(Path(scratch, "world")) as world:
         team = Team(world, Toy(Path(scratch, "executions.log")), seed)
         team.adopt()
-        kinds = list(Counter(PLAN).elements())
-        team.chance.shuffle(kinds)
-        kinds.insert(SWAP_AT - 1, "model swap")
         paid = len(team.toy.executed) / len(team.rates)
-        for number, kind in enumerate(kinds, 1):
+        for number, kind in enumerate(team.kinds, 1):
             before = len(team.toy.executed)
             team.play(number, kind)
             paid += (len(team.toy.executed) - before) / len(team.rates)

@@ -11,8 +11,6 @@ from gate.measure.suite_session import SuiteSession
 from gate.model.acceptance import (
     Acceptance,
     AcceptedChange,
-    CaseChange,
-    RuleChange,
     dump_acceptance,
     new_acceptance,
 )
@@ -20,7 +18,7 @@ from gate.model.history import SuiteHistory
 from gate.model.report import Report
 from gate.repo.project import Project
 from gate.verdict import known
-from gate.verdict.acceptances import open_changes
+from gate.verdict.acceptances import change_for_known, open_changes
 
 REASON = "The default branch itself scores this now, with no change to blame"
 _ROUNDS = 3  # setting one drop aside can bring another out
@@ -62,9 +60,4 @@ def _known_changes(one: SuiteSession, history: SuiteHistory | None) -> list[Acce
     """Return the known regressions that this run happened not to show."""
     if history is None or history.in_outage:
         return []
-    return [
-        CaseChange("regressed", each.id, each.level, each.now)
-        if each.id
-        else RuleChange("suite-drop", each.level, each.now)
-        for each in known.still_open(history, one.suite, one.acceptances)
-    ]
+    return [*map(change_for_known, known.still_open(history, one.suite, one.acceptances))]

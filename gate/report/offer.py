@@ -12,11 +12,12 @@ from gate.model.acceptance import (
     Drift,
     RuleChange,
 )
-from gate.model.report import CaseDiff, KnownRegression, Report, SuiteReport
+from gate.model.report import CaseDiff, Report, SuiteReport
 from gate.verdict.acceptances import (
     bulk_change,
     change_for,
     change_for_finding,
+    change_for_known,
     rounded_down,
     set_change,
     unaccepted,
@@ -49,7 +50,7 @@ def offer(report: Report, brevity: Brevity) -> tuple[Accept, ...]:
 def known_changes(report: Report) -> tuple[Accept, ...]:
     """Return the changes whose acceptance ends the known regressions."""
     return tuple(
-        Accept(suite.name, _rounded(_for_known(known)))
+        Accept(suite.name, _rounded(change_for_known(known)))
         for suite in report.suites
         for known in suite.known
     )
@@ -58,7 +59,7 @@ def known_changes(report: Report) -> tuple[Accept, ...]:
 def _changes(report: Report, suite: SuiteReport, brevity: Brevity) -> Iterator[AcceptedChange]:
     # A pull request is not to blame for main's known regressions, so it is not offered them.
     known = suite.known if report.kind in ("promotion", "release") else []
-    yield from map(_for_known, known)
+    yield from map(change_for_known, known)
     named = {one.id for one in known}
     findings = [one for one in suite.findings if one.acceptable]
     if None in named:
@@ -81,12 +82,6 @@ def _changes(report: Report, suite: SuiteReport, brevity: Brevity) -> Iterator[A
         yield from _case_changes(suite.baseline_edits, named, brevity)
     yield from map(change_for_finding, findings)
     yield from suite.blocks_next
-
-
-def _for_known(known: KnownRegression) -> AcceptedChange:
-    if known.id is None:
-        return RuleChange("suite-drop", known.level, known.now)
-    return CaseChange("regressed", known.id, known.level, known.now)
 
 
 def _case_changes(

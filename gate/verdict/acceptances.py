@@ -18,7 +18,7 @@ from gate.model.acceptance import (
     SuiteRename,
     changes_of,
 )
-from gate.model.report import Accepted, CaseDiff, Finding, SuiteReport
+from gate.model.report import Accepted, CaseDiff, Finding, KnownRegression, SuiteReport
 from gate.model.usage import MEASURES
 from gate.support.hashing import digest
 from gate.support.numbers import mean
@@ -56,6 +56,12 @@ def change_for(diff: CaseDiff) -> CaseChange:
 
 def _new_definition(diff: CaseDiff) -> str | None:
     return diff.definition if diff.change == "redefined" else None
+
+
+def change_for_known(known: KnownRegression) -> AcceptedChange:
+    if known.id is None:
+        return RuleChange("suite-drop", known.level, known.now)
+    return CaseChange("regressed", known.id, known.level, known.now)
 
 
 def change_for_finding(finding: Finding) -> RuleChange:
