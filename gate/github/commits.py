@@ -1,6 +1,5 @@
 """Commits that the checkout lacks, and new commits made through the API."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,13 +9,12 @@ from github import InputGitTreeElement
 
 from gate.github.client import Client, GitHubError, calling
 from gate.repo.git import Git
+from gate.repo.history_branch import Changes
 from gate.repo.trees import Commit, Files, Tree, refuse_links
 
 # GitHub does not document which of these a protected branch answers.
 REFUSED = (403, 405, 409, 422)
 _MOST_COMPARED_FILES = 300
-# The new text of each file, or None to delete it.
-Changes = Mapping[str, str | None]
 
 
 @dataclass

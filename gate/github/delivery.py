@@ -8,7 +8,7 @@ from functools import cached_property
 from gate.github import baseline_pulls, commits, runs
 from gate.github.baseline_pulls import BaselinePull, Kind
 from gate.github.client import Client, GitHubError, calling
-from gate.github.commits import Changes
+from gate.repo.history_branch import Changes
 from gate.support.errors import Refusal
 
 TITLES: dict[Kind, str] = {

@@ -99,8 +99,10 @@ class LocalBranch:
         return self.git.commit(f"{commit}^")
 
     def is_ancestor(self, commit: str, of: str | None) -> bool:
-        if self._leads_to(commit, of) or not self.git.is_shallow():
-            return self._leads_to(commit, of)
+        if self._leads_to(commit, of):
+            return True
+        if not self.git.is_shallow():
+            return False
         if not self.git.fetch("--unshallow", "--no-tags", "origin"):
             raise Refusal(
                 "This clone is shallow, so the commits in the history cannot be placed. "

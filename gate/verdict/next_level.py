@@ -80,8 +80,9 @@ def next_level(promotion: Promotion, measure: Measure) -> Level:
     else:
         promotion = renewed(promotion, measure)
         new = promotion.baseline()
-        fell = fallen_in(lowered_by_promotion(promotion, new, promotion.acceptances))
-        if not promotion.full_history:
+        if promotion.full_history:
+            fell = fallen_in(lowered_by_promotion(promotion, new, promotion.acceptances))
+        else:
             fell = fallen_in(promotion.report)
     before, left_out = _entries_before(promotion), _left_out(promotion.report)
     kept = _kept(promotion, before, fell)
